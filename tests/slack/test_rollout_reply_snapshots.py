@@ -210,17 +210,49 @@ def test_an_upgrade_that_is_undone(bot, snapshot):
     snapshot.check()
 
 
-def test_resume_after_a_rollback(bot, snapshot):
+def test_old_buttons_after_a_rollback(bot, snapshot):
     offer(bot).outcomes = ["fail-degraded"]
     card = bot.card
     bot.press(card, "Approve")
     bot.minutes(21)
-    resume = buttons(card)["Resume"]
-    bot.press(card, "Roll back")
+    resume, roll_back = buttons(card)["Resume"], buttons(card)["Roll back"]
+    bot.press(card, roll_back)
     bot.press(bot.card, "Approve")
     bot.minutes(9)
 
-    snapshot.add("the old button", bot.press(card, resume))
+    snapshot.add("the old Resume", bot.press(card, resume))
+    snapshot.add("the old Roll back", bot.press(card, roll_back))
+
+    snapshot.check()
+
+
+@pytest.mark.parametrize("fate", ["blocked", "withdrawn"])
+def test_a_resumed_version_that_is(bot, snapshot, fate):
+    offer(bot).outcomes = ["fail-degraded"]
+    card = bot.card
+    bot.press(card, "Approve")
+    bot.minutes(21)
+    bot.press(card, "Resume")
+
+    if fate == "blocked":
+        bot.say(f"block coredns {DNS_NEXT} drops queries")
+    else:
+        bot.eks.withdraw("coredns", DNS_NEXT)
+    bot.tick(POLL)
+    snapshot.add("its fate is said once a line", card, bot.ask("status"))
+
+    snapshot.check()
+
+
+def test_a_hazard_that_is_in_doubt_for_some_clusters(bot, snapshot):
+    hazard = {"addon": "coredns", "from": DNS_NEXT, "problem": "It leaks.", "remedy": "Wait."}
+    bot.cluster("prod-a").ip_family = "ipv6"
+    bot.cluster("prod-b").ip_family = ""
+    hazards = {"leak": hazard | {"when": {"ip_family": "ipv6"}}}
+    bot.start(environments={"prod": environment("prod")}, hazards=hazards)
+    bot.release("coredns", DNS_NEXT)
+
+    snapshot.add("it is said once", bot.card)
 
     snapshot.check()
 

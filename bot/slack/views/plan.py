@@ -37,6 +37,7 @@ _STEPS = {
 }
 _TURNS = (Code.CANARY_FIRST, Code.HEALTHY_CANARY_FIRST, Code.BUNDLE_ORDER, Code.MAX_PARALLEL)
 _SAME_FOR_EACH_TARGET = (Code.SOAK_NOT_BEGUN, Code.SOAKING, Code.EARLIER_ROLLOUT)
+_FATES = {Code.BLOCKED: Fate.BLOCKED, Code.WITHDRAWN: Fate.WITHDRAWN}
 _LINES_A_PLAN, _NAMES_A_LINE = 6, 3
 
 
@@ -127,6 +128,8 @@ def cluster_text(cluster: ClusterProgress, fates: Fates) -> str:
     on_its_path = len(change.path) > 1 and (under_way or (run.step and run.phase is Phase.WAITING))
     ours = installed.version if installed and cluster.runs_what_was_sent else None
     fate = fates.get((change.cluster, ours)) if ours else None
+    reasons = () if state in _SAY_NO_REASON else run.reasons
+    fate_is_a_reason = any(r.version == ours and _FATES.get(r.code) is fate for r in reasons)
     saying = _STEPS[run.phase] if state is ClusterState.RUNNING else SAYINGS[state]
     if state is ClusterState.HEALTHY and (fate or run.phase is not Phase.DONE):
         saying = f"{'🟠' if fate else '✅'} on it, and healthy"
@@ -141,10 +144,10 @@ def cluster_text(cluster: ClusterProgress, fates: Fates) -> str:
         and f"{'no worse' if run.started_ill else 'healthy'} since {local_time(run.healthy_since)}",
         run.slow and "this is slow",
         run.link and link(run.link, "pull request"),
-        state not in _SAY_NO_REASON and say(*run.reasons),
+        say(*reasons),
         run.not_before and f"starts {local_time(run.not_before)} at the earliest",
         _installed(cluster),
-        fate and f"{code(ours)} is {fate}",
+        fate and not fate_is_a_reason and f"{code(ours)} is {fate}",
     )
 
 
