@@ -7,6 +7,7 @@ import pytest
 from bot.app.answer.status import ask_status
 from bot.app.records.outbox import OutboxMessage, Purpose
 from bot.domain.news.cards import Card
+from bot.slack.views.text import local_time
 from tests.support.bot import CHANNEL, CNI, DAY, DNS_NEXT, HOUR, POLL, environment, team, text_of
 
 PROD = {"environments": {"prod": environment("prod")}}
@@ -49,6 +50,7 @@ def test_a_refusing_channel_is_tried_once_an_hour_and_its_whole_backlog_is_repor
 @pytest.mark.parametrize("remedy", ["an hour", "status", "a request", "another channel"])
 def test_the_backlog_is_posted_in_order_soon_after_the_channel_is_mended(backed_off, remedy):
     bot, channel = backed_off, CHANNEL
+    [summary] = [post for post in bot.store.all(OutboxMessage) if post.purpose is Purpose.OPENING]
     invite(bot)
     if remedy == "an hour":
         bot.tick(HOUR)
@@ -58,8 +60,8 @@ def test_the_backlog_is_posted_in_order_soon_after_the_channel_is_mended(backed_
     else:
         bot.ask("status" if remedy == "status" else "upgrade prod coredns")
 
-    opening, *_ = bot.slack.messages(channel)
-    assert "is watching" in text_of(opening)
+    first, *_ = bot.slack.messages(channel)
+    assert first.metadata["event_payload"]["key"] == summary.key
     assert {bot.view(card).card.addon for card in bot.cards(channel)} == {"coredns", "vpc-cni"}
     assert undelivered(bot) == ()
 
@@ -112,11 +114,13 @@ def test_a_card_that_closed_while_the_bot_was_out_gets_its_last_edit(bot):
     bot.eks.clusters[0].addons["coredns"].version = DNS_NEXT
     bot.tick(30 * DAY)
     bot.tick(30 * DAY)
+    closed_at = local_time(bot.view().card.closed_at)
+    assert closed_at not in text_of(bot.card)
 
     bot.slack.heal()
     bot.tick(HOUR)
 
-    assert "no longer updated" in text_of(bot.card)
+    assert closed_at in text_of(bot.card)
 
 
 def test_what_a_removed_team_is_owed_waits_for_it_to_be_put_back(backed_off):

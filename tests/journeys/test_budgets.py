@@ -20,11 +20,12 @@ def stored_items(bot):
 def test_a_warm_answer_calls_no_eks_and_dynamodb_at_most_three_times(bot):
     bot.cluster("prod-eu")
     bot.start()
+    bot.release("coredns", DNS_NEXT)
     bot.say("addons prod")
     bot.deployment.aws_calls.clear()
     bot.eks.calls.clear()
 
-    assert "1 cluster, all up to date" in bot.say("addons prod")
+    assert DNS_NEXT in bot.say("addons prod")
 
     assert bot.eks.calls == []
     assert {service for _, service, _ in bot.deployment.aws_calls} == {"dynamodb"}

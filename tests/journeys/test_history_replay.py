@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.domain.news.cards import Card
+from bot.domain.news.cards import Card, Fate
 from tests.support.bot import buttons, team, text_of
 
 MINORS = {"coredns": ("1.28", "1.31", "1.33"), "vpc-cni": ("1.28", "1.31", "1.34")}
@@ -75,5 +75,5 @@ def test_no_new_target_is_missed_and_none_is_repeated(bot, shared, name):
     assert max(told.values()) == 1
     if name == "vpc-cni":
         said = [text_of(reply) for card in bot.cards() for reply in card.replies]
-        assert sum("v1.20.4-eksbuild.3 was withdrawn" in text for text in said) == 1
-        assert sum("v1.20.4-eksbuild.3 is available again" in text for text in said) == 1
+        about_it = [text for text in said if text.startswith("v1.20.4-eksbuild.3 ")]
+        assert [Fate.WITHDRAWN in text for text in about_it] == [True, False]  # It came back.

@@ -13,7 +13,7 @@ from bot.domain.people import Person
 from bot.domain.pins.index import PinIndex
 from bot.domain.rollout.decisions import cancelled
 from bot.domain.rollout.plans import Plan, Status
-from bot.domain.rollout.reasons import Code
+from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import Phase
 from bot.slack.views.text import escape
 from tests.support.bot import (
@@ -488,7 +488,7 @@ def test_what_is_applied_before_the_merge_is_followed_and_never_closed(bot):
     bot.tick(POLL)
     [pull] = bot.github.pulls
     assert (pull.state, pull.head in branches(bot)) == ("open", True)
-    assert "left open" in pull.comments[-1]
+    assert explain(Reason(Code.PULL_LEFT_OPEN)) in pull.comments[-1]
     assert any(name.startswith("Roll back") for name in buttons(bot.card))
 
 

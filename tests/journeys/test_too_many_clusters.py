@@ -55,10 +55,9 @@ def test_one_more_is_named_everywhere_and_takes_the_place_of_none(
     assert (watched(bot), problems(bot)) == (["b", "c", "d"], [account, Work.CLUSTERS])
     assert not any(call.cluster == "prod-a" for call in bot.eks.calls)
     assert [1] in (json.loads(m).get("Failures") for m in capsys.readouterr().out.splitlines())
+    [unread] = ask_status(bot.deployment.wiring().ctx).unread
     for question in ("addons", "installed", "clusters", "ready", "cves"):
-        answer = bot.say(question)
-        assert "1 cluster left out" in answer
-        assert "all up to date" not in answer
+        assert unread.message in bot.say(question)
 
 
 def test_those_within_the_limit_are_still_upgraded(bot):

@@ -73,7 +73,7 @@ def test_vpc_cni_three_minors_behind_takes_three_updates_and_keeps_what_it_had(b
     assert bot.states() == {"prod-eu": "healthy"}
     assert [(CNI[3] in text, broadcast) for text, broadcast in thread(bot.card)] == [(True, False)]
     assert [e.action for e in bot.audit()][1:] == ["vote", *["step", "step-done"] * 3]
-    assert "approved by ana" in bot.say("history prod")
+    assert all("ana" in step.detail for step in bot.audit("step"))
 
 
 def test_the_write_role_is_assumed_under_the_plans_name(bot):
@@ -372,7 +372,8 @@ def test_roll_back_steps_down_to_where_the_upgrade_began(bot):
     assert addon.role == ROLE
     assert bot.states() == {"prod-eu": "healthy"}
     assert [note for note in bot.notes() if "incident" not in note] == []
-    assert "which this plan did not install" in bot.press(upgrade, roll_back)
+    cards = bot.cards()
+    assert (CNI[0] in bot.press(upgrade, roll_back), bot.cards()) == (True, cards)
 
 
 def test_rollback_offers_the_nearest_lower_version_when_the_old_one_is_gone(bot):

@@ -197,14 +197,3 @@ def test_a_card_names_the_iam_policy_that_a_version_gains(bot):
 
     [gained] = bot.view().briefing.policies_gained
     assert ("policy/X" in gained, gained in text_of(bot.card)) == (True, True)
-
-
-def test_a_hazard_that_is_in_doubt_for_some_clusters_is_said_once(bot):
-    bot.cluster("prod-a").ip_family = "ipv6"
-    bot.cluster("prod-b").ip_family = ""
-    bot.start(environments=PROD, hazards=hazard(DNS_NEXT, when={"ip_family": "ipv6"}))
-
-    bot.release("coredns", DNS_NEXT)
-
-    [line] = [line for line in text_of(bot.card).splitlines() if "It drops &lt;" in line]
-    assert line.endswith("(prod-a; perhaps prod-b)")

@@ -89,15 +89,15 @@ def test_a_message_that_cannot_be_read_fails_alone(bot):
 @pytest.mark.emulator
 def test_a_rotated_secret_is_picked_up_without_a_deploy(bot, frozen_lambda):
     bot.start()
-    assert "is working" in bot.say("status")
+    answer = bot.say("help")
 
     bot.deployment.store_secret("slack", bot_token=bot.slack.token, signing_secret="rotated")
-    assert "is working" in bot.say("status")
+    assert bot.say("help") == answer
     frozen_lambda(61)
 
     assert bot.request("command=/eks&text=status")["statusCode"] == 401
     bot.signing_secret = "rotated"
-    assert "is working" in bot.say("status")
+    assert bot.say("help") == answer
 
 
 def test_one_id_ties_the_click_to_the_update_in_the_logs(bot, caplog):

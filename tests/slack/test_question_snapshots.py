@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from bot.app.poll import cluster_limits
 from bot.slack import deferred_diff
 from sandbox.services.kubernetes import SimKubernetes
 from sandbox.services.server import Server
@@ -111,6 +112,18 @@ def test_questions_about_what_was_not_read(bot, snapshot, ask):
     bot.tick(POLL)
     bot.clock.advance(3 * POLL)
     ask("addons prod-us", "status", when="the poller has stopped")
+
+    snapshot.check()
+
+
+def test_questions_about_too_many_clusters(bot, snapshot, ask, monkeypatch):
+    monkeypatch.setattr(cluster_limits, "MOST_IN_ALL", 1)
+    bot.cluster("prod-b")
+    bot.start()
+    bot.cluster("prod-a")
+    bot.tick(POLL)
+
+    ask("addons", "installed", "clusters", "ready", "cves")
 
     snapshot.check()
 

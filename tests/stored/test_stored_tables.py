@@ -12,6 +12,7 @@ import pytest
 from bot.adapters.store.items import FORMAT, PLACES, decode
 from bot.adapters.store.pages import Pages
 from bot.adapters.store.requests import TableRequests
+from bot.app.ports import NewerFormat
 from bot.domain.rollout.plans import Plan
 from sandbox.services.slack.blocks import nodes
 from tests.stored.write_dump import CURRENT, EDGE, PROXY_LATER, RELEASED
@@ -112,7 +113,8 @@ def test_its_open_upgrades_are_carried_to_the_end_and_nothing_is_told_again(bot,
     running = {plan.environment for plan in bot.store.all(Plan) if plan.unfinished}
     assert running.isdisjoint({"edge", "prod"})
     assert bot.cards() == []
-    assert f"*vpc-cni* is current · prod-eu · `{CNI[2]}`" in bot.say("installed prod")
+    installed = bot.say("installed prod-eu vpc-cni")
+    assert [version for version in CNI if version in installed] == [CNI[2]]
     assert "drops queries" in bot.say("status")
     assert DNS_NEXT in bot.say("history dev")
 
@@ -165,7 +167,9 @@ def test_an_item_from_a_newer_format_is_refused_and_left_as_it_is(bot):
 
     bot.release("coredns", DNS_NEXT)
 
-    assert "written by a later release of eksbot" in bot.say("addons")
+    with pytest.raises(NewerFormat) as refusal:
+        decode(newer)
+    assert str(refusal.value) in bot.say("addons")
     assert dynamodb.get_item(TableName=table, Key=key)["Item"] == newer
     assert bot.deployment.errors
     assert all("NewerFormat" in str(error) for error in bot.deployment.errors)
