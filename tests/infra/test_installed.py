@@ -55,18 +55,26 @@ def folder(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    """Shared by both installs, so that the libraries are compiled once."""
+    home = tmp_path_factory.mktemp("environment")
+    run(*UV, "venv", "--python", UV[0], home / "venv", cwd=home)
+    return home / "venv" / "bin" / "python"
+
+
 @pytest.fixture(scope="module", params=["wheel", "git"])
-def installed(request, repository, folder, tmp_path_factory):
+def installed(request, repository, folder, python, tmp_path_factory):
     home, pins = tmp_path_factory.mktemp(request.param), folder / "pins.txt"
     if request.param == "wheel":
         run(*UV, "build", "--python", UV[0], "--wheel", "-b", pins, "-o", home, repository)
         source = next(home.glob("*.whl")).as_uri()
     else:
         source = f"git+{repository.as_uri()}"
-    run(*UV, "venv", "--python", UV[0], home / "venv", cwd=home)
-    python = home / "venv" / "bin" / "python"
-    wanted = f"eksbot[demo,deploy] @ {source}"
-    run(*UV, "pip", "install", "--python", python, "-c", pins, "-b", pins, wanted, cwd=home)
+    # Nothing of the other install may stay: neither its eksbot, nor a library that only it names.
+    afresh = ("--exact", "--reinstall-package", "eksbot")
+    wanted = ("-c", pins, "-b", pins, f"eksbot[demo,deploy] @ {source}")
+    run(*UV, "pip", "install", "--python", python, *afresh, *wanted, cwd=home)
     return python.parent
 
 
