@@ -21,11 +21,23 @@ from bot.domain.fleet.snapshot import Heartbeat
 from bot.domain.news.announced import AnnouncedVersions
 from bot.domain.news.cards import Card
 from bot.domain.readiness.facts import RegionFacts
+from bot.domain.rollout.applied import Applied
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.versions.catalogue import Catalogue
 from bot.slack.client import SlackChat
 from sandbox.emulator import OWN_ACCOUNT
-from tests.support.bot import ADMIN, DAY, DNS_LATER, DNS_NEXT, MINORS, POLL, environment, team
+from tests.support.bot import (
+    ADMIN,
+    CNI,
+    DAY,
+    DNS,
+    DNS_LATER,
+    DNS_NEXT,
+    MINORS,
+    POLL,
+    environment,
+    team,
+)
 
 PAY, WEB = "CPAY", "CWEB"
 PAY_REGION = "eu-west-1"
@@ -158,6 +170,57 @@ def test_a_deleted_chunk_is_unread_until_the_next_poll_and_closes_no_card(two_te
     assert of_pay(bot, Card).is_open
     bot.tick(POLL)
     assert (len(load_fleet(ctx).clusters), cards_posted(bot)) == (2, (1, 1))
+
+
+def test_an_unreadable_plan_is_not_taken_for_the_end_of_a_failure_in_its_round(bot):
+    bot.cluster("prod-a").addons["vpc-cni"].outcomes = ["fail-degraded"]
+    bot.start(environments={"prod": environment("prod")})
+    bot.eks.release("vpc-cni", CNI[1], MINORS)
+    bot.release("coredns", DNS_NEXT)
+    bot.say("upgrade prod all")
+    bot.press(bot.card, "Approve")
+    bot.minutes(9)
+    [failed] = [plan for plan in bot.store.all(Plan) if plan.addon == "vpc-cni" and plan.runs]
+
+    with damaged(bot, failed):
+        bot.minutes(3)
+
+    assert bot.updates == [("prod-a", CNI[1])]
+
+
+@pytest.mark.parametrize("fails", [True, False])
+def test_a_step_ends_although_its_applied_item_is_unreadable(two_teams, fails):
+    """So a failure halts the other team, and a success gives it the slot."""
+    bot, addon = two_teams, two_teams.eks.clusters[0].addons["coredns"]
+    for channel in (PAY, WEB):
+        bot.press(bot.cards(channel)[0], "Approve")
+    bot.minutes(3)
+
+    with damaged(bot, of_pay(bot, Applied)) as name:
+        if fails:
+            addon.status, addon.issues = "DEGRADED", ["AccessDenied"]
+        bot.minutes(9)
+        assert failures(bot) == {(Work.ITEM, name, "")}
+
+    assert bot.states(bot.cards(PAY)[0]) == {"prod-pay": "failed" if fails else "healthy"}
+    assert (("prod-web", DNS_NEXT) in bot.updates) is not fails
+
+
+@pytest.mark.parametrize("rollback", [True, False])
+def test_only_a_rollback_begins_without_a_record_of_the_way_back(two_teams, rollback):
+    bot = two_teams
+    bot.press(bot.cards(PAY)[0], "Approve")
+    bot.minutes(9)
+    if rollback:
+        bot.press(bot.cards(PAY)[0], "Roll back")
+    else:
+        bot.release("coredns", DNS_LATER)
+    bot.forget_updates()
+
+    with damaged(bot, of_pay(bot, Applied)):
+        bot.press(bot.cards(PAY)[-1], "Approve")
+
+    assert bot.updates == ([("prod-pay", DNS)] if rollback else [])
 
 
 def test_details_open_while_another_cards_plan_is_unreadable(two_teams):

@@ -244,6 +244,61 @@ def test_a_resumed_version_that_is(bot, snapshot, fate):
     snapshot.check()
 
 
+def test_a_canary_that_drops_out(bot, snapshot):
+    bot.cluster("prod-b").addons["coredns"].outcomes = ["fail"]
+    bot.cluster("prod-c")
+    canary = offer(bot)
+    card = bot.card
+    bot.press(card, "Approve")
+    bot.minutes(3)
+    canary.version = DNS
+    bot.minutes(3)
+    snapshot.add("put back by hand in its bake", card)
+    bot.press(card, "Resume")
+    bot.minutes(3)
+    bot.eks.clusters[0].addons["coredns"].configuration = '{"replicaCount": 3}'
+    bot.press(card, "Resume")
+    snapshot.add("the next fails, and is reconfigured just before Resume", card)
+    bot.press(card, "Resume")
+    bot.minutes(9)
+    snapshot.add("the thread", *thread(card))
+
+    snapshot.check()
+
+
+def test_an_ending_tells_what_each_cluster_runs_by_then(bot, snapshot):
+    others = [bot.cluster(f"prod-{name}").addons["coredns"] for name in "bcde"]
+    others[-1].outcomes = ["fail-degraded"]
+    offer(bot)
+    bot.press(card := bot.card, "Approve")
+    bot.minutes(45)
+    bot.eks.release("coredns", DNS_LATER, MINORS)
+    others[0].version = DNS_LATER
+    others[1].status, others[1].issues = "DEGRADED", ["AccessDenied"]
+    bot.eks.delete_cluster(bot.eks.clusters[2])
+    others[3].version, others[3].status, others[3].issues = DNS, "ACTIVE", []
+    bot.tick(POLL)
+    bot.press(card, "Cancel")
+
+    snapshot.add("the reply", text_of(card.replies[-1]))
+    snapshot.add("the audit log", bot.audit("stopped")[-1].detail)
+
+    snapshot.check()
+
+
+def test_an_offer_while_a_rollback_is_asked_for(bot, snapshot):
+    bot.cluster("dev-a")
+    bot.cluster("prod-a")
+    bot.start(environments={"dev": environment("dev"), "prod": environment("prod", after="dev")})
+    bot.release("coredns", DNS_NEXT)
+    bot.press(card := bot.card, "Approve dev")
+    bot.minutes(9)
+
+    snapshot.add("asked for in dev", bot.press(card, "Roll back"), card)
+
+    snapshot.check()
+
+
 def test_a_hazard_that_is_in_doubt_for_some_clusters(bot, snapshot):
     hazard = {"addon": "coredns", "from": DNS_NEXT, "problem": "It leaks.", "remedy": "Wait."}
     bot.cluster("prod-a").ip_family = "ipv6"

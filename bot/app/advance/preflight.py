@@ -6,6 +6,7 @@ from dataclasses import replace
 from bot.app.assessment import FleetAssessment
 from bot.app.ports import Eks, Unavailable
 from bot.domain.fleet.clusters import Scope
+from bot.domain.fleet.health import AddonState
 from bot.domain.rollout.gates import (
     GateVerdict,
     Proceed,
@@ -29,6 +30,7 @@ class Preflight:
     def __init__(self, eks: Eks, assessment: FleetAssessment) -> None:
         self._eks, self._assessment = eks, assessment
         self._noisy: dict[Scope, Mapping[str, AlarmState]] = {}
+        self.contradicted: set[Scope] = set()  # Where a live read shows the last poll to be old.
 
     def stored(self, at: Situation, change: Change) -> tuple[GateVerdict, Live]:
         """It calls EKS only if the last poll contradicts the plan."""
@@ -75,6 +77,19 @@ class Preflight:
             case Read.SETTINGS:
                 versions = [at.plan.version(change)]
                 return replace(live, settings=eks.check_settings(change.cluster, addon, versions))
+            case Read.CANARY:
+                return replace(live, canary=self._canary(at, change))
+
+    def _canary(self, at: Situation, change: Change) -> AddonState | None:
+        if not (canary := at.canaries.vouching(change)):
+            return None
+        try:
+            addon = self._eks.addon(canary.cluster, at.plan.addon)
+        except Unavailable:
+            return None  # One account that cannot be reached holds up no other. Its poll counts.
+        if addon and addon.state.ill:
+            self.contradicted.add(canary.scope)
+        return addon.state if addon else None
 
     def _updates(
         self, change: Change, addon: str | None

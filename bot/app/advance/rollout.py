@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bot.app.context import Context, log
 from bot.app.explain import explain, state_of
-from bot.app.ports import Unchanged, Write
+from bot.app.ports import Unchanged, Unreadable, Write
 from bot.app.situations import Situations
 from bot.domain.audit import Action, Event, plan_event
 from bot.domain.fleet.clusters import Scope
@@ -15,8 +15,8 @@ from bot.domain.rollout import effects
 from bot.domain.rollout.applied import Applied, Locks
 from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.reasons import Code
-from bot.domain.rollout.runs import Change, Phase
-from bot.domain.rollout.situation import Situation
+from bot.domain.rollout.runs import ACTIVE, Change, Phase
+from bot.domain.rollout.situation import Situation, UnreadablePlan
 from bot.domain.rollout.transitions import RunEvent, Trigger, advanced
 
 _STARTS = (Trigger.SENT, Trigger.PROPOSED)
@@ -28,13 +28,18 @@ class Rollout:
     """Any method that writes raises Conflict if someone else has changed what it had read."""
 
     def __init__(
-        self, ctx: Context, situations: Situations, plan: Plan, others: Sequence["Rollout"]
+        self,
+        ctx: Context,
+        situations: Situations,
+        plan: Plan,
+        others: Sequence["Rollout"],
+        unreadable: Sequence[UnreadablePlan] = (),
     ) -> None:
         self.ctx, self.plan, self.assessment = ctx, plan, situations.assessment
         self.changed = False
         self.concerns_others = False  # Whether a change can show on other teams' cards too.
         self.to_read_again: set[Scope] = set()
-        self.situations, self.others = situations, others
+        self.situations, self.others, self._unreadable = situations, others, unreadable
 
     def situation(self) -> Situation:
         """With the time, the controls and the locks as they are now."""
@@ -44,6 +49,7 @@ class Rollout:
             controls=store.get(Controls) or Controls(),
             locks=store.get(Locks) or Locks(),
             now=self.ctx.clock.now(),
+            unreadable_plans=self._unreadable,
         )
 
     def save(self, plan: Plan, *together: Write) -> None:
@@ -68,9 +74,8 @@ class Rollout:
             controls = effects.controls_after(controls, before, change, event)
             locks = effects.locks_after(locks, after, change)
             if effects.begins_or_ends_step(before, after, change):
-                known = self.ctx.store.get(Applied, before.addon, change.cluster)
-                applied += filter(None, [effects.applied_after(known, after, change, event)])
-        writes: list[Write] = [*together, *self._audit(before, events)]
+                applied += filter(None, [self._applied_after(after, change, event)])
+        writes: list[Write] = [*together, *self._audit(at, events)]
         if controls != at.controls:
             writes.append(controls)
         elif any(event.trigger in _STARTS for event in events.values()):
@@ -91,18 +96,29 @@ class Rollout:
         )
         return plan_event(self.plan, action, EKSBOT, self.ctx.clock.now(), detail, changes)
 
-    def _audit(self, plan: Plan, events: Mapping[Change, RunEvent]) -> Iterator[Event]:
+    def _applied_after(self, after: Plan, change: Change, event: RunEvent) -> Applied | None:
+        try:
+            known = self.ctx.store.get(Applied, after.addon, change.cluster)
+        except Unreadable:
+            # An upgrade must not begin without a record of the way back. A failure must still
+            # halt, a lock be let go and a rollback go on; the notifier names the item.
+            if after.run(change).phase in ACTIVE and not after.rollback:
+                raise
+            return None
+        return effects.applied_after(known, after, change, event)
+
+    def _audit(self, at: Situation, events: Mapping[Change, RunEvent]) -> Iterator[Event]:
         alike: dict[tuple[Action, str], list[Change]] = {}
         for change, event in events.items():
-            if line := _audit_line(plan, change, event):
+            if line := _audit_line(at, change, event):
                 alike.setdefault(line, []).append(change)
         for (action, detail), changes in alike.items():
             yield self.event(action, changes, detail)
 
 
-def _audit_line(plan: Plan, change: Change, event: RunEvent) -> tuple[Action, str] | None:
-    run = plan.run(change)
-    seen = event.seen or run.seen
+def _audit_line(at: Situation, change: Change, event: RunEvent) -> tuple[Action, str] | None:
+    plan, run = at.plan, at.plan.run(change)
+    seen = event.seen or at.installed(change)
     outcome = explain(*event.reasons) + (f"; it is {state_of(seen)}" if seen and run.sent else "")
     approvers = ", ".join(vote.by.name for vote in plan.votes) or "auto: patch"
     match event.trigger:

@@ -9,7 +9,7 @@ from bot.app.context import log
 from bot.app.ports import Eks, Rejected, RoleNotPassable, Unavailable
 from bot.app.timing import STEP_LEASE
 from bot.domain.rollout import steps
-from bot.domain.rollout.gates import Proceed, may_start
+from bot.domain.rollout.gates import Proceed, Void, may_start
 from bot.domain.rollout.runs import IN_FLIGHT, Change, Phase
 from bot.domain.rollout.situation import Live, Situation
 from bot.domain.rollout.transitions import RunEvent, Trigger
@@ -30,6 +30,17 @@ class Steps:
             for phase in (Phase.SENDING, Phase.UPDATING, Phase.BAKING):
                 if self._rollout.plan.run(change).phase is phase:
                     self._look(change, phase)
+            if self._clock.now() >= until:
+                return
+
+    def review_failures(self, until: datetime) -> None:
+        """Ends each failed run that Resume could only void, so that it promises no such retry."""
+        rollout = self._rollout
+        for change in steps.in_rotation(rollout.plan.in_phase(Phase.FAILED), self._clock.now()):
+            at = rollout.situation()
+            verdict, live = self._preflight.stored(at, change)
+            if isinstance(verdict, Void) and (end := steps.after_gates(at, change, verdict, live)):
+                rollout.record(at, {change: end})
             if self._clock.now() >= until:
                 return
 
@@ -54,6 +65,7 @@ class Steps:
                 rollout.record(at, {change: event})
             at = rollout.situation()
         rollout.record(at, held)
+        rollout.to_read_again |= self._preflight.contradicted
 
     def _check_again_and_send(self, change: Change, live: Live) -> None:
         """The reads took time, so the gates are asked once more, with fresh controls and locks."""

@@ -12,16 +12,18 @@ from bot.app.advance.steps import Steps
 from bot.app.boundary import Failures
 from bot.app.context import Context
 from bot.app.jobs import Announce, ReadScope
-from bot.app.ports import Eks
+from bot.app.ports import Eks, readable
 from bot.app.records.failures import UpgraderFailures, Work
 from bot.app.records.fleet import load_assessment
 from bot.app.records.outbox import needs_retry
 from bot.app.situations import Situations
 from bot.app.timing import UPGRADER_TIMEOUT
 from bot.domain.fleet.policy import Apply
+from bot.domain.news.cards import Card
 from bot.domain.rollout.bundles import position
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.rollout.runs import ACTIVE, Phase
+from bot.domain.rollout.situation import UnreadablePlan
 from bot.domain.rollout.steps import endings, in_rotation
 
 _WORK_FOR = UPGRADER_TIMEOUT - timedelta(seconds=45)
@@ -39,6 +41,8 @@ def advance(ctx: Context, eks: Eks, forge: Forge, pins: PinWatch) -> None:
         by_pull_request = rollout.plan.apply is Apply.PULL_REQUEST
         at = rollout.situation()
         rollout.record(at, endings(at))
+        if rollout.plan.in_phase(Phase.FAILED) and not by_pull_request:
+            Steps(rollout, eks).review_failures(until)
         if rollout.plan.in_phase(Phase.WAITING) and by_pull_request:
             Proposer(rollout, offered, eks, forge).propose(until)
         elif rollout.plan.in_phase(Phase.WAITING):
@@ -65,8 +69,15 @@ def _load(ctx: Context, plans: Sequence[Plan], failures: Failures) -> list[Rollo
         approved += (p for p in plans if p.status is Status.ENDED and p.card in bundled)
         with failures.boundary(Work.STAGE, "rollouts"):
             situations = Situations.reading(ctx.store, load_assessment(ctx))
-            rollouts += [Rollout(ctx, situations, plan, rollouts) for plan in approved]
+            unreadable = _unreadable_plans(ctx, failures)
+            rollouts += [Rollout(ctx, situations, plan, rollouts, unreadable) for plan in approved]
     return rollouts
+
+
+def _unreadable_plans(ctx: Context, failures: Failures) -> list[UnreadablePlan]:
+    ids = {id for key in failures.unreadable(Plan) for id in key}
+    cards = readable(ctx.store, Card) if ids else ()
+    return [UnreadablePlan(c.id, c.team, c.addon) for c in cards if not ids.isdisjoint(c.plan_ids)]
 
 
 def _in_order(rollouts: Sequence[Rollout], now: datetime) -> list[Rollout]:

@@ -10,6 +10,7 @@ from bot.domain.ids import new_id
 from bot.domain.news.cards import Card, Entry, EntryStatus, Kind, Route
 from bot.domain.risk.hazards import Hazard, hazards_on, threats
 from bot.domain.rollout.plans import MOST_CLUSTERS, Plan, Status
+from bot.domain.rollout.recovery import paused_as_asked
 from bot.domain.rollout.runs import OVER, Change, Phase
 from bot.domain.rollout.situation import Situation
 
@@ -34,11 +35,14 @@ def draft(
     situation_of: Callable[[Plan], Situation],
     hazards: Sequence[Hazard],
     now: datetime,
+    neighbours: Sequence[Card] = (),
 ) -> tuple[Card, list[Plan]]:
     """A plan never changes. When the facts do, it is retired and another takes its place.
 
     One that has a vote keeps its clusters. One without stays valid while all that it names is
     still wanted, so that a press on a card that was just redrawn does what the presser saw.
+
+    `neighbours` are the team's cards for the add-on. A rollback among them pauses the offers.
     """
     wanted = _wanted(card, plans, findings, situation_of, hazards)
     kept = [
@@ -59,6 +63,9 @@ def draft(
     hidden = {p.id for p in sorted(replaced, key=lambda p: p.created_at)[-_HIDDEN_KEPT:]}
     retired = {p.id for p in replaced} - hidden
     kept = [replace(p, status=Status.RETIRED) if p.id in retired else p for p in kept]
+    kept = [
+        paused_as_asked(situation_of(p), neighbours) if p.status is Status.OPEN else p for p in kept
+    ]
     return replace(card, hidden=frozenset(hidden)), kept
 
 

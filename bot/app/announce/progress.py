@@ -5,20 +5,21 @@ from collections.abc import Iterator, Sequence
 from bot.app.explain import explain, state_of
 from bot.app.messages import CardView
 from bot.app.risk_text import briefing_text
+from bot.domain.grouping import grouped
 from bot.domain.ids import new_id
 from bot.domain.news.cards import ReplyKind, ThreadReply
 from bot.domain.risk.urgency import Urgency
 from bot.domain.risk.verdict import VerdictReason
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.rollout.progress import ClusterProgress, ClusterState, PlanProgress, PlanState
-from bot.domain.rollout.reasons import NEEDS_A_PERSON, Code
+from bot.domain.rollout.reasons import DROPOUTS, NEEDS_A_PERSON, Code
 from bot.domain.rollout.runs import OVER, Phase
 from bot.domain.rollout.transitions import SLOW_AFTER
 from bot.domain.versions.addons import title
 from bot.domain.wording import count, some, span
 
 _ENDINGS_TOLD = 5
-_HALTS_FROM_ELSEWHERE = (Code.HALTED_BY_FAILURE, Code.HALTED_BY_ROLLBACK)
+_HALTS_FROM_ELSEWHERE = (Code.HALTED_BY_FAILURE, Code.HALTED_BY_ROLLBACK, *DROPOUTS)
 _ILL_ELSEWHERE = (Code.UNHEALTHY_ELSEWHERE, Code.SOAK_UNHEALTHY)
 
 
@@ -126,7 +127,7 @@ def _held_by_others(
     plan = progress.plan
     if plan.status is not Status.APPROVED:
         return
-    told = {each.change.name for each in view.clusters if each.run.failed or _is_retried(each)}
+    told = {each.change.name for each in view.clusters if each.run.has_open_failure}
     ill = {each.change.name for each in view.clusters if each.state is ClusterState.UNHEALTHY}
     ill |= {entry.name for entry, state in view.by_hand.items() if state is ClusterState.UNHEALTHY}
     for reason in progress.waits:
@@ -136,14 +137,10 @@ def _held_by_others(
             remedy = "It goes on once that is healthy again."
         else:
             continue
-        if told.isdisjoint(reason.names):
+        if reason.code in DROPOUTS or told.isdisjoint(reason.names):
             text = f"{_subject(plan)} in {plan.environment} waits: {explain(reason)}. {remedy}"
             subject = new_id(plan.id, reason.code, reason.version, reason.names)
             yield ThreadReply.about(ReplyKind.HELP, subject, text, True, approvers)
-
-
-def _is_retried(cluster: ClusterProgress) -> bool:
-    return bool(cluster.run.attempt) and cluster.run.phase is not Phase.DONE
 
 
 def _ended(plan: Plan, clusters: Sequence[ClusterProgress], calls: tuple[str, ...]) -> ThreadReply:
@@ -152,24 +149,34 @@ def _ended(plan: Plan, clusters: Sequence[ClusterProgress], calls: tuple[str, ..
 
 
 def _outcomes(plan: Plan, clusters: Sequence[ClusterProgress]) -> Iterator[str]:
-    """As the runs recorded them, since a reply is never edited."""
+    """By the freshest look at each cluster: the first may have finished days before the last."""
     verb = "rolled back" if plan.rollback else "upgraded"
-    for healthy, health in ((True, "and healthy"), (False, "and still not healthy")):
-        done = [
-            each.change
-            for each in clusters
-            if each.run.phase is Phase.DONE and each.run.seen and each.run.seen.healthy is healthy
-        ]
-        if done:
-            targets, names = some(sorted({c.target for c in done})), some(c.name for c in done)
-            yield f"{count(len(done), 'cluster')} {verb} to {targets} {health} ({names})"
+    finished = [each for each in clusters if each.run.phase is Phase.DONE]
+    by_state = grouped(sorted(finished, key=lambda each: -each.state.value), _since_finishing)
+    for since, alike in by_state.items():
+        done = [each.change for each in alike]
+        targets, names = some(sorted({c.target for c in done})), some(c.name for c in done)
+        yield f"{count(len(done), 'cluster')} {verb} to {targets} {since} ({names})"
     stopped: dict[str, list[str]] = {}
     for each in clusters:
         if each.run.phase in (Phase.VOID, Phase.CANCELLED):
-            seen = each.run.seen
+            # A rollback may be at work on it already, which is not how this plan left it.
+            seen = each.run.seen if each.installed and each.installed.busy else each.installed
             left = f"; left {state_of(seen)}" if seen and each.run.sent else ""
             stopped.setdefault(explain(*each.run.reasons) + left, []).append(each.change.name)
     for why, stopped_names in list(stopped.items())[:_ENDINGS_TOLD]:
         yield f"Stopped on {some(stopped_names)}: {why}"
     if len(stopped) > _ENDINGS_TOLD:
         yield "Details has the rest"
+
+
+def _since_finishing(cluster: ClusterProgress) -> str:
+    installed = cluster.installed
+    if not installed:
+        return "and no longer there"
+    if installed.version != cluster.change.target:
+        return f"and since moved to {installed.version}"
+    if not installed.ill:
+        return "and healthy" if cluster.state is not ClusterState.UNSEEN else "and not seen since"
+    was_ill = cluster.run.seen and cluster.run.seen.ill
+    return "and still not healthy" if was_ill else "and no longer healthy"

@@ -107,16 +107,13 @@ class CardReconciler:
         self._plan(planner, announced, findings.values(), look_for_news)
         writes: list[Write] = []
         planned = planner.cards()
-        views = CardViews(
-            self._situations,
-            self.applied,
-            (card for card, _ in planned),
-            self._begun.get(announced.addon, []),
-        )
+        current = [card for card, _ in planned]
+        begun = self._begun.get(announced.addon, [])
+        views = CardViews(self._situations, self.applied, current, begun)
         for card, replies in planned:
             if card.closed_at and not card.is_open:
                 continue
-            card, plans = self._drafted(card, findings, until)
+            card, plans = self._drafted(card, current, findings, until)
             view = views.view(card, plans)
             replies += arrival_replies(view, planner.arrivals.get(card.id, ()))
             redrawn = list(self._redraw(cards.get(card.id), view, plans, replies))
@@ -173,7 +170,7 @@ class CardReconciler:
         )
 
     def _drafted(
-        self, card: Card, findings: Mapping[str, Finding], until: datetime
+        self, card: Card, cards: Sequence[Card], findings: Mapping[str, Finding], until: datetime
     ) -> tuple[Card, list[Plan]]:
         """The card with its routes, and all of its plans: kept, retired and new."""
         assessment = self.assessment
@@ -187,7 +184,8 @@ class CardReconciler:
         card = routed(card, findings, overtaken, same_addon, roles, self.eks, clock, until)
         own = self._plans_by_card.get(card.id, [])
         situation_of = partial(self._situations.of, plans=same_addon)
-        return draft(card, own, findings, situation_of, assessment.known_hazards, assessment.now)
+        hazards = assessment.known_hazards
+        return draft(card, own, findings, situation_of, hazards, assessment.now, cards)
 
     def _redraw(
         self, stored: Card | None, view: CardView, plans: Sequence[Plan], replies: list[ThreadReply]

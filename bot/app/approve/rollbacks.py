@@ -90,25 +90,23 @@ class _Request:
         pauses = list(self._pauses(plans, entries))
         note = " ".join(filter(None, notes))
         result.add(post_card(self.who, self.team, self.addon, Kind.ROLLBACK, entries, note, pauses))
-        result.paused += [write.environment for write in pauses if isinstance(write, Plan)]
+        result.paused += [w.environment for w in pauses if isinstance(w, Plan) and w.runs]
         ctx.queues.send(*(ReadScope(scope.account, scope.region) for scope in stale))
         if pauses:
             ctx.queues.send(Advance())
         return result
 
     def _pauses(self, plans: Sequence[Plan], entries: Sequence[Entry]) -> Iterator[Write]:
-        """The team's rollouts that the rollback would end, here and in later environments."""
+        """The team's rollouts and offers that the rollback would end, here and further on."""
         situations, person = (
             Situations.reading(self.who.ctx.store, self.assessment),
             self.who.person,
         )
-        leaving: dict[str, dict[str, str]] = {}
-        for entry in entries:
-            leaving.setdefault(entry.environment or "", {})[entry.cluster] = entry.installed
         for plan in plans:
             if (plan.team, plan.addon) != (self.team.name, self.addon) or plan.paused_by:
                 continue
             at = situations.of(plan)
-            if any(would_be_ended_by(at, versions, place) for place, versions in leaving.items()):
+            if would_be_ended_by(at, entries):
                 yield replace(plan, paused_by=person)
-                yield plan_event(plan, Action.PAUSE, person, at.now, "a rollback was asked for")
+                if plan.runs:
+                    yield plan_event(plan, Action.PAUSE, person, at.now, "a rollback was asked for")

@@ -10,6 +10,7 @@ from bot.domain.fleet.controls import Controls
 from bot.domain.people import Person
 from bot.domain.rollout import decisions
 from bot.domain.rollout.plans import Plan, Status
+from bot.domain.rollout.reasons import NotAllowed
 from bot.domain.wording import count, some
 
 
@@ -22,6 +23,8 @@ def vote(who: Authority, plan_ids: str) -> str:
         unvoted = [p for p in plans if all(vote.by.id != who.person.id for vote in p.votes)]
         writes, missing, lost = list[Write](), 0, ""
         for plan in unvoted or plans:
+            if removed := decisions.removed_environment(plan, ctx.config.environments):
+                raise NotAllowed(removed)
             unfit = _unfit_voters(who, plan)
             policy = ctx.config.policy_by_name(plan.team, plan.environment)
             voted = decisions.voted(plan, who.person, policy, now, [each.id for each in unfit])

@@ -179,6 +179,9 @@ class CardPlanner:
         if before.reached_by(finding.installed) or (cleared and moved and not before.target):
             slot.entry = replace(before, overshot=above(finding.installed, before.target))
             return slot.close(EntryStatus.DONE)
+        if card.kind is Kind.ROLLBACK and above(finding.installed, before.installed):
+            # It was asked for from another version. The way back from this one may be nearer.
+            return slot.close(EntryStatus.LAPSED)
         if (before.pinned or not before.target) and self._now - card.created_at > PINNED_FOR:
             return slot.close(EntryStatus.LAPSED)
         running = (before.cluster, before.target) in self._rollouts.running

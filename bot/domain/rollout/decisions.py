@@ -36,6 +36,12 @@ def voted(
     return approved(plan, policy or Policy(), now) if len(plan.votes) >= plan.approvals else plan
 
 
+def removed_environment(plan: Plan, configured: Collection[str]) -> Reason | None:
+    """Its policy is then the default one, which would be told as `apply` turned off."""
+    is_gone = plan.environment not in configured
+    return Reason(Code.ENVIRONMENT_REMOVED, place=plan.environment) if is_gone else None
+
+
 def changed_setting(plan: Plan, policy: Policy | None) -> Reason | None:
     """What in eksbot's own configuration no longer matches the plan."""
     if not policy:

@@ -52,6 +52,7 @@ GATES = (
     Gate(stored_checks.soak_impossible, voids=True, holds_rollback=False),
     Gate(lambda at, *_: stored_checks.plan_is_halted(at)),
     Gate(stored_checks.fleet_unread),
+    Gate(stored_checks.plan_unread, holds_rollback=False),
     Gate(stored_checks.blocked),
     Gate(stored_checks.frozen, holds_rollback=False),
     Gate(stored_checks.not_soaked, holds_rollback=False),
@@ -67,6 +68,7 @@ GATES = (
     Gate(live_checks.turned_ill, Read.CLUSTER, holds_rollback=False),
     Gate(live_checks.catalogue_unreadable, Read.CATALOGUE),
     Gate(live_checks.update_running, Read.UPDATES),
+    Gate(live_checks.canary_turned_ill, Read.CANARY, api_only=True, holds_rollback=False),
 )
 
 # While one of these holds with no end in sight, no date for the start would be worth giving.
@@ -107,7 +109,7 @@ def doubted_by_poll(at: Situation, change: Change, available: EligibleVersions |
 def has_landed_late(at: Situation, change: Change, live: Live) -> bool:
     """A request that was given up has taken effect after all, so there is a step to bake."""
     run, state = at.plan.run(change), live.state_of(at.plan.addon)
-    return bool(state and state.version in run.sent[run.step :] and not run.attempt)
+    return bool(state and state.version in run.sent[run.step :] and not run.has_open_failure)
 
 
 def _gates(at: Situation) -> Iterator[Gate]:

@@ -24,7 +24,9 @@ def changed_fact(at: Situation, change: Change, live: Live) -> Reason | None:
         return Reason(Code.KUBERNETES_CHANGED, change.kubernetes, detail=cluster.kubernetes)
     # An update that failed, or whose reply was lost, may have taken effect after all.
     if addon.version not in (change.before(run.step), *run.sent[run.step :]):
-        return Reason(Code.VERSION_CHANGED, addon.version or "")
+        # A rollback can be approved during an update, which may then never take effect.
+        is_back = plan.rollback and addon.version == change.target
+        return Reason(Code.ALREADY_BACK if is_back else Code.VERSION_CHANGED, addon.version or "")
     if addon.role != change.role:
         return Reason(Code.ROLE_CHANGED)
     if addon.config_hash != change.config_hash:
@@ -106,6 +108,13 @@ def turned_ill(at: Situation, change: Change, live: Live) -> Reason | None:
     if state.no_worse_than(allowed):
         return None
     return Reason(Code.TURNED_ILL, names=(at.plan.addon,), state=state)
+
+
+def canary_turned_ill(at: Situation, change: Change, live: Live) -> Reason | None:
+    canary, state = at.canaries.vouching(change), live.canary
+    if canary and state and state.ill and state.version in change.path:
+        return Reason(Code.UNHEALTHY_ELSEWHERE, state.version or "", (canary.name,))
+    return None
 
 
 def update_running(at: Situation, change: Change, live: Live) -> Reason | None:

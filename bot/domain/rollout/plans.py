@@ -103,7 +103,7 @@ class Plan:
     expires_at: datetime | None = None
     cancelled_by: Person | None = None
     paused_by: Person | None = None  # Who asked for a rollback, which is not approved yet.
-    waived: tuple[str, ...] = ()  # Halts that an approver chose to go on despite, by id.
+    waived: tuple[str, ...] = ()  # What Resume went on despite: halts by id, dropouts by cluster.
     runs: Mapping[str, Run] = field(default_factory=dict)  # By cluster, once approved.
     proposal: Proposal | None = None
     pull_requests: int = 0  # Those opened or given up. The next one's branch is named by it.

@@ -173,7 +173,7 @@ def _cluster_state(
     ours = installed.version in run.sent
     if rolled_back and not ours:
         return ClusterState.ROLLED_BACK
-    stuck_on_failure = run.failed and installed.version == change.before(run.step)
+    stuck_on_failure = run.has_open_failure and installed.version == change.before(run.step)
     if (
         (ours or stuck_on_failure)
         and installed.ill
@@ -201,7 +201,7 @@ def _rollback_of(at: Situation, change: Change, installed: AddonState | None) ->
     ]
     if installed and installed.version in run.sent:
         return next((halt for halt in rollbacks if _is_pending(at, change, halt)), None)
-    never_landed = run.failed and run.seen and run.seen.version not in run.sent
+    never_landed = run.has_open_failure and run.seen and run.seen.version not in run.sent
     return rollbacks[0] if rollbacks and not never_landed else None
 
 
@@ -218,7 +218,7 @@ def _is_pending(at: Situation, change: Change, rollback: VersionHalt) -> bool:
 
 def _is_unread(at: Situation, change: Change) -> bool:
     run, cluster = at.plan.run(change), at.fleet.by_arn.get(change.cluster)
-    if run.failed and any(reason.code is Code.ALARM_FIRING for reason in run.reasons):
+    if run.alarmed:
         return True  # EKS may call it healthy, but nothing reads the alarm once the run has ended.
     if not at.poll_is_newer(change):
         let_go = any(reason.code is Code.OUTCOME_UNSEEN for reason in run.reasons)

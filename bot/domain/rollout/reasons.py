@@ -13,6 +13,7 @@ class Code(StrEnum):
     EXPIRED = auto()
     ROLLED_BACK = auto()
     TEAM_REMOVED = auto()
+    ENVIRONMENT_REMOVED = auto()
     APPLY_CHANGED = auto()
     APPROVALS_CHANGED = auto()
     AUTO_OFF = auto()
@@ -25,6 +26,7 @@ class Code(StrEnum):
     RECREATED = auto()
     KUBERNETES_CHANGED = auto()
     VERSION_CHANGED = auto()
+    ALREADY_BACK = auto()
     ROLE_CHANGED = auto()
     CONFIGURATION_CHANGED = auto()
     CONFIGURATION_MISFITS = auto()
@@ -38,8 +40,11 @@ class Code(StrEnum):
     # It waits on what is stored.
     PAUSED = auto()
     FLEET_UNREAD = auto()
+    PLAN_UNREAD = auto()
     HALTED_BY_FAILURE = auto()
     HALTED_BY_ROLLBACK = auto()
+    PUT_BACK = auto()
+    RETRY_VOID = auto()
     BLOCKED = auto()
     FROZEN = auto()
     WINDOW_CLOSED = auto()
@@ -149,8 +154,10 @@ SOAKS = frozenset(
         Code.EARLIER_ROLLOUT,
     }
 )
+# A cluster that was to show that the version is sound no longer can.
+DROPOUTS = frozenset({Code.PUT_BACK, Code.RETRY_VOID})
 # Resume is the way past these.
-HALTS = frozenset({Code.PAUSED, Code.HALTED_BY_FAILURE, Code.HALTED_BY_ROLLBACK})
+HALTS = DROPOUTS | {Code.PAUSED, Code.HALTED_BY_FAILURE, Code.HALTED_BY_ROLLBACK}
 
 
 @dataclass(frozen=True, slots=True)

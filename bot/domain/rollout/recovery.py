@@ -1,8 +1,10 @@
 """What Resume and Roll back do to a plan. Unlike a vote, they depend on the fleet."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 
+from bot.domain.grouping import grouped
+from bot.domain.news.cards import Card, Entry, Kind
 from bot.domain.rollout.decisions import can_cancel, rollback_halts
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.rollout.reasons import Code, NotAllowed, Reason
@@ -26,10 +28,27 @@ def resumed(at: Situation) -> Plan:
         raise NotAllowed(why)
     plan = at.plan.with_terms(at.shown_terms)
     plan = advanced(plan, {change: RunEvent(Trigger.RETRIED, at.now) for change in at.failed})
-    return replace(plan, waived=(*plan.waived, *(h.id for h in at.holding)), paused_by=None)
+    waived = (*plan.waived, *(halt.id for halt in at.holding), *at.canaries.dropouts)
+    return replace(plan, waived=waived, paused_by=None)
 
 
-def would_be_ended_by(at: Situation, leaving: Mapping[str, str], environment: str) -> bool:
-    """Whether rolling back these clusters, each from its version, would end this plan."""
-    halts = rollback_halts("", at.plan.addon, environment, leaving, (), at.now)
-    return can_cancel(at.plan) and any(map(at.is_reached_by, halts))
+def would_be_ended_by(at: Situation, rollback: Iterable[Entry]) -> bool:
+    """Whether rolling back these clusters would end this plan, or retire it if it is an offer."""
+    if at.plan.status is not Status.OPEN and not can_cancel(at.plan):
+        return False
+    for environment, entries in grouped(rollback, lambda entry: entry.environment or "").items():
+        leaving = {entry.cluster: entry.installed for entry in entries}
+        halts = rollback_halts("", at.plan.addon, environment, leaving, (), at.now)
+        if any(map(at.is_reached_by, halts)):
+            return True
+    return False
+
+
+def paused_as_asked(at: Situation, cards: Iterable[Card]) -> Plan:
+    """An offer is paused for as long as a rollback is asked for, so that approving it starts
+    nothing. Once it is approved, only Resume lifts the pause.
+    """
+    for card in (card for card in cards if card.kind is Kind.ROLLBACK):
+        if would_be_ended_by(at, (entry for entry in card.entries if entry.is_open)):
+            return replace(at.plan, paused_by=card.requested_by)
+    return replace(at.plan, paused_by=None)

@@ -76,6 +76,7 @@ class Run:
     seen_at: datetime | None = None  # When that was first seen, so a repeat writes nothing.
     started_ill: AddonState | None = None  # The step fails only if it gets worse than this.
     failed: bool = False  # It stays set if the run is cancelled, since that must still be told.
+    alarmed: bool = False  # An alarm failed the step, and no bake has passed since.
     ended_at: datetime | None = None
 
     # The step in flight.
@@ -95,6 +96,11 @@ class Run:
     @property
     def has_begun(self) -> bool:
         return bool(self.sent or self.attempt)
+
+    @property
+    def has_open_failure(self) -> bool:
+        """Its step failed, and no retry has passed. Resume clears `failed`, and mends nothing."""
+        return self.failed or (self.attempt > 0 and self.phase is not Phase.DONE)
 
     @property
     def is_unread(self) -> bool:

@@ -41,6 +41,14 @@ class PinPreview(NamedTuple):
     unsoaked: tuple[str, ...] = ()  # Clusters that share a pin with an earlier environment.
 
 
+class UnreadablePlan(NamedTuple):
+    """All that is known of a stored plan that cannot be decoded: its card."""
+
+    card: str
+    team: str
+    addon: str
+
+
 class Read(Enum):
     """The live reads before a step, cheapest first. One read of the alarms serves a region."""
 
@@ -49,6 +57,7 @@ class Read(Enum):
     CATALOGUE = auto()
     UPDATES = auto()
     SETTINGS = auto()
+    CANARY = auto()  # Another cluster, and last, so that it costs a call only as a step starts.
 
 
 @dataclass(frozen=True)
@@ -63,6 +72,7 @@ class Live:
     addon_updates: tuple[Update, ...] = ()  # Those that were worth describing.
     cluster_updates: tuple[Update, ...] = ()
     settings: SettingsCheck | None = None
+    canary: AddonState | None = None  # Of the cluster that `Canaries.vouching` names.
 
     def state_of(self, addon: str) -> AddonState | None:
         found = self.cluster.addon(addon) if self.cluster else None
@@ -88,6 +98,7 @@ class Situation:
     has_blind_spot: Callable[[], bool]  # Whether there may be evidence that was never seen.
     hazards: Sequence[Hazard]
     pins: Callable[[], PinPreview] = PinPreview  # As the repository was last read.
+    unreadable_plans: Sequence[UnreadablePlan] = ()
 
     @cached_property
     def current_terms(self) -> Terms:
@@ -162,7 +173,7 @@ class Situation:
         """Another add-on of the bundle that has failed and not yet healed, or is paused."""
         for other in self.bundled:
             runs = [other.run(change) for change in other.unfinished]
-            if runs and (other.paused_by or any(run.failed or run.attempt for run in runs)):
+            if runs and (other.paused_by or any(run.has_open_failure for run in runs)):
                 return other.addon
         return None
 
@@ -173,8 +184,8 @@ class Situation:
         for other in self.bundled:
             for change in other.in_phase(Phase.VOID, Phase.CANCELLED):
                 run = other.run(change)
-                failed = run.failed or run.attempt  # Resume clears one, and counts in the other.
-                if failed and approved_at and run.ended_at and run.ended_at > approved_at:
+                since = approved_at and run.ended_at and run.ended_at > approved_at
+                if run.has_open_failure and since:
                     return Reason(Code.BUNDLE_ENDED, names=(change.name,), detail=other.addon)
         return None
 

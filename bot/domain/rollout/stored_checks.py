@@ -5,7 +5,7 @@ from dataclasses import replace
 from bot.domain.fleet.clusters import Cluster, cluster_name
 from bot.domain.fleet.halts import VersionHalt
 from bot.domain.fleet.policy import Policy
-from bot.domain.rollout.decisions import changed_setting
+from bot.domain.rollout.decisions import changed_setting, removed_environment
 from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import Change, Phase
 from bot.domain.rollout.situation import Live, Situation
@@ -24,7 +24,8 @@ def plan_is_over(at: Situation) -> Reason | None:
             return halt_reason(halt, holds=False)
     if plan.expires_at and at.now > plan.expires_at:
         return Reason(Code.EXPIRED)
-    return changed_setting(plan, at.policy) or at.bundle_ended
+    changed = removed_environment(plan, at.environments) or changed_setting(plan, at.policy)
+    return changed or at.bundle_ended
 
 
 def halt_reason(halt: VersionHalt, holds: bool = True) -> Reason:
@@ -44,7 +45,9 @@ def plan_is_halted(at: Situation) -> Reason | None:
     if at.failed:
         version, name = plan.version(at.failed[0]), at.failed[0].name
         return Reason(Code.HALTED_BY_FAILURE, version, (name,), plan.environment)
-    return Reason(Code.PAUSED, names=(plan.paused_by.name,)) if plan.paused_by else None
+    if plan.paused_by:
+        return Reason(Code.PAUSED, names=(plan.paused_by.name,))
+    return next(iter(at.canaries.dropouts.values()), None)
 
 
 def not_polled(at: Situation, change: Change, live: Live) -> Reason | None:
@@ -57,6 +60,16 @@ def fleet_unread(at: Situation, change: Change, live: Live) -> Reason | None:
     """Without the cluster's tags, nobody can tell which blocks and freezes apply to it."""
     unread = change.cluster not in at.fleet.by_arn
     return Reason(Code.FLEET_UNREAD, place=str(change.scope)) if unread else None
+
+
+def plan_unread(at: Situation, change: Change, live: Live) -> Reason | None:
+    """It may be a failure in this round, or the unfinished rollout in the earlier environment."""
+    plan, follows = at.plan, bool(at.terms.after) and not _is_past_soak(at, change)
+    for other in at.unreadable_plans:
+        same_addon = other.addon == plan.addon
+        if (follows and other.team == plan.team) if same_addon else other.card in plan.bundle:
+            return Reason(Code.PLAN_UNREAD, detail=other.addon)
+    return None
 
 
 def blocked(at: Situation, change: Change, live: Live) -> Reason | None:
@@ -107,7 +120,7 @@ def not_soaked(at: Situation, change: Change, live: Live) -> Reason | None:
 
 def _is_past_soak(at: Situation, change: Change) -> bool:
     run = at.plan.run(change)
-    return bool(run.step or run.attempt) or moves_with_earlier(at, change)
+    return bool(run.step or run.attempt or run.failed) or moves_with_earlier(at, change)
 
 
 def moves_with_earlier(at: Situation, change: Change) -> bool:

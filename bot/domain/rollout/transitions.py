@@ -128,11 +128,13 @@ def _with_facts(change: Change, before: Run, run: Run, event: RunEvent) -> Run:
         case Trigger.WAVERED:
             return replace(run, healthy_since=None, grace_since=run.grace_since or event.at)
         case Trigger.STEP_PASSED:
-            return replace(run, step=run.step + 1, attempt=0, link=None, ended_at=event.at)
+            passed = replace(run, alarmed=False, ended_at=event.at)
+            return replace(passed, step=run.step + 1, attempt=0, link=None)
         case Trigger.FINISHED:
-            return replace(run, ended_at=event.at)
+            return replace(run, alarmed=False, ended_at=event.at)
         case Trigger.FAILED:
-            return replace(run, failed=True, ended_at=event.at)
+            alarmed = run.alarmed or any(r.code is Code.ALARM_FIRING for r in event.reasons)
+            return replace(run, failed=True, alarmed=alarmed, ended_at=event.at)
         case Trigger.RETRIED:
             return replace(run, failed=False, attempt=run.attempt + 1)
         case Trigger.STOOD_DOWN:

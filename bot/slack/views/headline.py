@@ -13,7 +13,11 @@ from bot.domain.versions.addons import title
 from bot.domain.wording import count
 from bot.slack.views.text import escape, names
 
-_ENDINGS = {EntryStatus.SUPERSEDED: "superseded", EntryStatus.SKIPPED: "skipped"}
+_ENDINGS = {
+    EntryStatus.SUPERSEDED: "superseded",
+    EntryStatus.SKIPPED: "skipped",
+    EntryStatus.LAPSED: "no longer applies",
+}
 _ON_IT = (ClusterState.HEALTHY, ClusterState.STILL_ILL, ClusterState.UNSEEN)
 
 
@@ -76,7 +80,7 @@ def _under_way(plans: Sequence[PlanProgress], addon: str) -> str | None:
             waits = [reason for each in found for reason in each.waits]
             return {
                 PlanState.HALTED: f"🔴 {subject} is halted in {where}",
-                PlanState.PAUSED: f"⏸️ {subject} is paused in {where}, for a rollback",
+                PlanState.PAUSED: f"⏸️ {subject} is paused in {where}: a rollback was asked for",
                 PlanState.RUNNING: f"🔄 {subject} is under way in {where}",
                 PlanState.WAITING: f"⏳ {subject} is approved for {where}: {waiting_word(waits)}",
             }[state]
@@ -132,7 +136,7 @@ def _outcome(view: CardView, addon: str, reached: Sequence[_Reached]) -> str:
     if left := {entry.standing for entry in card.entries if entry.cluster not in taken_up}:
         ending = _ENDINGS.get(left.pop()) if len(left) == 1 else None
         what = f"The rollback {'of' if subject == addon else 'to'} {subject}" if back else subject
-        return f"{what}: {ending or 'nothing left to do'}"
+        return f"{what}: {ending or 'no longer offered'}"
     on = f"{'back ' if back else ''}on {count(len(taken_up), 'cluster')}"
     if ill := _in(reached, ClusterState.STILL_ILL):
         return f"🟠 {subject} is {on}, and still not healthy on {_names(ill)}"

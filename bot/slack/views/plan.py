@@ -173,7 +173,7 @@ def _state(progress: PlanProgress) -> tuple[str, str]:
         case PlanState.HALTED:
             return "🔴", "halted"
         case PlanState.PAUSED:
-            return "⏸️", "paused for a rollback"
+            return "⏸️", "paused, since a rollback was asked for"
         case PlanState.RUNNING:
             finished = len(plan.in_phase(Phase.DONE))
             doing = "rolling back" if plan.rollback else "upgrading"

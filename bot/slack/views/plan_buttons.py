@@ -65,12 +65,12 @@ def _what_resume_does(plan: Plan, clusters: Sequence[ClusterProgress], most_name
         return some(sorted({each.change.target for each in found}), 2)
 
     idle = [each for each in clusters if each.run.phase not in OVER | ACTIVE]
-    failed = [each for each in idle if each.run.failed or each.run.attempt]
+    failed = [each for each in idle if each.run.has_open_failure]
     checked = [each for each in failed if _needs_only_a_check(each)]
     again = [each for each in failed if each not in checked]
     begun = (*checked, *(each for each in clusters if each.run.phase in ACTIVE))
     rest = [each for each in begun if each.run.step < len(each.change.path) - 1]
-    rest += [each for each in idle if not (each.run.failed or each.run.attempt)]
+    rest += [each for each in idle if not each.run.has_open_failure]
     then = "It goes on to install" if plan.rollback else "Only then does it install"
     after = then if failed else "It installs"
     sentences = (

@@ -98,7 +98,7 @@ class SimulatedBot:
                 roles, now = self.config.addon_roles, assessment.now
                 card = routed(card, findings, overtaken, plans, roles, None, self._clock, now)
             hazards = assessment.known_hazards
-            card, own = draft(card, own, findings, situation_of, hazards, assessment.now)
+            card, own = draft(card, own, findings, situation_of, hazards, assessment.now, cards)
             self._cards[card.id] = card
             self._plans |= {plan.id: plan for plan in own}
             shown.append(views.view(card, own))
@@ -159,9 +159,8 @@ class SimulatedBot:
                 entries.append(Entry.of(found, target, pinned=True))
         if not entries:
             raise NotAllowed(Reason(Code.NOT_RUNNING))
-        leaving = {entry.cluster: entry.installed for entry in entries}
         for other in self._plans.values():
-            if recovery.would_be_ended_by(self._situation(other), leaving, plan.environment):
+            if recovery.would_be_ended_by(self._situation(other), entries):
                 self._save(replace(other, paused_by=person))
         id = f"rollback-{len(self._cards)}"
         self._cards[id] = Card(id, TEAM, ADDON, Kind.ROLLBACK, assessment.now, (*entries,), person)
@@ -193,6 +192,11 @@ class SimulatedBot:
         for id in running:
             for change, event in steps.endings(self._situation(self._plans[id])).items():
                 self._record(id, change, event)
+            for change in self._plans[id].in_phase(Phase.FAILED):
+                at = self._situation(self._plans[id])
+                verdict, live = self._ask_gates(at, change)
+                if isinstance(verdict, gates.Void):
+                    self._record(id, change, steps.after_gates(at, change, verdict, live))
             for change in steps.in_turn(self._situation(self._plans[id])):
                 start(id, change)
 
@@ -210,14 +214,16 @@ class SimulatedBot:
             return RunEvent(Trigger.HELD, at.now)
         return steps.after_update(at, change, update, addon)
 
-    def _start(self, id, change, outcome, reply, began):
-        at, live = self._situation(self._plans[id]), Live()
+    def _ask_gates(self, at, change):
+        live = Live()
         polled = self._assessment.finding(at.fleet.by_arn[change.cluster], ADDON)
         verdict = gates.may_start(at, change)
         if isinstance(verdict, gates.Proceed) or gates.doubted_by_poll(
             at, change, polled.available
         ):
+            canary = at.canaries.vouching(change)
             live = Live(
+                canary=canary and self._eks.describe(canary.name, "upgrader").addons[0].state,
                 done=frozenset(Read),
                 cluster=self._eks.describe(change.name, "upgrader"),
                 available=EligibleVersions(
@@ -227,6 +233,11 @@ class SimulatedBot:
                 addon_updates=self._eks.updates(change.name),
             )
             verdict = gates.may_start(at, change, live)
+        return verdict, live
+
+    def _start(self, id, change, outcome, reply, began):
+        at = self._situation(self._plans[id])
+        verdict, live = self._ask_gates(at, change)
         if event := steps.after_gates(at, change, verdict, live):
             return self._record(id, change, event)
         self._record(id, change, steps.intent(at, change, live, at.now + _LEASE))

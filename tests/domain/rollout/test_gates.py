@@ -1,3 +1,4 @@
+import dataclasses
 from datetime import time
 
 import pytest
@@ -8,9 +9,9 @@ from bot.domain.fleet.health import AddonState
 from bot.domain.fleet.policy import Apply, Window
 from bot.domain.rollout.applied import Lock
 from bot.domain.rollout.gates import Proceed, Void, Wait, doubted_by_poll, may_start, reads_needed
-from bot.domain.rollout.reasons import Code
+from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import Phase
-from bot.domain.rollout.situation import Read
+from bot.domain.rollout.situation import Read, UnreadablePlan
 from bot.domain.rollout.updates import AlarmState, SettingsCheck, Update, UpdateStatus
 from tests.domain.rollout.samples import (
     ANA,
@@ -40,6 +41,7 @@ MORNINGS = Window(("mon", "tue", "wed", "thu", "fri", "sat"), time(8), time(15))
 SOAK = {"after": "dev", "soak": DAY}
 ILL = change("prod-a", ill_health=denied(OLD))
 UPDATE_FAILED = AddonState(OLD, "UPDATE_FAILED", ("ConfigurationConflict",))
+MOVED_IN_BAKE = run(Phase.VOID, reasons=(Reason(Code.VERSION_CHANGED),))
 
 
 def freeze(until=None):
@@ -65,6 +67,10 @@ def with_first(first, polled, changes=(A, B), **details):
     )
 
 
+def beside_unreadable(at, team, addon):
+    return dataclasses.replace(at, unreadable_plans=[UnreadablePlan("other", team, addon)])
+
+
 STORED = {
     "nothing": (situation(), []),
     "cancelled": (situation(plan(cancelled_by=ANA)), Code.CANCELLED),
@@ -72,6 +78,7 @@ STORED = {
     "apply turned off": (situation(policy={"apply": Apply.OFF}), Code.APPLY_CHANGED),
     "more approvals": (situation(policy={"approvals": 2}), Code.APPROVALS_CHANGED),
     "team removed": (situation(plan(team="gone")), Code.TEAM_REMOVED),
+    "environment renamed": (situation(plan(environment="live")), Code.ENVIRONMENT_REMOVED),
     "auto turned off": (situation(plan(auto=True, votes=())), Code.AUTO_OFF),
     "another environment before": (
         situation(plan(terms={"after": "test"}), policy=SOAK),
@@ -176,6 +183,34 @@ STORED = {
     ),
     "the canary's request may yet land": (with_first(run(Phase.WAITING), OLD), [Code.CANARY_FIRST]),
     "the canary was void before it began": (with_first(run(Phase.VOID, sent=()), OLD), []),
+    "the canary was put back": (with_first(run(Phase.DONE, NEW), OLD), [Code.PUT_BACK]),
+    "the canary was put back in its bake": (with_first(MOVED_IN_BAKE, OLD), [Code.PUT_BACK]),
+    "the canary was moved on in its bake": (with_first(MOVED_IN_BAKE, NEWER), []),
+    "the canary was put back, and it was resumed": (
+        with_first(run(Phase.DONE, NEW), OLD, waived=(A.cluster,)),
+        [],
+    ),
+    "the canary's retry is void": (
+        with_first(run(Phase.VOID, UPDATE_FAILED, attempt=1), UPDATE_FAILED),
+        [Code.RETRY_VOID],
+    ),
+    "a rollback's retry is void": (with_first(run(Phase.VOID, attempt=1), OLD, rollback=True), []),
+    "a plan of its round is unreadable": (
+        beside_unreadable(situation(plan(bundle=("card", "other"))), "team", "vpc-cni"),
+        [Code.PLAN_UNREAD],
+    ),
+    "what may be dev's plan is unreadable": (
+        beside_unreadable(situation(clusters=[soaking(30)], policy=SOAK), "team", "coredns"),
+        [Code.PLAN_UNREAD],
+    ),
+    "another team's plan is unreadable": (
+        beside_unreadable(situation(clusters=[soaking(30)], policy=SOAK), "web", "coredns"),
+        [],
+    ),
+    "a plan that it does not follow is unreadable": (
+        beside_unreadable(situation(), "team", "coredns"),
+        [],
+    ),
 }
 
 
@@ -222,6 +257,7 @@ LIVE = {
     "re-created": (situation(), live(cluster=cluster("prod-a", arn="new")), Code.RECREATED),
     "another role": (situation(), live(cluster=cluster("prod-a", role="r")), Code.ROLE_CHANGED),
     "changed by hand": (situation(), live(NEW), Code.VERSION_CHANGED),
+    "back already": (situation(plan(rollback=True)), live(NEW), Code.ALREADY_BACK),
     "withdrawn": (situation(), live(available=available(["1.1.0"])), Code.WITHDRAWN),
     "settings that do not fit": (
         situation(),
@@ -253,6 +289,18 @@ def test_what_is_read_live_voids_or_holds_a_step(at, found, expected):
     assert codes(may_start(at, at.plan.changes[0], found)) == expected
 
 
+@pytest.mark.parametrize(
+    ("canary", "expected"),
+    [(AddonState(NEW), []), (denied(NEW), [Code.UNHEALTHY_ELSEWHERE]), (denied(NEWER), [])],
+    ids=["healthy", "ill", "ill on another version"],
+)
+def test_a_canary_that_was_polled_as_healthy_is_judged_by_a_live_read(canary, expected):
+    at = with_first(run(Phase.DONE, NEW), NEW)
+
+    assert at.canaries.vouching(B) == A
+    assert codes(may_start(at, B, live(cluster=cluster("prod-b"), canary=canary))) == expected
+
+
 def test_a_soak_that_ends_after_the_window_has_shut_starts_on_monday():
     # The soak ends on Saturday at 16:00, and the window is open now, on Friday.
     policy = {"after": "dev", "soak": 29 * HOUR, "window": MORNINGS}
@@ -277,13 +325,15 @@ def test_a_rollback_ignores_the_window_and_reads_no_alarm():
     at = situation(plan(rollback=True), policy={"window": Window(("mon",))})
 
     assert may_start(at, A) == Proceed()
-    assert set(Read) - set(reads_needed(at)) == {Read.ALARMS}
+    assert set(Read) - set(reads_needed(at)) == {Read.ALARMS, Read.CANARY}
 
 
 @pytest.mark.parametrize(
     ("at", "doubted"),
     [
         (situation(), False),
+        (with_first(run(Phase.FAILED, denied(NEW)), denied(NEW)), False),
+        (with_first(run(Phase.FAILED, denied(NEW)), NEWER), True),
         (situation(clusters=[cluster("prod-a", NEWER)]), True),
         (situation(plan(runs={"prod-a": run(Phase.WAITING)}), [cluster("prod-a", NEW)]), True),
         (situation(clusters=[cluster("prod-a", NEWER)], locks={A.cluster: Lock("x", "p")}), False),

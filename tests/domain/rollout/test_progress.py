@@ -82,6 +82,12 @@ CASES = {
     ),
     "failed, and cancelled": (progress(GIVEN_UP, denied(NEW)), "UNHEALTHY", "UNHEALTHY", [BACK]),
     "failed, cancelled, and healed": (progress(GIVEN_UP, NEW), "HEALTHY", "ENDED", [BACK]),
+    "failed on the old version, resumed, and cancelled": (
+        progress(run(Phase.CANCELLED, UPDATE_FAILED, attempt=1), UPDATE_FAILED),
+        "UNHEALTHY",
+        "UNHEALTHY",
+        [],
+    ),
     "cancelled before it landed": (progress(run(Phase.CANCELLED), OLD), "STOPPED", "ENDED", []),
     "landed after a cancel": (progress(run(Phase.CANCELLED), NEW), "HEALTHY", "ENDED", [BACK]),
 }

@@ -1,0 +1,43 @@
+"""The opening moves of a journey about a CoreDNS rollout in prod."""
+
+from bot.app.answer.status import ask_status
+from tests.support.bot import ANA, DNS_NEXT, environment
+
+THREE = ("prod-a", "prod-b", "prod-c")
+
+
+def offer(bot, *names, **policy):
+    clusters = [bot.cluster(name) for name in names or ["prod-a"]]
+    bot.start(environments={"prod": environment("prod", **policy)})
+    bot.release("coredns", DNS_NEXT)
+    return clusters[0].addons["coredns"]
+
+
+def approve(bot, card=None, voters=(ANA,)):
+    card = card or bot.card
+    for voter in voters:
+        bot.press(card, "Approve", voter)
+    return card
+
+
+def degrade(addon, issue="AccessDenied"):
+    addon.status, addon.issues = "DEGRADED", [issue]
+
+
+def heal(addon):
+    addon.status, addon.issues = "ACTIVE", []
+
+
+def fail_first(bot, *names, voters=(ANA,)):
+    """The first cluster takes the version, and is degraded for good."""
+    addon = offer(bot, *names, approvals=len(voters))
+    card = approve(bot, voters=voters)
+    bot.minutes(3)
+    degrade(addon)
+    bot.minutes(3)
+    return addon, card
+
+
+def in_status(bot):
+    rollouts = ask_status(bot.deployment.wiring().ctx).rollouts
+    return {each.change.name: each.state.name.lower() for p in rollouts for each in p.clusters}
