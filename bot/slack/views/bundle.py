@@ -72,7 +72,7 @@ def _headline(bundle: BundleView) -> str:
     everything = all(len(v.clusters) + len(v.by_hand) >= len(v.card.entries) for v in bundle.cards)
     if everything and states == {ClusterState.HEALTHY}:
         return f"✅ {addons} are upgraded and healthy"
-    return f"The upgrade of {addons}: nothing left to do"
+    return f"The upgrade of {addons}: no longer offered"
 
 
 _UNDER_WAY = (
