@@ -121,12 +121,17 @@ def _untold(stage, _):
             free = [v for v in offered if not evidence.did("block", f"{name} {v}")]
             free = [v for v in free if is_surely_of_age(stage, cluster.name, name, v, now)]
             at_first = filter(VERSION.fullmatch, _no_news(evidence, cluster, name))
-            entries = (e for s in evidence.screens if s.addon == name for e in s.view.card.entries)
-            told = (
-                entry.target for entry in entries if entry.name == cluster.name and entry.target
-            )
+            cards = (screen.view.card for screen in evidence.screens if screen.addon == name)
+            told = (version for card in cards for version in _named_on(card, cluster.name))
             if free and numbers(free[-1]) > max(map(numbers, (addon.version, *at_first, *told))):
                 yield f"nobody was told of {name} {free[-1]} for {cluster.name}"
+
+
+def _named_on(card, cluster):
+    """What someone asked for is no news to them, even if it was withdrawn before the post."""
+    entries = [entry for entry in card.entries if entry.name == cluster]
+    asked_for = (entry.fell_from for entry in entries if card.requested_by)
+    return filter(None, (*(entry.target for entry in entries), *asked_for))
 
 
 def _no_news(evidence, cluster, addon):
