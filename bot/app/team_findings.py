@@ -40,6 +40,7 @@ def reliable_finding(
     last = applied.get((finding.cluster.arn, finding.addon.name))
     if not team_finding or finding.advice.stale or is_overtaken(finding.cluster, last, assessment):
         return None
+    team_finding = replace(team_finding, sent=last.sent) if last else team_finding
     team_finding, target = with_way_back(team_finding, last), _auto_target(finding, team, applied)
     if target and not threats(assessment.hazards(finding, (target,))):
         team_finding = replace(team_finding, auto_target=target)

@@ -271,3 +271,15 @@ def test_a_round_that_expires_calls_people_once(bot, approvals):
     bot.tick(POLL)
 
     assert [bool(bot.slack.live_mentions(r)) for r in card.replies if r.broadcast] == [True]
+
+
+def test_an_add_on_that_is_put_back_by_hand_holds_the_round(bot):
+    cni = behind(bot, "prod-a", "prod-b")["vpc-cni"]
+    bot.press(card := ask(bot), "Approve")
+    bot.minutes(3)
+    cni.version = CNI[0]
+
+    bot.minutes(24)
+
+    assert bot.updates == [("prod-a", CNI[1])]
+    assert Code.BUNDLE_HALTED in reasons(bot, card)["coredns"]

@@ -50,6 +50,63 @@ def test_a_canary_that_is_put_back_by_hand_halts_the_rest_until_resume(bot, minu
     assert started(bot) == list(TWO)
 
 
+def test_a_canary_that_is_put_back_between_polls_holds_the_next_cluster(bot):
+    canary = offer(bot, *THREE)
+    card = approve(bot)
+    bot.minutes(12)
+    canary.version = DNS
+
+    bot.minutes(9)
+
+    assert (started(bot), bot.view(card).plans[0].state) == (list(TWO), PlanState.HALTED)
+
+
+def test_a_canary_that_is_put_back_and_forward_again_lifts_no_halt_and_proves_nothing(bot):
+    canary = offer(bot, *THREE, max_parallel=2)
+    card = approve(bot)
+    bot.say("freeze prod to look at the canary")
+    bot.minutes(12)
+    for canary.version in (DNS, DNS_NEXT):
+        bot.tick(POLL)
+        bot.minutes(3)
+    bot.say("unfreeze")
+    assert started(bot) == ["prod-a"]
+
+    bot.press(card, "Resume")
+
+    assert (started(bot), bot.reasons("prod-c", card)) == (list(TWO), [Code.CANARY_FIRST])
+
+
+def test_a_failed_rollback_whose_approval_is_void_for_that_cluster_still_waits_for_resume(bot):
+    first = offer(bot, *TWO)
+    upgrade = approve(bot)
+    bot.minutes(21)
+    bot.press(upgrade, "Roll back")
+    first.outcomes = ["fail"]
+    bot.forget_updates()
+    rollback = approve(bot)
+    bot.minutes(6)
+
+    first.configuration = '{"replicaCount": 3}'
+    bot.tick(POLL)
+    bot.minutes(3)
+    assert started(bot) == ["prod-a"]
+
+    bot.press(rollback, "Resume")
+    assert started(bot) == list(TWO)
+
+
+def test_resume_names_an_ill_cluster_that_still_holds_the_rest_although_its_run_is_over(bot):
+    canary, card = fail_first(bot, *TWO)
+    canary.configuration = '{"replicaCount": 3}'
+    bot.tick(POLL)
+    assert "prod-a" in buttons(card)["Resume"]["confirm"]["text"]["text"]
+
+    bot.press(card, "Resume")
+
+    assert (started(bot), bot.reasons("prod-b", card)) == (["prod-a"], [Code.UNHEALTHY_ELSEWHERE])
+
+
 @pytest.mark.parametrize("polled", [True, False], ids=["seen by a poll", "not yet seen"])
 def test_resume_starts_no_other_cluster_on_the_word_of_a_retry_that_is_void(bot, polled):
     canary = offer(bot, *TWO)
@@ -185,6 +242,7 @@ def test_a_rollback_that_was_left_lapses_when_the_cluster_moves_up(bot):
     bot.minutes(9)
 
     assert [entry.standing for entry in bot.view(left).card.entries] == [EntryStatus.LAPSED]
+    assert DNS_LATER in left.replies[-1].text
     bot.press(later, "Roll back")
     assert bot.paths() == {"prod-a": (DNS_LATER, DNS_NEXT)}
 

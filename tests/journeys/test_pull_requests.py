@@ -760,3 +760,44 @@ def test_a_large_plan_is_checked_over_several_ticks_and_each_cluster_once(bot):
 
     assert (ticks > 1, len(bot.github.pulls)) == (True, 1)
     assert len(checked) == len(set(checked)) == clusters
+
+
+def merge_first_of_two_steps(bot, *clusters):
+    pins = "".join(f'{name[-2:]} = "{CNI[0]}" # eksbot: {name} cni\n' for name in clusters)
+    offer(bot, {"eks/a.tf": pins.encode()}, "vpc-cni", CNI[1:3], clusters)
+    bot.press(bot.card, "Approve prod")
+    bot.github.merge(1)
+    bot.minutes(1)
+    return [cluster.addons["vpc-cni"] for cluster in bot.eks.clusters[1:]]
+
+
+@pytest.mark.parametrize("polled", [True, False], ids=["seen by a poll", "not yet seen"])
+def test_no_next_step_opens_on_the_word_of_a_retry_that_is_void(bot, polled):
+    eu, us = merge_first_of_two_steps(bot, "prod-eu", "prod-us")
+    us.version = CNI[1]
+    eu.status, eu.issues = "UPDATE_FAILED", ["ConfigurationConflict"]
+    bot.tick(POLL)
+    bot.minutes(9)
+    eu.configuration = '{"env": {}}'
+
+    if polled:
+        bot.tick(POLL)
+    else:
+        bot.press(bot.card, "Resume")
+    bot.minutes(6)
+    assert (runs(bot)["prod-eu"].phase, len(bot.github.pulls)) == (Phase.VOID, 1)
+
+    bot.press(bot.card, "Resume")
+    assert len(bot.github.pulls) == 2
+
+
+def test_a_rollback_that_is_asked_for_follows_a_step_that_was_already_merged(bot):
+    merge_first_of_two_steps(bot, "prod-eu")
+    apply(bot, "vpc-cni", CNI[1])
+    bot.github.merge(2)
+    bot.minutes(1)
+    bot.press(bot.card, "Roll back")
+
+    apply(bot, "vpc-cni", CNI[2])
+
+    assert bot.paths() == {"prod-eu": (CNI[2], CNI[1], CNI[0])}

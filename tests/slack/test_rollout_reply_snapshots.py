@@ -266,6 +266,24 @@ def test_a_canary_that_drops_out(bot, snapshot):
     snapshot.check()
 
 
+def test_resume_where_a_failure_has_ended_its_round(bot, snapshot):
+    cni = bot.cluster("prod-a").addons["vpc-cni"]
+    bot.cluster("prod-b")
+    bot.start(environments={"prod": environment("prod")})
+    bot.eks.release("coredns", DNS_NEXT, MINORS)
+    bot.release("vpc-cni", CNI[1])
+    cni.outcomes = ["fail-degraded"]
+    bot.say("upgrade prod all")
+    bot.press(card := bot.card, "Approve")
+    bot.minutes(9)
+    cni.configuration = '{"env": {}}'
+    bot.tick(POLL)
+
+    snapshot.add("the failed add-on has been reconfigured", card)
+
+    snapshot.check()
+
+
 def test_an_ending_tells_what_each_cluster_runs_by_then(bot, snapshot):
     others = [bot.cluster(f"prod-{name}").addons["coredns"] for name in "bcde"]
     others[-1].outcomes = ["fail-degraded"]

@@ -87,7 +87,7 @@ class Preflight:
             addon = self._eks.addon(canary.cluster, at.plan.addon)
         except Unavailable:
             return None  # One account that cannot be reached holds up no other. Its poll counts.
-        if addon and addon.state.ill:
+        if addon and addon.state != at.installed(canary):
             self.contradicted.add(canary.scope)
         return addon.state if addon else None
 

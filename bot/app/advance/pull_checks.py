@@ -15,7 +15,7 @@ from bot.domain.rollout.runs import Change, Phase
 from bot.domain.rollout.situation import Live
 from bot.domain.rollout.steps import after_gates
 from bot.domain.rollout.stored_checks import moves_with_earlier
-from bot.domain.rollout.transitions import RunEvent, Trigger
+from bot.domain.rollout.transitions import RunEvent, Trigger, advanced
 from bot.domain.rollout.update_history import remembered
 
 CHECK_LASTS = timedelta(minutes=30)
@@ -123,6 +123,15 @@ class PullChecks:
         self._live[change] = live
         if event := after_gates(self.at, change, verdict, live):
             self._events[change] = event
+            # The others were judged before this, and would go into a pull request at once.
+            if dropout := _dropout(self.at.plan, change, event):
+                self.hold(self.going, dropout)
+
+
+def _dropout(plan: Plan, change: Change, event: RunEvent) -> Reason | None:
+    if event.trigger is not Trigger.VOIDED or not plan.run(change).has_open_failure:
+        return None
+    return advanced(plan, {change: event}).dropouts().get(change.cluster)
 
 
 def _has(plan: Plan, change: Change, code: Code) -> bool:

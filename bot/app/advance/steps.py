@@ -9,7 +9,7 @@ from bot.app.context import log
 from bot.app.ports import Eks, Rejected, RoleNotPassable, Unavailable
 from bot.app.timing import STEP_LEASE
 from bot.domain.rollout import steps
-from bot.domain.rollout.gates import Proceed, Void, may_start
+from bot.domain.rollout.gates import Proceed, may_start
 from bot.domain.rollout.runs import IN_FLIGHT, Change, Phase
 from bot.domain.rollout.situation import Live, Situation
 from bot.domain.rollout.transitions import RunEvent, Trigger
@@ -19,8 +19,7 @@ from bot.domain.rollout.updates import UpdateStatus
 class Steps:
     def __init__(self, rollout: Rollout, eks: Eks) -> None:
         self._rollout, self._eks, self._clock = rollout, eks, rollout.ctx.clock
-        # The session's name is how CloudTrail's entry is traced back to the plan.
-        self._writer = eks.as_writer(f"eksbot-{rollout.plan.id}")
+        self._writer = eks.as_writer(rollout.plan.session_name)
         self._preflight = Preflight(self._writer, rollout.assessment)
 
     def follow(self, until: datetime) -> None:
@@ -30,17 +29,6 @@ class Steps:
             for phase in (Phase.SENDING, Phase.UPDATING, Phase.BAKING):
                 if self._rollout.plan.run(change).phase is phase:
                     self._look(change, phase)
-            if self._clock.now() >= until:
-                return
-
-    def review_failures(self, until: datetime) -> None:
-        """Ends each failed run that Resume could only void, so that it promises no such retry."""
-        rollout = self._rollout
-        for change in steps.in_rotation(rollout.plan.in_phase(Phase.FAILED), self._clock.now()):
-            at = rollout.situation()
-            verdict, live = self._preflight.stored(at, change)
-            if isinstance(verdict, Void) and (end := steps.after_gates(at, change, verdict, live)):
-                rollout.record(at, {change: end})
             if self._clock.now() >= until:
                 return
 

@@ -7,6 +7,7 @@ from bot.app.advance.forge import Forge
 from bot.app.advance.pin_watch import PinWatch
 from bot.app.advance.propose import Proposer
 from bot.app.advance.pulls import PullFollower
+from bot.app.advance.review import review_failures
 from bot.app.advance.rollout import Rollout
 from bot.app.advance.steps import Steps
 from bot.app.boundary import Failures
@@ -24,7 +25,7 @@ from bot.domain.rollout.bundles import position
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.rollout.runs import ACTIVE, Phase
 from bot.domain.rollout.situation import UnreadablePlan
-from bot.domain.rollout.steps import endings, in_rotation
+from bot.domain.rollout.steps import endings, in_rotation, put_backs
 
 _WORK_FOR = UPGRADER_TIMEOUT - timedelta(seconds=45)
 
@@ -40,9 +41,8 @@ def advance(ctx: Context, eks: Eks, forge: Forge, pins: PinWatch) -> None:
     def start(rollout: Rollout, until: datetime) -> None:
         by_pull_request = rollout.plan.apply is Apply.PULL_REQUEST
         at = rollout.situation()
-        rollout.record(at, endings(at))
-        if rollout.plan.in_phase(Phase.FAILED) and not by_pull_request:
-            Steps(rollout, eks).review_failures(until)
+        rollout.record(at, endings(at) or put_backs(at))
+        review_failures(rollout, eks, until)
         if rollout.plan.in_phase(Phase.WAITING) and by_pull_request:
             Proposer(rollout, offered, eks, forge).propose(until)
         elif rollout.plan.in_phase(Phase.WAITING):

@@ -179,8 +179,12 @@ class CardPlanner:
         if before.reached_by(finding.installed) or (cleared and moved and not before.target):
             slot.entry = replace(before, overshot=above(finding.installed, before.target))
             return slot.close(EntryStatus.DONE)
-        if card.kind is Kind.ROLLBACK and above(finding.installed, before.installed):
+        same_upgrade = {before.installed, finding.installed} <= {*finding.sent}
+        moved_up = above(finding.installed, before.installed) and not same_upgrade
+        if card.kind is Kind.ROLLBACK and moved_up:
             # It was asked for from another version. The way back from this one may be nearer.
+            text = f"This rollback has lapsed where {finding.installed} has been installed since."
+            self._reply(card, ReplyKind.ENDED, finding.installed, text)
             return slot.close(EntryStatus.LAPSED)
         if (before.pinned or not before.target) and self._now - card.created_at > PINNED_FOR:
             return slot.close(EntryStatus.LAPSED)

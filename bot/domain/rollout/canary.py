@@ -1,10 +1,8 @@
 """Canary is a role, not a position: whichever cluster begins holds it until it has finished."""
 
 from collections.abc import Mapping
-from functools import cached_property
 
 from bot.domain.fleet.health import AddonState
-from bot.domain.fleet.policy import Apply
 from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import IN_FLIGHT, Change, Phase
@@ -25,21 +23,6 @@ class Canaries:
         self._retrying = [change for change in self._leading if plan.run(change).attempt]
         self._could_lead = {change.target for change in plan.unfinished if not change.ill_health}
         self._ailing = {c.cluster: c for c in plan.changes if self._is_ailing(c)}
-
-    @cached_property
-    def dropouts(self) -> dict[str, Reason]:
-        """By cluster. Each takes the evidence against the version with it, so a person decides
-        whether another cluster goes on in its place.
-        """
-        plan, found = self._plan, {}
-        for change in plan.changes if plan.apply is Apply.API and not plan.rollback else ():
-            run = plan.run(change)
-            if self._was_put_back(change):
-                found[change.cluster] = Reason(Code.PUT_BACK, run.sent[-1], (change.name,))
-            elif run.phase is Phase.VOID and run.attempt:
-                version = plan.version(change)
-                found[change.cluster] = Reason(Code.RETRY_VOID, version, (change.name,))
-        return {cluster: why for cluster, why in found.items() if cluster not in plan.waived}
 
     def spreading(self, change: Change) -> Reason | None:
         """A version goes no further while a cluster that took it is the worse for it."""
@@ -79,15 +62,8 @@ class Canaries:
 
     def _went_back(self, change: Change) -> bool:
         state = self._installed[change.cluster]
-        return bool(state and not self._plan.rollback and above(change.target, state.version))
-
-    def _was_put_back(self, change: Change) -> bool:
-        run, state = self._plan.run(change), self._installed[change.cluster]
-        if not run.sent or not state or not above(run.sent[-1], state.version):
-            return False
-        changed = any(reason.code is Code.VERSION_CHANGED for reason in run.reasons)
-        # A failure has halted the plan already, and Resume answers for both.
-        return run.phase is Phase.DONE or (changed and not run.failed)
+        is_back = state and not self._plan.rollback and above(change.target, state.version)
+        return bool(is_back) or self._plan.run(change).put_back
 
     def _is_ailing(self, change: Change) -> bool:
         run, state = self._plan.run(change), self._installed[change.cluster]

@@ -68,7 +68,7 @@ GATES = (
     Gate(live_checks.turned_ill, Read.CLUSTER, holds_rollback=False),
     Gate(live_checks.catalogue_unreadable, Read.CATALOGUE),
     Gate(live_checks.update_running, Read.UPDATES),
-    Gate(live_checks.canary_turned_ill, Read.CANARY, api_only=True, holds_rollback=False),
+    Gate(live_checks.canary_in_doubt, Read.CANARY, api_only=True, holds_rollback=False),
 )
 
 # While one of these holds with no end in sight, no date for the start would be worth giving.

@@ -7,6 +7,7 @@ from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import Change
 from bot.domain.rollout.situation import Live, Situation
 from bot.domain.rollout.updates import AlarmState, UpdateStatus
+from bot.domain.versions.ordering import above
 
 
 def changed_fact(at: Situation, change: Change, live: Live) -> Reason | None:
@@ -110,9 +111,13 @@ def turned_ill(at: Situation, change: Change, live: Live) -> Reason | None:
     return Reason(Code.TURNED_ILL, names=(at.plan.addon,), state=state)
 
 
-def canary_turned_ill(at: Situation, change: Change, live: Live) -> Reason | None:
+def canary_in_doubt(at: Situation, change: Change, live: Live) -> Reason | None:
     canary, state = at.canaries.vouching(change), live.canary
-    if canary and state and state.ill and state.version in change.path:
+    if not canary or not state:
+        return None
+    if above(canary.target, state.version):
+        return Reason(Code.PUT_BACK, canary.target, (canary.name,))
+    if state.ill and state.version in change.path:
         return Reason(Code.UNHEALTHY_ELSEWHERE, state.version or "", (canary.name,))
     return None
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from bot.domain.fleet.policy import Apply, Policy
 from bot.domain.people import Person
+from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import OVER, Change, Phase, Run, from_first_release
 
 VOTES_LAST = timedelta(hours=72)
@@ -116,6 +117,11 @@ class Plan:
         return self.status in (Status.OPEN, Status.APPROVED)
 
     @property
+    def session_name(self) -> str:
+        """For the writer role. It is how CloudTrail's entry is traced back to the plan."""
+        return f"eksbot-{self.id}"
+
+    @property
     def targets(self) -> list[str]:
         return sorted({change.target for change in self.changes})
 
@@ -137,6 +143,23 @@ class Plan:
     @property
     def unfinished(self) -> list[Change]:
         return self.in_phase(*(phase for phase in Phase if phase not in OVER))
+
+    def dropouts(self) -> dict[str, Reason]:
+        """By cluster, those that can no longer show whether the version is sound.
+
+        Each takes the evidence with it, so a person decides whether another goes on in its place.
+        """
+        found = {}
+        for change in (change for change in self.changes if change.cluster not in self.waived):
+            run = self.run(change)
+            # After Resume, a rollback's other clusters do not wait for the retry.
+            unmended = run.failed if self.rollback else run.attempt
+            if run.put_back:
+                found[change.cluster] = Reason(Code.PUT_BACK, run.sent[-1], (change.name,))
+            elif run.phase is Phase.VOID and unmended:
+                version = self.version(change)
+                found[change.cluster] = Reason(Code.RETRY_VOID, version, (change.name,))
+        return found
 
     def votes_lapsed(self, now: datetime) -> bool:
         oldest = self.votes[0].at if self.votes else now

@@ -28,7 +28,7 @@ def resumed(at: Situation) -> Plan:
         raise NotAllowed(why)
     plan = at.plan.with_terms(at.shown_terms)
     plan = advanced(plan, {change: RunEvent(Trigger.RETRIED, at.now) for change in at.failed})
-    waived = (*plan.waived, *(halt.id for halt in at.holding), *at.canaries.dropouts)
+    waived = (*plan.waived, *(halt.id for halt in at.holding), *at.dropouts)
     return replace(plan, waived=waived, paused_by=None)
 
 

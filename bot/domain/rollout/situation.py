@@ -159,6 +159,10 @@ class Situation:
         return self.plan.in_phase(Phase.FAILED)
 
     @cached_property
+    def dropouts(self) -> Mapping[str, Reason]:
+        return self.plan.dropouts()
+
+    @cached_property
     def in_grace(self) -> list[tuple[str, Change]]:
         """Each version and cluster, in any plan, whose bake has had to start again."""
         return [
@@ -170,10 +174,11 @@ class Situation:
 
     @cached_property
     def bundle_trouble(self) -> str | None:
-        """Another add-on of the bundle that has failed and not yet healed, or is paused."""
+        """Another add-on of the bundle that has failed and not yet healed, or waits for Resume."""
         for other in self.bundled:
             runs = [other.run(change) for change in other.unfinished]
-            if runs and (other.paused_by or any(run.has_open_failure for run in runs)):
+            failing = any(run.has_open_failure for run in runs)
+            if runs and (failing or other.paused_by or other.dropouts()):
                 return other.addon
         return None
 
@@ -227,6 +232,14 @@ class Situation:
             return seen if self.fleet.may_hide(change.cluster) else None
         addon = cluster.addon(self.plan.addon)
         return addon.state if addon and addon.arn == change.addon_arn else None
+
+    def version_on(self, change: Change) -> str | None:
+        """Unlike `installed`, it counts an add-on that was deleted and created again."""
+        if state := self.installed(change):
+            return state.version
+        cluster = self.fleet.by_arn.get(change.cluster)
+        addon = cluster.addon(self.plan.addon) if cluster else None
+        return addon.version if addon and addon.managed else None
 
     @cached_property
     def _versions(self) -> frozenset[str]:

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from bot.domain.fleet.clusters import Addon
 from bot.domain.fleet.health import TOO_FEW_REPLICAS, AddonState
+from bot.domain.fleet.policy import Apply
 from bot.domain.rollout.gates import GateVerdict, Void, Wait, has_landed_late
 from bot.domain.rollout.live_checks import alarm_trouble
 from bot.domain.rollout.reasons import Code, Reason
@@ -16,11 +17,13 @@ from bot.domain.rollout.stored_checks import plan_is_over
 from bot.domain.rollout.transitions import RunEvent, Trigger
 from bot.domain.rollout.update_history import remembered
 from bot.domain.rollout.updates import AlarmState, Update, UpdateStatus
+from bot.domain.versions.ordering import above
 
 T = TypeVar("T")
 
 ASK_AGAIN_AFTER = timedelta(minutes=15)
 MERGE_DUE = timedelta(days=3)
+_REPLACED = (Code.VERSION_CHANGED, Code.ADDON_REMOVED, Code.RECREATED)
 _ALWAYS_FIT = 5  # So few are left in their own order.
 
 
@@ -29,6 +32,22 @@ def endings(at: Situation) -> dict[Change, RunEvent]:
     over = plan_is_over(at)
     idle = at.plan.in_phase(Phase.WAITING, Phase.FAILED)
     return dict.fromkeys(idle, RunEvent.ending(at.now, over)) if over else {}
+
+
+def put_backs(at: Situation) -> dict[Change, RunEvent]:
+    """They are stored, so that the halt stands even if the version is put on again."""
+    new = (c for c in at.plan.in_phase(Phase.DONE, Phase.VOID) if _was_put_back(at, c))
+    return {c: RunEvent(Trigger.PUT_BACK, at.now, at.plan.run(c).reasons) for c in new}
+
+
+def _was_put_back(at: Situation, change: Change) -> bool:
+    plan, run = at.plan, at.plan.run(change)
+    if plan.rollback or plan.apply is not Apply.API or run.put_back or not run.sent:
+        return False
+    # A failure has halted the plan already, and Resume answers for both.
+    replaced = not run.failed and any(reason.code in _REPLACED for reason in run.reasons)
+    took_it = run.phase is Phase.DONE or replaced
+    return took_it and above(run.sent[-1], at.version_on(change))
 
 
 def in_turn(at: Situation) -> list[Change]:

@@ -47,7 +47,7 @@ def plan_is_halted(at: Situation) -> Reason | None:
         return Reason(Code.HALTED_BY_FAILURE, version, (name,), plan.environment)
     if plan.paused_by:
         return Reason(Code.PAUSED, names=(plan.paused_by.name,))
-    return next(iter(at.canaries.dropouts.values()), None)
+    return next(iter(at.dropouts.values()), None)
 
 
 def not_polled(at: Situation, change: Change, live: Live) -> Reason | None:

@@ -26,6 +26,7 @@ class Trigger(StrEnum):
     FINISHED = auto()
     FAILED = auto()
     RETRIED = auto()
+    PUT_BACK = auto()  # Something else has since put the cluster on an older version.
     VOIDED = auto()
     CANCELLED = auto()
 
@@ -46,6 +47,7 @@ TRANSITIONS: Mapping[Trigger, tuple[Collection[Phase], Phase | None]] = {
     Trigger.FINISHED: ({Phase.BAKING}, Phase.DONE),
     Trigger.FAILED: (ACTIVE, Phase.FAILED),
     Trigger.RETRIED: ({Phase.FAILED}, Phase.WAITING),
+    Trigger.PUT_BACK: ({Phase.DONE, Phase.VOID}, None),
     Trigger.VOIDED: (_UNFINISHED, Phase.VOID),
     Trigger.CANCELLED: (_UNFINISHED, Phase.CANCELLED),
 }
@@ -137,6 +139,8 @@ def _with_facts(change: Change, before: Run, run: Run, event: RunEvent) -> Run:
             return replace(run, failed=True, alarmed=alarmed, ended_at=event.at)
         case Trigger.RETRIED:
             return replace(run, failed=False, attempt=run.attempt + 1)
+        case Trigger.PUT_BACK:
+            return replace(run, put_back=True)
         case Trigger.STOOD_DOWN:
             return replace(run, link=None)
         case Trigger.VOIDED | Trigger.CANCELLED:

@@ -72,7 +72,7 @@ def _headline(bundle: BundleView) -> str:
     everything = all(len(v.clusters) + len(v.by_hand) >= len(v.card.entries) for v in bundle.cards)
     if everything and states == {ClusterState.HEALTHY}:
         return f"✅ {addons} are upgraded and healthy"
-    return f"The upgrade of {addons}: no longer offered"
+    return f"The upgrade of {addons}: nothing is left on this card"
 
 
 _UNDER_WAY = (
@@ -156,8 +156,9 @@ def _approvals(bundle: BundleView, places: Sequence[str]) -> Iterator[Block]:
     for place in places:
         if offers := [offer for offer in bundle.offers if offer.plan.environment == place]:
             clusters = len(_together(offers).plan.changes)
-            addons = some(dict.fromkeys(title(offer.plan.addon) for offer in offers), 6)
-            text = f"Upgrade {addons}, in that order, on {count(clusters, 'cluster')} in {place}."
+            titles = dict.fromkeys(title(offer.plan.addon) for offer in offers)
+            addons = some(titles, 6) + (", in that order," if len(titles) > 1 else "")
+            text = f"Upgrade {addons} on {count(clusters, 'cluster')} in {place}."
             question = confirmation(f"Approve {place}?", text, "Approve")
             label, ids = f"Approve {place} ({clusters})", _ids(offers)
             yield button(label, ActionId.APPROVE, ids, style="primary", confirm=question)

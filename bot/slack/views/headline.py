@@ -13,11 +13,7 @@ from bot.domain.versions.addons import title
 from bot.domain.wording import count
 from bot.slack.views.text import escape, names
 
-_ENDINGS = {
-    EntryStatus.SUPERSEDED: "superseded",
-    EntryStatus.SKIPPED: "skipped",
-    EntryStatus.LAPSED: "no longer applies",
-}
+_ENDINGS = {EntryStatus.SUPERSEDED: "superseded", EntryStatus.SKIPPED: "skipped"}
 _ON_IT = (ClusterState.HEALTHY, ClusterState.STILL_ILL, ClusterState.UNSEEN)
 
 
@@ -136,7 +132,7 @@ def _outcome(view: CardView, addon: str, reached: Sequence[_Reached]) -> str:
     if left := {entry.standing for entry in card.entries if entry.cluster not in taken_up}:
         ending = _ENDINGS.get(left.pop()) if len(left) == 1 else None
         what = f"The rollback {'of' if subject == addon else 'to'} {subject}" if back else subject
-        return f"{what}: {ending or 'no longer offered'}"
+        return f"{what}: {ending or 'nothing is left on this card'}"
     on = f"{'back ' if back else ''}on {count(len(taken_up), 'cluster')}"
     if ill := _in(reached, ClusterState.STILL_ILL):
         return f"🟠 {subject} is {on}, and still not healthy on {_names(ill)}"

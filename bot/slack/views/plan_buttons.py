@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bot.domain.fleet.policy import Apply
 from bot.domain.rollout.plans import MOST_CLUSTERS, Plan
-from bot.domain.rollout.progress import Button, ClusterProgress, PlanProgress
+from bot.domain.rollout.progress import Button, ClusterProgress, ClusterState, PlanProgress
 from bot.domain.rollout.runs import ACTIVE, OVER
 from bot.domain.versions.addons import title
 from bot.domain.wording import count, some
@@ -68,16 +68,24 @@ def _what_resume_does(plan: Plan, clusters: Sequence[ClusterProgress], most_name
     failed = [each for each in idle if each.run.has_open_failure]
     checked = [each for each in failed if _needs_only_a_check(each)]
     again = [each for each in failed if each not in checked]
+    # Its run is over, and the version goes no further while it is the worse for it.
+    ailing = [
+        each
+        for each in clusters
+        if each.run.phase in OVER and each.state is ClusterState.UNHEALTHY
+        if each.runs_what_was_sent and not plan.rollback
+    ]
+    ends_round = any(each.run.phase in OVER and each.run.has_open_failure for each in clusters)
     begun = (*checked, *(each for each in clusters if each.run.phase in ACTIVE))
     rest = [each for each in begun if each.run.step < len(each.change.path) - 1]
     rest += [each for each in idle if not each.run.has_open_failure]
     then = "It goes on to install" if plan.rollback else "Only then does it install"
-    after = then if failed else "It installs"
+    after = then if failed or ailing else "It installs"
     sentences = (
-        checked and f"It waits for {where(checked)} to be healthy.",
+        (checked or ailing) and f"It waits for {where([*ailing, *checked])} to be healthy.",
         again and f"It tries {what(again)} again on {where(again)}.",
         rest and f"{after} {title(plan.addon)} {what(rest)} on {where(rest)}.",
-        plan.bundle and "The rest of the round follows.",
+        plan.bundle and not ends_round and "The rest of the round follows.",
         plan.paused_by and f"Any rollback asked for in {plan.environment} is called off.",
     )
     return " ".join(str(each) for each in sentences if each) or "It lets the step under way finish."

@@ -190,7 +190,8 @@ class SimulatedBot:
                         else:
                             start(id, change)
         for id in running:
-            for change, event in steps.endings(self._situation(self._plans[id])).items():
+            at = self._situation(self._plans[id])
+            for change, event in (steps.endings(at) or steps.put_backs(at)).items():
                 self._record(id, change, event)
             for change in self._plans[id].in_phase(Phase.FAILED):
                 at = self._situation(self._plans[id])

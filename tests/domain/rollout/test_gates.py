@@ -9,7 +9,7 @@ from bot.domain.fleet.health import AddonState
 from bot.domain.fleet.policy import Apply, Window
 from bot.domain.rollout.applied import Lock
 from bot.domain.rollout.gates import Proceed, Void, Wait, doubted_by_poll, may_start, reads_needed
-from bot.domain.rollout.reasons import Code, Reason
+from bot.domain.rollout.reasons import Code
 from bot.domain.rollout.runs import Phase
 from bot.domain.rollout.situation import Read, UnreadablePlan
 from bot.domain.rollout.updates import AlarmState, SettingsCheck, Update, UpdateStatus
@@ -41,7 +41,7 @@ MORNINGS = Window(("mon", "tue", "wed", "thu", "fri", "sat"), time(8), time(15))
 SOAK = {"after": "dev", "soak": DAY}
 ILL = change("prod-a", ill_health=denied(OLD))
 UPDATE_FAILED = AddonState(OLD, "UPDATE_FAILED", ("ConfigurationConflict",))
-MOVED_IN_BAKE = run(Phase.VOID, reasons=(Reason(Code.VERSION_CHANGED),))
+PUT_BACK = run(Phase.DONE, NEW, put_back=True)
 
 
 def freeze(until=None):
@@ -183,18 +183,18 @@ STORED = {
     ),
     "the canary's request may yet land": (with_first(run(Phase.WAITING), OLD), [Code.CANARY_FIRST]),
     "the canary was void before it began": (with_first(run(Phase.VOID, sent=()), OLD), []),
-    "the canary was put back": (with_first(run(Phase.DONE, NEW), OLD), [Code.PUT_BACK]),
-    "the canary was put back in its bake": (with_first(MOVED_IN_BAKE, OLD), [Code.PUT_BACK]),
-    "the canary was moved on in its bake": (with_first(MOVED_IN_BAKE, NEWER), []),
-    "the canary was put back, and it was resumed": (
-        with_first(run(Phase.DONE, NEW), OLD, waived=(A.cluster,)),
-        [],
-    ),
+    "the canary was put back": (with_first(PUT_BACK, OLD), [Code.PUT_BACK]),
+    "the canary was put back, and forward again": (with_first(PUT_BACK, NEW), [Code.PUT_BACK]),
+    "the canary was put back, and resumed": (with_first(PUT_BACK, OLD, waived=(A.cluster,)), []),
     "the canary's retry is void": (
         with_first(run(Phase.VOID, UPDATE_FAILED, attempt=1), UPDATE_FAILED),
         [Code.RETRY_VOID],
     ),
     "a rollback's retry is void": (with_first(run(Phase.VOID, attempt=1), OLD, rollback=True), []),
+    "a rollback's failure is void": (
+        with_first(run(Phase.VOID, failed=True), OLD, rollback=True),
+        [Code.RETRY_VOID],
+    ),
     "a plan of its round is unreadable": (
         beside_unreadable(situation(plan(bundle=("card", "other"))), "team", "vpc-cni"),
         [Code.PLAN_UNREAD],
@@ -291,8 +291,13 @@ def test_what_is_read_live_voids_or_holds_a_step(at, found, expected):
 
 @pytest.mark.parametrize(
     ("canary", "expected"),
-    [(AddonState(NEW), []), (denied(NEW), [Code.UNHEALTHY_ELSEWHERE]), (denied(NEWER), [])],
-    ids=["healthy", "ill", "ill on another version"],
+    [
+        (AddonState(NEW), []),
+        (denied(NEW), [Code.UNHEALTHY_ELSEWHERE]),
+        (denied(NEWER), []),
+        (AddonState(OLD), [Code.PUT_BACK]),
+    ],
+    ids=["healthy", "ill", "ill on a later version", "put back"],
 )
 def test_a_canary_that_was_polled_as_healthy_is_judged_by_a_live_read(canary, expected):
     at = with_first(run(Phase.DONE, NEW), NEW)

@@ -3,7 +3,9 @@ from datetime import timedelta
 import pytest
 
 from bot.domain.fleet.health import TOO_FEW_REPLICAS, AddonState
+from bot.domain.fleet.policy import Apply
 from bot.domain.rollout import steps
+from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import Phase
 from bot.domain.rollout.transitions import Trigger
 from bot.domain.rollout.updates import AlarmState, Update, UpdateStatus
@@ -16,6 +18,7 @@ from tests.domain.rollout.samples import (
     OLD,
     A,
     addon,
+    cluster,
     denied,
     halt,
     plan,
@@ -147,3 +150,33 @@ def test_every_item_comes_first_within_as_many_minutes():
     items = list(range(20))
 
     assert {steps.in_rotation(items, NOW + n * MINUTE)[0] for n in items} == set(items)
+
+
+def voided(code, **facts):
+    return run(Phase.VOID, reasons=(Reason(code),), **facts)
+
+
+DONE, BACK = run(Phase.DONE, NEW), cluster("prod-a", OLD)
+PUT_BACKS = {
+    "done, and still on it": (DONE, cluster("prod-a", NEW), {}, False),
+    "done, and moved on": (DONE, cluster("prod-a", NEWER), {}, False),
+    "done, and put back": (DONE, BACK, {}, True),
+    "done, and created again on the old version": (DONE, cluster("prod-a", arn="new"), {}, True),
+    "done since the last poll": (run(Phase.DONE, NEW, seen_at=NOW + MINUTE), BACK, {}, False),
+    "known already": (run(Phase.DONE, NEW, put_back=True), BACK, {}, False),
+    "in its bake": (voided(Code.VERSION_CHANGED), BACK, {}, True),
+    "before anything was sent": (voided(Code.VERSION_CHANGED, sent=()), BACK, {}, False),
+    "after it failed": (voided(Code.VERSION_CHANGED, failed=True), BACK, {}, False),
+    "void for another cause": (voided(Code.ROLE_CHANGED), BACK, {}, False),
+    "in a rollback": (DONE, BACK, {"rollback": True}, False),
+    "by pull request": (DONE, BACK, {"apply": Apply.PULL_REQUEST}, False),
+}
+
+
+@pytest.mark.parametrize(("its_run", "polled", "of", "expected"), PUT_BACKS.values(), ids=PUT_BACKS)
+def test_a_cluster_that_took_the_version_and_is_below_it_was_put_back(
+    its_run, polled, of, expected
+):
+    events = steps.put_backs(situation(plan([A], {"prod-a": its_run}, **of), [polled]))
+
+    assert [event.trigger for event in events.values()] == [Trigger.PUT_BACK] * expected

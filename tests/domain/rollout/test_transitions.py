@@ -33,6 +33,9 @@ def after(*events, of=A):
 
 @pytest.mark.parametrize(("phase", "trigger"), list(product(sorted(OVER), Trigger)))
 def test_a_run_that_is_over_stays_over(phase, trigger):
+    if trigger is Trigger.PUT_BACK and phase is not Phase.CANCELLED:
+        assert transition(A, Run(phase), RunEvent(trigger, NOW)) == Run(phase, put_back=True)
+        return
     with pytest.raises(IllegalTransition):
         transition(A, Run(phase), RunEvent(trigger, NOW))
 
