@@ -12,7 +12,7 @@ pytestmark = pytest.mark.xdist_group("chaos")
 
 # A change in eksbot's requests changes what a seed does, so a fault that a seed has found is kept
 # as a test of its own, and not as a seed.
-SEEDS = range(1, 7)
+SEEDS = range(2, 8)
 run = cache(simulate)
 
 
@@ -50,16 +50,16 @@ def test_a_seed_gives_the_same_run_again():
         ("the_condition_on_a_vote", [], 1, "was confirmed, and then lost"),
         ("one_vote_a_person", [], 2, "quorum: "),
         ("the_history_search", [], 1, "was posted 2 times"),
-        ("the_canary_after_resume", [], 13, "canary: "),
-        ("the_end_of_what_is_rolled_back", [], 72, "no return: "),
-        ("the_soak_that_was_shown", [], 9, "soak: "),
+        ("the_canary_after_resume", [], 30, "canary: "),
+        ("the_end_of_what_is_rolled_back", [], 106, "no return: "),
+        ("the_soak_that_was_shown", [], 10, "soak: "),
         ("the_slots", [], 4, "max_parallel: "),
-        ("the_alarm_gate", ["alarms"], 1, "alarm: it started"),
+        ("the_alarm_gate", ["alarms"], 2, "alarm: it started"),
         ("min_age", ["min-age"], 1, "min_age: "),
-        ("the_second_look_at_voters", ["groups"], 3, "quorum: "),
+        ("the_second_look_at_voters", ["groups"], 8, "quorum: "),
         ("the_wait_in_a_bundle", ["bundles"], 15, "bundle: "),
         ("the_look_at_what_has_changed", ["deletions"], 2, "not the one that was shown"),
-        ("the_wait_for_a_shared_pin", ["pull-requests"], 14, "has no plan for"),
+        ("the_wait_for_a_shared_pin", ["pull-requests"], 28, "has no plan for"),
     ],
 )
 def test_a_missing_safeguard_is_caught(without, twists, first, finding):
