@@ -63,9 +63,10 @@ def draft(
     hidden = {p.id for p in sorted(replaced, key=lambda p: p.created_at)[-_HIDDEN_KEPT:]}
     retired = {p.id for p in replaced} - hidden
     kept = [replace(p, status=Status.RETIRED) if p.id in retired else p for p in kept]
-    kept = [
-        paused_as_asked(situation_of(p), neighbours) if p.status is Status.OPEN else p for p in kept
-    ]
+    rollbacks = [each for each in neighbours if each.kind is Kind.ROLLBACK]
+    for index, plan in enumerate(kept):
+        if plan.status is Status.OPEN and (rollbacks or plan.paused_by):
+            kept[index] = paused_as_asked(situation_of(plan), rollbacks)
     return replace(card, hidden=frozenset(hidden)), kept
 
 

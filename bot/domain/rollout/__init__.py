@@ -3,6 +3,7 @@
     plans        what was shown and approved, and each cluster's run
     gates        the one table that says Proceed, Wait or Void; start here
     transitions  the one table that moves a run from phase to phase
+    canary       which cluster may go first, and which may follow it
     steps        which event a look at a step in flight amounts to
     decisions    what a vote and Cancel do to a plan
     recovery     what Resume and Roll back do to it

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from bot.domain.grouping import grouped
-from bot.domain.news.cards import Card, Entry, Kind
+from bot.domain.news.cards import Card, Entry
 from bot.domain.rollout.decisions import can_cancel, rollback_halts
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.rollout.reasons import Code, NotAllowed, Reason
@@ -44,11 +44,12 @@ def would_be_ended_by(at: Situation, rollback: Iterable[Entry]) -> bool:
     return False
 
 
-def paused_as_asked(at: Situation, cards: Iterable[Card]) -> Plan:
-    """An offer is paused for as long as a rollback is asked for, so that approving it starts
-    nothing. Once it is approved, only Resume lifts the pause.
+def paused_as_asked(at: Situation, rollbacks: Iterable[Card]) -> Plan:
+    """For an offer: it is paused while a rollback is asked for, so approving it starts nothing.
+
+    Once it is approved, only Resume lifts the pause.
     """
-    for card in (card for card in cards if card.kind is Kind.ROLLBACK):
+    for card in rollbacks:
         if would_be_ended_by(at, (entry for entry in card.entries if entry.is_open)):
             return replace(at.plan, paused_by=card.requested_by)
     return replace(at.plan, paused_by=None)
