@@ -14,10 +14,13 @@ from bot.domain.rollout.runs import Phase
 def review_failures(rollout: Rollout, eks: Eks, until: datetime) -> None:
     """Ends each failed run that Resume could only void, so that Resume promises no such retry."""
     plan, clock = rollout.plan, rollout.ctx.clock
-    for change in steps.in_rotation(plan.in_phase(Phase.FAILED), clock.now()):
-        reader = eks.as_writer(plan.session_name) if plan.apply is Apply.API else eks
+    if not (failed := plan.in_phase(Phase.FAILED)):
+        return
+    reader = eks.as_writer(plan.session_name) if plan.apply is Apply.API else eks
+    preflight = Preflight(reader, rollout.assessment)
+    for change in steps.in_rotation(failed, clock.now()):
         at = rollout.situation()
-        verdict, live = Preflight(reader, rollout.assessment).stored(at, change)
+        verdict, live = preflight.stored(at, change)
         if isinstance(verdict, Void) and (end := steps.after_gates(at, change, verdict, live)):
             rollout.record(at, {change: end})
         if clock.now() >= until:

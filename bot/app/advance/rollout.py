@@ -33,7 +33,7 @@ class Rollout:
         situations: Situations,
         plan: Plan,
         others: Sequence["Rollout"],
-        unreadable: Sequence[UnreadablePlan] = (),
+        unreadable: Sequence[UnreadablePlan],
     ) -> None:
         self.ctx, self.plan, self.assessment = ctx, plan, situations.assessment
         self.changed = False

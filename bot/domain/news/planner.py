@@ -179,9 +179,7 @@ class CardPlanner:
         if before.reached_by(finding.installed) or (cleared and moved and not before.target):
             slot.entry = replace(before, overshot=above(finding.installed, before.target))
             return slot.close(EntryStatus.DONE)
-        same_upgrade = {before.installed, finding.installed} <= {*finding.sent}
-        moved_up = above(finding.installed, before.installed) and not same_upgrade
-        if card.kind is Kind.ROLLBACK and moved_up:
+        if card.kind is Kind.ROLLBACK and _took_later_upgrade(before, finding):
             # It was asked for from another version. The way back from this one may be nearer.
             text = f"This rollback has lapsed where {finding.installed} has been installed since."
             self._reply(card, ReplyKind.ENDED, finding.installed, text)
@@ -303,6 +301,12 @@ class CardPlanner:
                 Card(new_id(team, addon, self._now), team, addon, Kind.NEWS, self._now, ())
             )
         return self._cards[-1]
+
+
+def _took_later_upgrade(entry: Entry, finding: TeamFinding) -> bool:
+    """A further step of the upgrade that the entry was made for does not count."""
+    same_upgrade = entry.installed in finding.sent and finding.installed in finding.sent
+    return above(finding.installed, entry.installed) and not same_upgrade
 
 
 def _instead(targets: Collection[str | None]) -> str:

@@ -64,10 +64,11 @@ def fleet_unread(at: Situation, change: Change, live: Live) -> Reason | None:
 
 def plan_unread(at: Situation, change: Change, live: Live) -> Reason | None:
     """It may be a failure in this round, or the unfinished rollout in the earlier environment."""
-    plan, follows = at.plan, bool(at.terms.after) and not _is_past_soak(at, change)
+    plan = at.plan
     for other in at.unreadable_plans:
-        same_addon = other.addon == plan.addon
-        if (follows and other.team == plan.team) if same_addon else other.card in plan.bundle:
+        in_round = other.addon != plan.addon and other.card in plan.bundle
+        may_lead = (other.team, other.addon) == (plan.team, plan.addon) and at.terms.after
+        if in_round or (may_lead and not _is_past_soak(at, change)):
             return Reason(Code.PLAN_UNREAD, detail=other.addon)
     return None
 
