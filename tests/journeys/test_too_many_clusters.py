@@ -57,7 +57,9 @@ def test_one_more_is_named_everywhere_and_takes_the_place_of_none(
     assert [1] in (json.loads(m).get("Failures") for m in capsys.readouterr().out.splitlines())
     [unread] = ask_status(bot.deployment.wiring().ctx).unread
     for question in ("addons", "installed", "clusters", "ready", "cves"):
-        assert unread.message in bot.say(question)
+        answer = bot.say(question)
+        assert unread.message in answer
+        assert "all up to date" not in answer
 
 
 def test_those_within_the_limit_are_still_upgraded(bot):

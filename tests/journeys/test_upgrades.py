@@ -73,7 +73,8 @@ def test_vpc_cni_three_minors_behind_takes_three_updates_and_keeps_what_it_had(b
     assert bot.states() == {"prod-eu": "healthy"}
     assert [(CNI[3] in text, broadcast) for text, broadcast in thread(bot.card)] == [(True, False)]
     assert [e.action for e in bot.audit()][1:] == ["vote", *["step", "step-done"] * 3]
-    assert all("ana" in step.detail for step in bot.audit("step"))
+    [approval] = {step.detail for step in bot.audit("step")}
+    assert ("ana" in approval, approval in bot.say("history prod")) == (True, True)
 
 
 def test_the_write_role_is_assumed_under_the_plans_name(bot):

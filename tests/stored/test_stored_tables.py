@@ -13,7 +13,9 @@ from bot.adapters.store.items import FORMAT, PLACES, decode
 from bot.adapters.store.pages import Pages
 from bot.adapters.store.requests import TableRequests
 from bot.app.ports import NewerFormat
+from bot.app.records.fleet import load_assessment
 from bot.domain.rollout.plans import Plan
+from bot.domain.versions.advice import State
 from sandbox.services.slack.blocks import nodes
 from tests.stored.write_dump import CURRENT, EDGE, PROXY_LATER, RELEASED
 from tests.support.bot import CHANNEL, CNI, DNS, DNS_NEXT, POLL
@@ -115,6 +117,9 @@ def test_its_open_upgrades_are_carried_to_the_end_and_nothing_is_told_again(bot,
     assert bot.cards() == []
     installed = bot.say("installed prod-eu vpc-cni")
     assert [version for version in CNI if version in installed] == [CNI[2]]
+    assessment = load_assessment(bot.deployment.wiring().ctx)
+    [prod_eu] = [cluster for cluster in assessment.fleet.clusters if cluster.name == "prod-eu"]
+    assert assessment.finding(prod_eu, "vpc-cni").advice.state is State.CURRENT
     assert "drops queries" in bot.say("status")
     assert DNS_NEXT in bot.say("history dev")
 
