@@ -114,5 +114,8 @@ def test_a_release_has_a_verdict_a_fix_and_a_hazard_and_what_follows_is_replies(
 
 
 def test_upgrading_a_control_plane_brings_news_of_kube_proxy(demo):
+    before = len(demo.state()["messages"])
     demo.post("/demo/control", action="control-plane", subject="dev-web")
-    assert "kube-proxy v1.35.3-eksbuild.1 is ready" in words(demo.state()["messages"][-1])
+    # The demo runs on today's date, so a warning that the minor's support ends may come with it.
+    new = map(words, demo.state()["messages"][before:])
+    assert sum("kube-proxy v1.35.3-eksbuild.1 is ready" in text for text in new) == 1
