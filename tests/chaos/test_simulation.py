@@ -50,7 +50,7 @@ def test_a_seed_gives_the_same_run_again():
         ("the_condition_on_a_vote", [], 1, "was confirmed, and then lost"),
         ("one_vote_a_person", [], 2, "quorum: "),
         ("the_history_search", [], 1, "was posted 2 times"),
-        ("the_canary_after_resume", [], 30, "canary: "),
+        ("the_canary_after_resume", [], 46, "canary: "),
         ("the_end_of_what_is_rolled_back", [], 106, "no return: "),
         ("the_soak_that_was_shown", [], 10, "soak: "),
         ("the_slots", [], 4, "max_parallel: "),
