@@ -51,8 +51,9 @@ def reliable_finding(
 
 def is_overtaken(cluster: Cluster, last: Applied | None, assessment: FleetAssessment) -> bool:
     """Whether the last poll may have missed some of what eksbot did to the add-on."""
-    read_at = assessment.fleet.heartbeat(cluster).read_at
-    return bool(last and last.by_api and last.is_newer_than(read_at))
+    if not last or not last.by_api:
+        return False
+    return last.is_newer_than(assessment.fleet.polled_at(cluster, last.addon))
 
 
 def with_way_back(finding: TeamFinding, last: Applied | None) -> TeamFinding:

@@ -29,12 +29,12 @@ def notice_reverts(
     undone: dict[tuple[str, str, str], list[Applied]] = {}
     for applied in index.values():
         cluster = assessment.fleet.by_arn.get(applied.cluster)
-        addon = cluster.addon(applied.addon) if cluster and not cluster.error else None
+        addon = cluster.addon(applied.addon) if cluster else None
         if applied.reverted or not cluster or not addon:
             continue
         team = assessment.place(cluster).lead
         # A poll is a live read, and only one that began after our step had ended counts.
-        if team and applied.was_undone(addon, assessment.fleet.heartbeat(cluster).read_at):
+        if team and applied.was_undone(addon, assessment.fleet.polled_at(cluster, addon.name)):
             key = (team.name, applied.addon, addon.version or "")
             undone.setdefault(key, []).append(replace(applied, reverted=True))
     for (team_name, name, version), found in undone.items():

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 
 from bot.app.ports import Store, Unreadable
 from bot.domain.audit import Action, Event
@@ -28,8 +29,8 @@ def outside_changes(
             before = known[cluster.name].addon(addon.name) if cluster.name in known else None
             if not before or not before.version or not addon.version:
                 continue
-            moved = before.version != addon.version
-            if moved and (action := _action_for(records, cluster, addon, interval)):
+            moved, since = before.version != addon.version, before.last_read_at or interval.start
+            if moved and (action := _action_for(records, cluster, addon, since)):
                 key = (action, addon.name, before.version, addon.version)
                 changed.setdefault(key, []).append(cluster.arn)
             if before.config_hash != addon.config_hash:
@@ -74,7 +75,7 @@ class _AppliedRecords:
 
 
 def _action_for(
-    records: _AppliedRecords, cluster: Cluster, addon: Addon, interval: Interval
+    records: _AppliedRecords, cluster: Cluster, addon: Addon, since: datetime
 ) -> Action | None:
     """None for a version that a step installed, since the step has its own lines."""
     try:
@@ -87,4 +88,4 @@ def _action_for(
         return Action.LANDED
     # `before` counts too, since the next plan may already have replaced the record of this one.
     ours = addon.version in (*applied.sent, applied.before)
-    return None if ours and applied.is_newer_than(interval.start) else Action.OUTSIDE_CHANGE
+    return None if ours and applied.is_newer_than(since) else Action.OUTSIDE_CHANGE

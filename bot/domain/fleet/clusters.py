@@ -82,6 +82,7 @@ class Addon(Struct, frozen=True):
     past: tuple[PastVersion, ...] = ()  # Newest first.
     pod_identity: bool = False  # Whether it owns any pod identity association.
     keys: ConfiguredKeys | None = None  # Of its custom configuration, if it has one.
+    last_read_at: datetime | None = None  # Only while reads of it fail: the age of all the above.
 
     @property
     def known_keys(self) -> ConfiguredKeys | None:
@@ -158,8 +159,8 @@ class Interval(Struct, frozen=True):
 def carry_over(known: Cluster | None, fresh: Cluster, interval: Interval) -> Cluster:
     """A fresh read, with the last good data where it failed and the add-ons' history."""
     if known and fresh.error:
-        unseen = tuple(_unseen(addon, addon.error, interval) for addon in known.addons)
-        return replace(known, addons=unseen, tags=fresh.tags or known.tags, error=fresh.error)
+        unread = tuple(_unread(addon, addon.error, interval) for addon in known.addons)
+        return replace(known, addons=unread, tags=fresh.tags or known.tags, error=fresh.error)
     if known and known.error:
         interval = replace(interval, watched=False)
     addons = (_continued(known.addon(a.name) if known else None, a, interval) for a in fresh.addons)
@@ -169,17 +170,22 @@ def carry_over(known: Cluster | None, fresh: Cluster, interval: Interval) -> Clu
     return replace(fresh, addons=tuple(addons), past_minors=past)
 
 
-def _unseen(known: Addon, error: str | None, interval: Interval) -> Addon:
+def _unread(known: Addon, error: str | None, interval: Interval) -> Addon:
+    last_read_at = known.last_read_at or (interval.start if known.version else None)
+    return replace(_unseen(known, interval), error=error, last_read_at=last_read_at)
+
+
+def _unseen(known: Addon, interval: Interval) -> Addon:
     """Time in which an add-on was not seen does not count as healthy."""
     start = known.healthy_since and known.healthy_since + (interval.end - interval.start)
-    return replace(known, error=error, healthy_since=start)
+    return replace(known, healthy_since=start)
 
 
 def _continued(known: Addon | None, fresh: Addon, interval: Interval) -> Addon:
     if known and known.managed != fresh.managed:
         known = None  # Adopted or let go: what was known is about something else.
     if known and fresh.error:
-        return _unseen(known, fresh.error, interval)
+        return _unread(known, fresh.error, interval)
     if not fresh.managed and not fresh.version:
         return fresh  # It may stay so for good, and times would make every poll a change.
     begun = replace(
@@ -199,7 +205,7 @@ def _continued(known: Addon | None, fresh: Addon, interval: Interval) -> Addon:
             fresh = replace(fresh, lacking_since=lacking_since)
     pauses = fresh.lacking_since or fresh.state.busy
     if known.error or not interval.watched or not known.healthy or pauses:
-        known = _unseen(known, None, interval)
+        known = _unseen(known, interval)
     if pauses:
         return replace(fresh, healthy_since=known.healthy_since)
     healthy_since = begun.healthy_since and (known.healthy_since or begun.healthy_since)

@@ -104,6 +104,13 @@ class Fleet(Struct, frozen=True, dict=True):
     def heartbeat(self, cluster: Cluster) -> Heartbeat:
         return self.heartbeats[str(cluster.scope)]
 
+    def polled_at(self, cluster: Cluster, addon: str) -> datetime | None:
+        """When the last poll began that could read this add-on. One that fails keeps old data."""
+        found = cluster.addon(addon)
+        if found and (cluster.error or found.error):
+            return found.last_read_at
+        return self.heartbeat(cluster).read_at
+
     def doubt(self, cluster: Cluster, now: datetime) -> str | None:
         """Why nothing can be concluded about a cluster now."""
         if cluster.error:

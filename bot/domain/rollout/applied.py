@@ -44,7 +44,7 @@ class Applied:
         upgraded = self.by_api and self.succeeded and not self.rollback
         # A pin may be older than the last upgrade, so anything lower counts too.
         lower = addon.version == self.before or above(self.sent[-1], addon.version)
-        back = addon.arn == self.addon_arn and lower and not addon.error
+        back = addon.arn == self.addon_arn and lower
         return upgraded and back and not self.is_newer_than(read_at)
 
 

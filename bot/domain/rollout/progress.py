@@ -211,7 +211,7 @@ def _is_pending(at: Situation, change: Change, rollback: VersionHalt) -> bool:
     if not plan or not (run := plan.runs.get(change.cluster)):
         return False
     cluster = at.fleet.by_arn.get(change.cluster)
-    read_at = cluster and at.fleet.heartbeat(cluster).read_at
+    read_at = cluster and at.fleet.polled_at(cluster, plan.addon)
     polled_since = read_at and run.ended_at and read_at > run.ended_at
     return run.phase not in OVER or (run.phase is Phase.DONE and not polled_since)
 

@@ -217,11 +217,15 @@ class Situation:
         return by_people and halt.id in self.shown_terms.halts
 
     def poll_is_newer(self, change: Change) -> bool:
-        """Whether the last poll began after all that the run has seen or done."""
+        """Whether a poll has read the add-on since all that the run has seen or done."""
         cluster, run = self.fleet.by_arn.get(change.cluster), self.plan.run(change)
-        read_at = cluster and self.fleet.heartbeat(cluster).read_at
+        if run.phase in IN_FLIGHT:
+            return False
         last = max(filter(None, (run.seen_at, run.ended_at)), default=None)
-        return run.phase not in IN_FLIGHT and not (read_at and last and read_at <= last)
+        if not cluster or not last:
+            return True
+        polled_at = self.fleet.polled_at(cluster, self.plan.addon)
+        return polled_at is not None and polled_at > last
 
     def installed(self, change: Change) -> AddonState | None:
         """The freshest look at a cluster's add-on. None: it is gone, or was never read."""

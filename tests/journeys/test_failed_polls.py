@@ -1,0 +1,72 @@
+"""A poll that cannot read a cluster keeps its old data, which must not pass for news of it."""
+
+import pytest
+
+from bot.domain.audit import Action
+from tests.support.bot import DNS_NEXT, POLL
+from tests.support.rollouts import THREE, approve, degrade, in_status, offer
+
+
+@pytest.fixture(params=["DescribeCluster", "DescribeAddon"])
+def poll_without_prod_a(bot, request):
+    """The upgrader's own reads go through, and each poll from now on fails for prod-a."""
+    unhindered = bot.deployment.around
+
+    def around(function, run):
+        if function != "poller":
+            return unhindered(function, run)
+        bot.eks.fail(request.param, "throttle", times=None, cluster="prod-a")
+        try:
+            return unhindered(function, run)
+        finally:
+            bot.eks.heal()
+
+    def begin():
+        bot.deployment.around = around
+        return lambda: setattr(bot.deployment, "around", unhindered)
+
+    return begin
+
+
+def test_a_canary_that_a_poll_cannot_read_is_not_taken_to_be_put_back(bot, poll_without_prod_a):
+    offer(bot, *THREE)
+    approve(bot)
+    poll_without_prod_a()
+
+    for _ in range(4):
+        bot.minutes(9)
+        bot.tick(60)
+
+    assert bot.updates == [(name, DNS_NEXT) for name in THREE]
+
+
+def test_a_failure_stays_as_it_was_seen(bot, poll_without_prod_a):
+    canary = offer(bot)
+    card = approve(bot)
+    poll_without_prod_a()
+    bot.minutes(3)
+    degrade(canary)
+    bot.minutes(3)
+
+    bot.tick(POLL)
+
+    [shown] = bot.view(card).clusters
+    assert (shown.installed.version, shown.installed.ill) == (DNS_NEXT, True)
+    assert in_status(bot) == {"prod-a": "failed"}
+
+
+def test_a_finished_upgrade_is_not_offered_again_or_called_an_outside_change(
+    bot, poll_without_prod_a
+):
+    offer(bot)
+    card = approve(bot)
+    recover = poll_without_prod_a()
+    bot.minutes(9)
+
+    for _ in range(4):
+        bot.tick(POLL)
+    assert (bot.states(card), bot.offers(card)) == ({"prod-a": "unseen"}, {})
+
+    recover()
+    bot.tick(POLL)
+    assert (bot.states(card), bot.audit(Action.OUTSIDE_CHANGE)) == ({"prod-a": "healthy"}, [])
