@@ -49,6 +49,7 @@ _WORDS: Mapping[Code, str] = {
     Code.PAUSED: "paused: {names} asked for a rollback",
     Code.FLEET_UNREAD: "what is stored of {place} cannot be read",
     Code.PLAN_UNREAD: "it depends on a stored plan for {detail} that cannot be read",
+    Code.WAY_BACK_UNREAD: "the way back cannot be recorded: the stored item {detail} is unreadable",
     Code.FAILED_BEFORE: "{version} failed on {names} ({place})",
     Code.HALTED_BY_FAILURE: "halted: {version} failed on {names} ({place})",
     Code.HALTED_BY_ROLLBACK: "halted: a rollback from {version} was approved for {names} ({place})",
@@ -74,7 +75,7 @@ _WORDS: Mapping[Code, str] = {
     Code.UNREADABLE: "[{names} could not be read: ]{detail}",
     Code.CATALOGUE_UNREADABLE: "AWS's catalogue entry for {version} cannot be read",
     Code.CLUSTER_BUSY: "the cluster is {detail}",
-    Code.ADDON_BUSY: "{names} is {detail}",
+    Code.ADDON_BUSY: "{names} is {detail}[ on {place}]",
     Code.UPDATE_RUNNING: "another update is running on this cluster",
     Code.TURNED_ILL: "{names} is not healthy: {health}. That was not on the card when this was "
     "approved: mend it, or cancel and approve again",

@@ -132,6 +132,7 @@ class Situations:
                         offered=found.available is not None and version in found.available.offered,
                         reliable=not found.advice.stale,
                         started_ill=last.started_ill if last and version in last.sent else None,
+                        rolled_back=bool(last and last.rollback and last.before == version),
                     )
                 )
         return evidence

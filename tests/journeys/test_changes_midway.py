@@ -1,19 +1,23 @@
-"""A rollout is under way or halted, and then a cluster is changed, or a rollback is asked for."""
+"""A rollout is under way or halted, and then a cluster or a setting is changed."""
 
 import pytest
 
 from bot.app.explain import refusal
-from bot.domain.news.cards import EntryStatus
 from bot.domain.rollout.progress import Button, PlanState
 from bot.domain.rollout.reasons import Code, Reason
-from tests.support.bot import BEN, DNS, DNS_LATER, DNS_NEXT, POLL, buttons, environment
-from tests.support.rollouts import THREE, approve, degrade, fail_first, heal, in_status, offer
+from tests.support.bot import CNI, DNS, DNS_LATER, DNS_NEXT, POLL, buttons, environment
+from tests.support.rollouts import (
+    THREE,
+    approve,
+    degrade,
+    fail_first,
+    heal,
+    in_status,
+    offer,
+    started,
+)
 
 TWO = THREE[:2]
-
-
-def started(bot):
-    return [name for name, _ in bot.updates]
 
 
 def test_a_canary_that_turns_ill_between_polls_holds_the_next_cluster_until_it_heals(bot):
@@ -59,6 +63,64 @@ def test_a_canary_that_is_put_back_between_polls_holds_the_next_cluster(bot):
     bot.minutes(9)
 
     assert (started(bot), bot.view(card).plans[0].state) == (list(TWO), PlanState.HALTED)
+
+
+def test_a_canary_that_is_put_back_between_two_steps_halts_the_rest_at_once(bot):
+    canary = bot.cluster("prod-a").addons["vpc-cni"]
+    bot.cluster("prod-b")
+    bot.start(environments={"prod": environment("prod")})
+    bot.release("vpc-cni", CNI[1], CNI[2])
+    card = approve(bot)
+    bot.say("freeze prod to look at the canary")
+    bot.minutes(12)
+
+    canary.version = CNI[0]
+    bot.say("unfreeze")
+
+    assert (started(bot), bot.reasons("prod-b", card)) == (["prod-a"], [Code.PUT_BACK])
+    assert card.replies[-1].broadcast
+
+
+def test_a_request_that_was_lost_is_not_sent_again_once_the_canary_is_put_back(bot):
+    canary = offer(bot, *TWO)
+    card = approve(bot)
+    bot.eks.fail("UpdateAddon", "500", times=None)
+    bot.minutes(12)
+    assert bot.states(card)["prod-b"] == "sending"
+
+    bot.eks.heal()
+    canary.version = DNS
+    bot.tick(POLL)
+
+    assert (started(bot), bot.reasons("prod-b", card)) == (["prod-a"], [Code.PUT_BACK])
+
+
+def test_a_canary_that_is_created_again_on_the_old_version_halts_the_rest_at_once(bot):
+    offer(bot, *TWO)
+    card = approve(bot)
+    bot.minutes(3)
+
+    bot.eks.clusters[0].install("coredns", DNS)
+    bot.minutes(3)
+
+    assert (started(bot), bot.reasons("prod-b", card)) == (["prod-a"], [Code.PUT_BACK])
+
+
+@pytest.mark.parametrize("after_resume", [True, False])
+def test_a_version_that_is_taken_off_by_hand_is_sent_again_only_by_a_later_resume(
+    bot, after_resume
+):
+    canary, card = fail_first(bot, *TWO)
+    if after_resume:
+        bot.press(card, "Resume")
+    canary.version = DNS
+    heal(canary)
+    bot.tick(POLL)
+    assert (started(bot), bot.view(card).plans[0].state) == (["prod-a"], PlanState.HALTED)
+
+    bot.press(card, "Resume")
+
+    assert started(bot) == ["prod-a", "prod-b" if after_resume else "prod-a"]
 
 
 def test_a_canary_that_is_put_back_and_forward_again_lifts_no_halt_and_proves_nothing(bot):
@@ -181,70 +243,6 @@ def test_a_failure_on_an_alarm_turns_green_once_a_retry_has_baked(bot):
     bot.minutes(9)
 
     assert bot.states(card) == {"prod-a": "healthy"}
-
-
-@pytest.fixture
-def soaked_in_dev(bot):
-    """Returns the card, on which prod can be approved and would start at once."""
-    bot.cluster("dev-a")
-    bot.cluster("prod-a")
-    prod = environment("prod", after="dev", soak="10m")
-    bot.start(environments={"dev": environment("dev"), "prod": prod})
-    bot.release("coredns", DNS_NEXT)
-    bot.press(bot.card, "Approve dev")
-    bot.minutes(9)
-    bot.tick(POLL)
-    bot.forget_updates()
-    return bot.card
-
-
-@pytest.mark.parametrize("redrafted", [True, False])
-def test_an_approval_given_while_a_rollback_is_asked_for_starts_nothing_until_resume(
-    bot, soaked_in_dev, redrafted
-):
-    bot.press(soaked_in_dev, "Roll back")
-    if redrafted:
-        bot.settings["environments"]["prod"]["bake"] = "6m"
-        bot.configure(**bot.settings)
-        bot.tick(POLL)
-
-    bot.press(soaked_in_dev, "Approve prod", BEN)
-    assert (bot.updates, bot.reasons("prod-a", soaked_in_dev)) == ([], [Code.PAUSED])
-
-    bot.press(soaked_in_dev, "Resume")
-    assert started(bot) == ["prod-a"]
-
-
-def test_an_offer_is_paused_at_the_press_and_not_by_the_next_pass(bot, soaked_in_dev):
-    for label in ("Roll back", "Approve prod (1)"):
-        bot.request(bot.press_request(soaked_in_dev, buttons(soaked_in_dev)[label], BEN))
-    bot.deployment.drain()
-
-    assert (bot.updates, bot.reasons("prod-a", soaked_in_dev)) == ([], [Code.PAUSED])
-
-
-def test_an_offer_is_no_longer_paused_once_the_rollback_is_skipped(bot, soaked_in_dev):
-    bot.press(soaked_in_dev, "Roll back")
-    bot.press(bot.card, "Skip")
-
-    bot.press(soaked_in_dev, "Approve prod")
-
-    assert started(bot) == ["prod-a"]
-
-
-def test_a_rollback_that_was_left_lapses_when_the_cluster_moves_up(bot):
-    offer(bot)
-    bot.press(approve(bot), "Roll back")
-    left = bot.card
-    bot.minutes(9)
-    bot.release("coredns", DNS_LATER)
-    later = approve(bot)
-    bot.minutes(9)
-
-    assert [entry.standing for entry in bot.view(left).card.entries] == [EntryStatus.LAPSED]
-    assert DNS_LATER in left.replies[-1].text
-    bot.press(later, "Roll back")
-    assert bot.paths() == {"prod-a": (DNS_LATER, DNS_NEXT)}
 
 
 def test_a_press_on_a_renamed_environments_button_names_the_cause(bot):

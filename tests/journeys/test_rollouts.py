@@ -188,6 +188,23 @@ def test_where_the_soak_cannot_be_earned_the_first_cluster_does_it(bot, why):
     assert len(bot.updates) == 2
 
 
+def test_a_soak_counts_for_nothing_once_its_cluster_is_put_back_by_hand(bot):
+    dev = bot.cluster("dev-a").addons["coredns"]
+    bot.cluster("prod-a")
+    dev_then_prod(bot)
+    bot.release("coredns", DNS_NEXT)
+    card = bot.card
+    bot.press(card, "Approve dev")
+    bot.minutes(9)
+    bot.tick(2 * DAY)
+    dev.version = DNS
+    bot.tick(POLL)
+
+    bot.press(card, "Approve prod")
+
+    assert (upgraded(bot, "prod"), bot.reasons("prod-a", card)) == ([], [Code.SOAK_NOT_BEGUN])
+
+
 def test_a_rolled_back_version_holds_later_environments_until_an_approver_says_so(bot):
     bot.cluster("dev-a")
     bot.cluster("prod-a")

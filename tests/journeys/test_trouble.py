@@ -23,6 +23,7 @@ from bot.domain.news.cards import Card
 from bot.domain.readiness.facts import RegionFacts
 from bot.domain.rollout.applied import Applied
 from bot.domain.rollout.plans import Plan, Status
+from bot.domain.rollout.reasons import Code
 from bot.domain.versions.catalogue import Catalogue
 from bot.slack.client import SlackChat
 from sandbox.emulator import OWN_ACCOUNT
@@ -37,7 +38,9 @@ from tests.support.bot import (
     POLL,
     environment,
     team,
+    text_of,
 )
+from tests.support.rollouts import approve, offer, started
 
 PAY, WEB = "CPAY", "CWEB"
 PAY_REGION = "eu-west-1"
@@ -221,6 +224,38 @@ def test_only_a_rollback_begins_without_a_record_of_the_way_back(two_teams, roll
         bot.press(bot.cards(PAY)[-1], "Approve")
 
     assert bot.updates == ([("prod-pay", DNS)] if rollback else [])
+
+
+def test_an_unreadable_record_of_the_way_back_holds_its_own_cluster_at_no_call_to_eks(bot):
+    offer(bot, "prod-a", "prod-b")
+    approve(bot)
+    bot.minutes(21)
+    bot.release("coredns", DNS_LATER)
+    bot.forget_updates()
+
+    with damaged(bot, bot.store.get(Applied, "coredns", bot.eks.clusters[0].arn)):
+        approve(bot)
+        bot.minutes(9)
+        bot.eks.calls.clear()
+        bot.minutes(3)
+        assert (started(bot), bot.reasons("prod-a")) == (["prod-b"], [Code.WAY_BACK_UNREAD])
+        assert bot.eks.calls == []
+
+    bot.minutes(3)
+    assert started(bot) == ["prod-b", "prod-a"]
+
+
+def test_a_rollback_names_each_cluster_whose_record_of_the_way_back_is_unreadable(bot):
+    offer(bot, "prod-a", "prod-b")
+    card = approve(bot)
+    bot.minutes(21)
+
+    with damaged(bot, bot.store.get(Applied, "coredns", bot.eks.clusters[0].arn)):
+        bot.press(card, "Roll back")
+
+    note = bot.view().card.note
+    assert ("prod-a" in note, "prod-b" in note) == (True, False)
+    assert note in text_of(bot.card)
 
 
 def test_details_open_while_another_cards_plan_is_unreadable(two_teams):

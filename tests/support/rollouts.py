@@ -38,6 +38,10 @@ def fail_first(bot, *names, voters=(ANA,)):
     return addon, card
 
 
+def started(bot):
+    return [name for name, _ in bot.updates]
+
+
 def in_status(bot):
     rollouts = ask_status(bot.deployment.wiring().ctx).rollouts
     return {each.change.name: each.state.name.lower() for p in rollouts for each in p.clusters}

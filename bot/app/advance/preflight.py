@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bot.app.assessment import FleetAssessment
-from bot.app.ports import Eks, Unavailable
+from bot.app.advance.rollout import Rollout
+from bot.app.ports import Eks, Unavailable, Unreadable
 from bot.domain.fleet.clusters import Scope
 from bot.domain.fleet.health import AddonState
+from bot.domain.rollout.applied import Applied
 from bot.domain.rollout.gates import (
     GateVerdict,
     Proceed,
@@ -27,8 +28,8 @@ from bot.domain.versions.eligible import EligibleVersions, Rules
 class Preflight:
     """For one plan and one tick."""
 
-    def __init__(self, eks: Eks, assessment: FleetAssessment) -> None:
-        self._eks, self._assessment = eks, assessment
+    def __init__(self, eks: Eks, rollout: Rollout) -> None:
+        self._eks, self._assessment, self._store = eks, rollout.assessment, rollout.ctx.store
         self._noisy: dict[Scope, Mapping[str, AlarmState]] = {}
         self.contradicted: set[Scope] = set()  # Where a live read shows the last poll to be old.
 
@@ -62,6 +63,12 @@ class Preflight:
         match read:
             case Read.ALARMS:
                 return replace(live, alarms=self._alarms(at, change.scope))
+            case Read.WAY_BACK:
+                try:
+                    self._store.get(Applied, addon, change.cluster)
+                except Unreadable as error:
+                    return replace(live, unreadable=error.name)
+                return live
             case Read.CLUSTER:
                 return replace(live, cluster=eks.cluster(change.cluster))
             case Read.CATALOGUE:

@@ -27,7 +27,7 @@ class PullChecks:
     def __init__(self, rollout: Rollout, eks: Eks) -> None:
         self.rollout, self.at = rollout, rollout.situation()
         self.out_of_time = False
-        self._preflight = Preflight(eks, rollout.assessment)
+        self._preflight = Preflight(eks, rollout)
         self._live: dict[Change, Live] = {}
         self._events: dict[Change, RunEvent] = {}
         self._waiting = self.at.plan.in_phase(Phase.WAITING)

@@ -59,7 +59,7 @@ class PullFollower:
     def _watch(self, proposal: Proposal, number: int) -> None:
         rollout = self._rollout
         # Worked out before asking GitHub, so that our own closing is never taken for a person's.
-        at, preflight = rollout.situation(), Preflight(self._eks, rollout.assessment)
+        at, preflight = rollout.situation(), Preflight(self._eks, rollout)
         verdicts = {c: preflight.stored(at, c)[0] for c in at.plan.in_phase(Phase.PROPOSED)}
         why = next(filter(None, map(pull_steps.closes_pull_request, verdicts.values())), None)
         self._note_applied(all_of_them=bool(why))

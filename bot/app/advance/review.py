@@ -17,7 +17,7 @@ def review_failures(rollout: Rollout, eks: Eks, until: datetime) -> None:
     if not (failed := plan.in_phase(Phase.FAILED)):
         return
     reader = eks.as_writer(plan.session_name) if plan.apply is Apply.API else eks
-    preflight = Preflight(reader, rollout.assessment)
+    preflight = Preflight(reader, rollout)
     for change in steps.in_rotation(failed, clock.now()):
         at = rollout.situation()
         verdict, live = preflight.stored(at, change)

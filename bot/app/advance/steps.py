@@ -20,7 +20,7 @@ class Steps:
     def __init__(self, rollout: Rollout, eks: Eks) -> None:
         self._rollout, self._eks, self._clock = rollout, eks, rollout.ctx.clock
         self._writer = eks.as_writer(rollout.plan.session_name)
-        self._preflight = Preflight(self._writer, rollout.assessment)
+        self._preflight = Preflight(self._writer, rollout)
 
     def follow(self, until: datetime) -> None:
         """Carries each step that is in flight as far as it will go now."""
@@ -100,6 +100,8 @@ class Steps:
 
     def _resend(self, at: Situation, change: Change) -> None:
         """Under the same gates as the first time, and with the same token."""
+        self._rollout.record(at, steps.put_backs(at))  # The pass comes to them only after this.
+        at = self._rollout.situation()
         verdict, live = self._preflight.stored(at, change)
         if isinstance(verdict, Proceed):
             verdict, live = self._preflight.live(at, change, live)

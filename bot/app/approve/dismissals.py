@@ -10,7 +10,7 @@ from bot.app.ports import MOST_WRITES, Write
 from bot.app.records.plans import cards_of, plans_of
 from bot.domain.audit import Action, card_event
 from bot.domain.errors import Refused
-from bot.domain.news.cards import Card, EntryStatus, Kind
+from bot.domain.news.cards import Card, Entry, EntryStatus, Kind
 from bot.domain.rollout import decisions
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.wording import moment
@@ -54,8 +54,16 @@ def snooze(who: Authority, card_id: str, length: timedelta) -> str:
     return decide_on(who, "snooze", Card, card_id, decide)
 
 
-def skipped(who: Authority, card: Card, plans: Collection[Plan]) -> Iterator[Write]:
-    entries = (replace(e, standing=EntryStatus.SKIPPED) if e.is_open else e for e in card.entries)
-    yield from (replace(p, status=Status.RETIRED) for p in plans if p.status is Status.OPEN)
-    yield replace(card, entries=tuple(entries), skipped_by=who.person)
-    yield card_event(card, Action.SKIP, who.person, who.ctx.clock.now())
+def skipped(
+    who: Authority, card: Card, plans: Collection[Plan], only: Collection[Entry] | None = None
+) -> Iterator[Write]:
+    """`only` names the entries to skip, where that is not all that are open."""
+    chosen = {entry for entry in only or card.entries if entry.is_open}
+    entries = [replace(e, standing=EntryStatus.SKIPPED) if e in chosen else e for e in card.entries]
+    left = {entry.cluster for entry in entries if entry.is_open}
+    for plan in plans:
+        if plan.status is Status.OPEN and not left.issuperset(c.cluster for c in plan.changes):
+            yield replace(plan, status=Status.RETIRED)
+    yield replace(card, entries=tuple(entries), skipped_by=None if left else who.person)
+    told = replace(card, entries=tuple(entry for entry in card.entries if entry in chosen))
+    yield card_event(told, Action.SKIP, who.person, who.ctx.clock.now())

@@ -12,8 +12,9 @@ from bot.app.records.plans import plans_of
 from bot.app.situations import Situations
 from bot.domain.audit import Action, plan_event
 from bot.domain.news.cards import Card, Kind
-from bot.domain.rollout import decisions, recovery
+from bot.domain.rollout import recovery
 from bot.domain.rollout.plans import Plan
+from bot.domain.rollout.situation import Situation
 from bot.domain.wording import some
 
 
@@ -24,7 +25,7 @@ def resume(who: Authority, plan_id: str) -> str:
         ctx.store.commit(
             recovery.resumed(at),
             plan_event(plan, Action.RESUME, who.person, at.now),
-            *(_call_off_rollbacks(who, plan) if plan.paused_by else ()),
+            *(_call_off_rollbacks(who, at) if plan.paused_by else ()),
         )
         ctx.queues.send(Advance())
         if at.failed and not plan.rollback:
@@ -35,13 +36,9 @@ def resume(who: Authority, plan_id: str) -> str:
     return decide_on(who, "resume", Plan, plan_id, decide)
 
 
-def _call_off_rollbacks(who: Authority, plan: Plan) -> Iterator[Write]:
-    """A rollback that was drawn up before a Resume would miss the clusters that come after it."""
-    clusters = {change.cluster for change in plan.changes}
+def _call_off_rollbacks(who: Authority, at: Situation) -> Iterator[Write]:
     for card in readable(who.ctx.store, Card):
-        if (card.kind, card.addon) != (Kind.ROLLBACK, plan.addon):
-            continue
-        if any(entry.is_open and entry.cluster in clusters for entry in card.entries):
+        if (card.kind, card.addon) == (Kind.ROLLBACK, at.plan.addon):
             plans = plans_of(who.ctx.store, card)
-            if not any(map(decisions.can_cancel, plans)):
-                yield from skipped(who, card, plans)
+            if entries := recovery.called_off_by_resume(at, card, plans):
+                yield from skipped(who, card, plans, entries)

@@ -10,7 +10,7 @@ from bot.app.assessment import FleetAssessment
 from bot.app.context import retrying
 from bot.app.explain import explain_way_back
 from bot.app.jobs import Advance, ReadScope
-from bot.app.ports import Write, readable
+from bot.app.ports import Unreadable, Write, readable
 from bot.app.records.fleet import load_assessment
 from bot.app.situations import Situations
 from bot.app.team_findings import finding_for_rollback, is_overtaken
@@ -23,6 +23,7 @@ from bot.domain.rollout.applied import Applied
 from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.recovery import would_be_ended_by
 from bot.domain.rollout.rollback import way_back
+from bot.domain.wording import some
 
 
 def roll_back_plan(who: Authority, plan_id: str) -> RequestResult:
@@ -69,7 +70,8 @@ class _Request:
         plans = readable(ctx.store, Plan)
         undone = ctx.store.get(Plan, self.undoing, archived=True) if self.undoing else None
         sent = {c.cluster: undone.run(c).sent for c in undone.changes} if undone else None
-        history = {last.cluster: last for last in readable(ctx.store, Applied, self.addon)}
+        records = list(ctx.store.read_each(Applied, self.addon))
+        history = {last.cluster: last for last in records if isinstance(last, Applied)}
         entries, notes, stale = [], dict[str, None](), set()
         for polled in findings:
             arn, last = polled.cluster.arn, history.get(polled.cluster.arn)
@@ -87,6 +89,7 @@ class _Request:
             else:
                 entries.append(Entry.of(found, way.target, pinned=True))
                 notes[explain_way_back(way, found)] = None
+        notes[_doubt(records, entries)] = None
         pauses = list(self._pauses(plans, entries))
         note = " ".join(filter(None, notes))
         result.add(post_card(self.who, self.team, self.addon, Kind.ROLLBACK, entries, note, pauses))
@@ -110,3 +113,14 @@ class _Request:
                 yield replace(plan, paused_by=person)
                 if plan.runs:
                     yield plan_event(plan, Action.PAUSE, person, at.now, "a rollback was asked for")
+
+
+def _doubt(records: Sequence[Applied | Unreadable], entries: Sequence[Entry]) -> str:
+    """The polls know only the last step of an upgrade that took several."""
+    unread = {record.key[-1] for record in records if isinstance(record, Unreadable)}
+    if not (names := [entry.name for entry in entries if entry.cluster in unread]):
+        return ""
+    return (
+        f"The record of the upgrade on {some(names)} cannot be read, so this may undo only its "
+        "last step."
+    )

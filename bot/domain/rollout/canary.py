@@ -16,7 +16,8 @@ class Canaries:
         self._plan, self._installed = plan, installed
         done = [change for change in plan.in_phase(Phase.DONE) if not self._went_back(change)]
         self._taken = {change.target for change in done}
-        self._proven: dict[str, Change] = {}  # By target: the first cluster, by name, to prove it.
+        self._proven: dict[str, Change] = {}  # By target: the first cluster to prove it.
+        done.sort(key=lambda change: plan.run(change).ended_at or plan.created_at)
         for change in (change for change in done if not change.ill_health):
             self._proven.setdefault(change.target, change)
         self._leading = [change for change in plan.unfinished if plan.run(change).has_begun]

@@ -63,6 +63,7 @@ GATES = (
     Gate(stored_checks.backing_off),
     # A firing alarm may be the very reason for a rollback.
     Gate(live_checks.alarms_not_quiet, Read.ALARMS, holds_rollback=False),
+    Gate(live_checks.way_back_unread, Read.WAY_BACK, holds_rollback=False),
     Gate(live_checks.busy, Read.CLUSTER),
     Gate(live_checks.not_healed, Read.CLUSTER),
     Gate(live_checks.turned_ill, Read.CLUSTER, holds_rollback=False),

@@ -10,6 +10,11 @@ from bot.domain.rollout.updates import AlarmState, UpdateStatus
 from bot.domain.versions.ordering import above
 
 
+def way_back_unread(at: Situation, change: Change, live: Live) -> Reason | None:
+    """An upgrade must not begin without a record of the way back."""
+    return Reason(Code.WAY_BACK_UNREAD, detail=live.unreadable) if live.unreadable else None
+
+
 def changed_fact(at: Situation, change: Change, live: Live) -> Reason | None:
     plan, cluster = at.plan, live.cluster
     if cluster is None:
@@ -23,8 +28,10 @@ def changed_fact(at: Situation, change: Change, live: Live) -> Reason | None:
         return Reason(Code.RECREATED)
     if cluster.kubernetes != change.kubernetes:
         return Reason(Code.KUBERNETES_CHANGED, change.kubernetes, detail=cluster.kubernetes)
+    # Whoever has taken the version off since Resume does not expect eksbot to put it on again.
+    before = () if run.had_landed else (change.before(run.step),)
     # An update that failed, or whose reply was lost, may have taken effect after all.
-    if addon.version not in (change.before(run.step), *run.sent[run.step :]):
+    if addon.version not in (*before, *run.sent[run.step :]):
         # A rollback can be approved during an update, which may then never take effect.
         is_back = plan.rollback and addon.version == change.target
         return Reason(Code.ALREADY_BACK if is_back else Code.VERSION_CHANGED, addon.version or "")
@@ -112,11 +119,13 @@ def turned_ill(at: Situation, change: Change, live: Live) -> Reason | None:
 
 
 def canary_in_doubt(at: Situation, change: Change, live: Live) -> Reason | None:
-    canary, state = at.canaries.vouching(change), live.canary
+    addon, canary, state = at.plan.addon, at.canaries.vouching(change), live.canary
     if not canary or not state:
         return None
     if above(canary.target, state.version):
         return Reason(Code.PUT_BACK, canary.target, (canary.name,))
+    if state.busy:  # A put-back looks like this until it has landed.
+        return Reason(Code.ADDON_BUSY, names=(addon,), place=canary.name, detail=state.status)
     if state.ill and state.version in change.path:
         return Reason(Code.UNHEALTHY_ELSEWHERE, state.version or "", (canary.name,))
     return None

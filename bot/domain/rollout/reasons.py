@@ -41,6 +41,7 @@ class Code(StrEnum):
     PAUSED = auto()
     FLEET_UNREAD = auto()
     PLAN_UNREAD = auto()
+    WAY_BACK_UNREAD = auto()
     HALTED_BY_FAILURE = auto()
     HALTED_BY_ROLLBACK = auto()
     PUT_BACK = auto()

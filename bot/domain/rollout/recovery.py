@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from bot.domain.grouping import grouped
-from bot.domain.news.cards import Card, Entry
+from bot.domain.news.cards import Card, Entry, Kind
 from bot.domain.rollout.decisions import can_cancel, rollback_halts
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.rollout.reasons import Code, NotAllowed, Reason
+from bot.domain.rollout.runs import Change
 from bot.domain.rollout.situation import Situation
 from bot.domain.rollout.stored_checks import plan_is_halted, plan_is_over
 from bot.domain.rollout.transitions import RunEvent, Trigger, advanced
@@ -27,9 +28,33 @@ def resumed(at: Situation) -> Plan:
     if why := why_not_resume(at):
         raise NotAllowed(why)
     plan = at.plan.with_terms(at.shown_terms)
-    plan = advanced(plan, {change: RunEvent(Trigger.RETRIED, at.now) for change in at.failed})
+    plan = advanced(plan, {change: _retry(at, change) for change in at.failed})
     waived = (*plan.waived, *(halt.id for halt in at.holding), *at.dropouts)
     return replace(plan, waived=waived, paused_by=None)
+
+
+def _retry(at: Situation, change: Change) -> RunEvent:
+    had_landed = at.version_on(change) == at.plan.version(change)
+    return RunEvent(Trigger.RETRIED, at.now, had_landed=had_landed)
+
+
+def called_off_by_resume(at: Situation, card: Card, its_plans: Iterable[Plan]) -> list[Entry]:
+    """A rollback that was drawn up before a Resume would miss the clusters that come after it.
+
+    Another environment's is not for this plan's button to decide, and an approved one has Cancel.
+    """
+    plan, clusters = at.plan, {change.cluster for change in at.plan.changes}
+    if not plan.paused_by or (card.kind, card.addon) != (Kind.ROLLBACK, plan.addon):
+        return []
+    approved = {change.cluster for each in its_plans for change in each.unfinished}
+
+    def is_here(entry: Entry) -> bool:
+        same_place = (card.team, entry.environment) == (plan.team, plan.environment)
+        return entry.cluster in clusters or same_place
+
+    here = [e for e in card.entries if e.is_open and e.cluster not in approved and is_here(e)]
+    concerns = any(e.cluster in clusters for e in here) or would_be_ended_by(at, here)
+    return here if concerns else []
 
 
 def would_be_ended_by(at: Situation, rollback: Iterable[Entry]) -> bool:

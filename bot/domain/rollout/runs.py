@@ -77,6 +77,7 @@ class Run:
     started_ill: AddonState | None = None  # The step fails only if it gets worse than this.
     failed: bool = False  # It stays set if the run is cancelled, since that must still be told.
     alarmed: bool = False  # An alarm failed the step, and no bake has passed since.
+    had_landed: bool = False  # The step's version was installed when Resume was pressed.
     put_back: bool = False  # It has been seen on an older version since it took this plan's.
     ended_at: datetime | None = None
 

@@ -53,6 +53,7 @@ class Read(Enum):
     """The live reads before a step, cheapest first. One read of the alarms serves a region."""
 
     ALARMS = auto()
+    WAY_BACK = auto()  # From the store, but one item for each cluster.
     CLUSTER = auto()
     CATALOGUE = auto()
     UPDATES = auto()
@@ -66,6 +67,7 @@ class Live:
 
     done: frozenset[Read] = frozenset()
     alarms: Mapping[str, AlarmState] | None = None
+    unreadable: str = ""  # The name of the cluster's `Applied` item, if it cannot be decoded.
     cluster: Cluster | None = None  # None once read: it was deleted.
     available: EligibleVersions | None = None
     update_ids: tuple[str, ...] = ()  # All of the add-on's.

@@ -20,6 +20,10 @@ class SoakEvidence(Struct, frozen=True):
     offered: bool
     reliable: bool = True
     started_ill: AddonState | None = None  # The ill health from which eksbot upgraded it.
+    rolled_back: bool = False  # By eksbot, which has halted later environments until Resume.
+
+    def was_put_back(self, version: str) -> bool:
+        return above(version, self.addon.version) and not self.rolled_back
 
     def says_nothing_of(self, version: str) -> bool:
         """It was ill before it took the version, and is no better or worse for it."""
@@ -63,7 +67,8 @@ def _wait(
     running = [each for each in clusters if each.addon.version == version]
     if doubtful := [each.name for each in running if not each.reliable or not each.addon.healthy]:
         return Reason(Code.SOAK_UNHEALTHY, version, tuple(doubtful[:1]), place)
-    times = (each.addon.healthy_time(version, each.read_at) for each in clusters)
+    kept = (each for each in clusters if not each.was_put_back(version))
+    times = (each.addon.healthy_time(version, each.read_at) for each in kept)
     if any(time is not None and time >= length for time in times):
         return None
     if starts := [each.addon.healthy_since for each in running if each.addon.healthy_since]:

@@ -10,6 +10,7 @@ from bot.domain.fleet.health import TOO_FEW_REPLICAS, AddonState
 from bot.domain.fleet.policy import Apply
 from bot.domain.rollout.gates import GateVerdict, Void, Wait, has_landed_late
 from bot.domain.rollout.live_checks import alarm_trouble
+from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import Change, Phase
 from bot.domain.rollout.situation import Live, Situation
@@ -36,18 +37,27 @@ def endings(at: Situation) -> dict[Change, RunEvent]:
 
 def put_backs(at: Situation) -> dict[Change, RunEvent]:
     """They are stored, so that the halt stands even if the version is put on again."""
-    new = (c for c in at.plan.in_phase(Phase.DONE, Phase.VOID) if _was_put_back(at, c))
-    return {c: RunEvent(Trigger.PUT_BACK, at.now, at.plan.run(c).reasons) for c in new}
+    events = {}
+    for change in at.plan.in_phase(Phase.DONE, Phase.VOID):
+        reasons = at.plan.run(change).reasons
+        if _is_put_back(at.plan, change, reasons, at.version_on(change)):
+            events[change] = RunEvent(Trigger.PUT_BACK, at.now, reasons)
+    return events
 
 
-def _was_put_back(at: Situation, change: Change) -> bool:
-    plan, run = at.plan, at.plan.run(change)
+def _ended(at: Situation, change: Change, why: Reason, seen: AddonState | None) -> RunEvent:
+    """A put-back is stored with the end of its run, or the next cluster would start in between."""
+    put_back = _is_put_back(at.plan, change, (why,), seen.version if seen else None)
+    return replace(RunEvent.ending(at.now, why, seen=seen), put_back=put_back)
+
+
+def _is_put_back(plan: Plan, change: Change, why: Sequence[Reason], version: str | None) -> bool:
+    run = plan.run(change)
     if plan.rollback or plan.apply is not Apply.API or run.put_back or not run.sent:
         return False
     # A failure has halted the plan already, and Resume answers for both.
-    replaced = not run.failed and any(reason.code in _REPLACED for reason in run.reasons)
-    took_it = run.phase is Phase.DONE or replaced
-    return took_it and above(run.sent[-1], at.version_on(change))
+    replaced = not run.failed and any(reason.code in _REPLACED for reason in why)
+    return (run.phase is Phase.DONE or replaced) and above(run.sent[-1], version)
 
 
 def in_turn(at: Situation) -> list[Change]:
@@ -85,7 +95,7 @@ def after_gates(at: Situation, change: Change, verdict: GateVerdict, live: Live)
     """For a cluster that waits, or whose intent was never taken up. None: ask for the version."""
     run, seen = at.plan.run(change), live.state_of(at.plan.addon)
     if isinstance(verdict, Void):
-        return RunEvent.ending(at.now, verdict.reason, seen=seen)
+        return _ended(at, change, verdict.reason, seen)
     lock = at.locks.held.get(change.cluster)
     if has_landed_late(at, change, live) and (not lock or lock.plan == at.plan.id):
         return RunEvent(Trigger.LANDED, at.now, seen=seen)
@@ -120,7 +130,7 @@ def after_lost_reply(
     sender that was dead by then cannot send after them.
     """
     if not addon or addon.arn != change.addon_arn:
-        return _gone(at)
+        return _gone(at, change, addon)
     run, seen = at.plan.run(change), addon.state
     for update in updates:
         if update.version == at.plan.version(change):
@@ -136,7 +146,7 @@ def after_lost_reply(
 def after_update(at: Situation, change: Change, update: Update, addon: Addon | None) -> RunEvent:
     """For an update that has ended. Failed does not mean reverted, so the add-on decides."""
     if not addon or addon.arn != change.addon_arn:
-        return _gone(at)
+        return _gone(at, change, addon)
     seen, started_ill = addon.state, at.plan.run(change).started_ill
     tolerated = {*(started_ill.issues if started_ill else ())}
     tolerated |= {TOO_FEW_REPLICAS} if at.terms.grace else set()
@@ -161,7 +171,7 @@ def in_bake(
 ) -> RunEvent:
     """The reads began at `at.now`. A slow reply must not lengthen the time seen healthy."""
     if not addon or addon.arn != change.addon_arn:
-        return _gone(at)
+        return _gone(at, change, addon)
     run, seen, terms = at.plan.run(change), addon.state, at.terms
 
     def event(trigger: Trigger, *reasons: Reason) -> RunEvent:
@@ -172,7 +182,8 @@ def in_bake(
     if seen.busy:
         return unseen(at, change, Reason(Code.ADDON_BUSY, names=(addon.name,), detail=seen.status))
     if seen.version != at.plan.version(change):
-        return event(Trigger.VOIDED, Reason(Code.VERSION_CHANGED, seen.version or ""))
+        changed = Reason(Code.VERSION_CHANGED, seen.version or "")
+        return replace(_ended(at, change, changed, seen), at=answered_at)
     # The alarm that prompted a rollback may not clear until every cluster has gone back.
     alarm = None if at.plan.rollback else alarm_trouble(terms.alarms, alarms, change)
     if alarm and alarm.code is Code.ALARM_FIRING:
@@ -208,7 +219,7 @@ def unseen(at: Situation, change: Change, why: Reason) -> RunEvent:
 
 
 def if_gone(at: Situation, change: Change, addon: Addon | None) -> RunEvent | None:
-    return _gone(at) if not addon or addon.arn != change.addon_arn else None
+    return _gone(at, change, addon) if not addon or addon.arn != change.addon_arn else None
 
 
 def _has_landed(at: Situation, change: Change, seen: AddonState) -> bool:
@@ -223,5 +234,7 @@ def _rollback_of(at: Situation, change: Change) -> Reason | None:
     return None
 
 
-def _gone(at: Situation) -> RunEvent:
+def _gone(at: Situation, change: Change, addon: Addon | None) -> RunEvent:
+    if addon:
+        return _ended(at, change, Reason(Code.RECREATED), addon.state)
     return RunEvent.ending(at.now, Reason(Code.ADDON_REMOVED, names=(at.plan.addon,)))

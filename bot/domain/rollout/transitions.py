@@ -65,6 +65,8 @@ class RunEvent:
     update_id: str | None = None
     link: str | None = None
     refused: bool = False  # EKS said no to the only request for this version.
+    had_landed: bool = False
+    put_back: bool = False
 
     @classmethod
     def ending(cls, at: datetime, *reasons: Reason, seen: AddonState | None = None) -> "RunEvent":
@@ -131,21 +133,22 @@ def _with_facts(change: Change, before: Run, run: Run, event: RunEvent) -> Run:
             return replace(run, healthy_since=None, grace_since=run.grace_since or event.at)
         case Trigger.STEP_PASSED:
             passed = replace(run, alarmed=False, ended_at=event.at)
-            return replace(passed, step=run.step + 1, attempt=0, link=None)
+            return replace(passed, step=run.step + 1, attempt=0, had_landed=False, link=None)
         case Trigger.FINISHED:
             return replace(run, alarmed=False, ended_at=event.at)
         case Trigger.FAILED:
             alarmed = run.alarmed or any(r.code is Code.ALARM_FIRING for r in event.reasons)
             return replace(run, failed=True, alarmed=alarmed, ended_at=event.at)
         case Trigger.RETRIED:
-            return replace(run, failed=False, attempt=run.attempt + 1)
+            return replace(run, failed=False, attempt=run.attempt + 1, had_landed=event.had_landed)
         case Trigger.PUT_BACK:
             return replace(run, put_back=True)
         case Trigger.STOOD_DOWN:
             return replace(run, link=None)
         case Trigger.VOIDED | Trigger.CANCELLED:
             failure = before.reasons if before.failed else ()
-            return replace(run, reasons=(*event.reasons, *failure), ended_at=event.at)
+            reasons = (*event.reasons, *failure)
+            return replace(run, reasons=reasons, put_back=event.put_back, ended_at=event.at)
 
 
 def _asking_for(version: str, run: Run, event: RunEvent) -> Run:

@@ -26,7 +26,7 @@ SAYINGS = {
     ClusterState.WENT_BACK: "⚪ since put back on an older version",
     ClusterState.STOPPED: "⚪ stopped",
     ClusterState.MOVED_ON: "⚪ on a later version",
-    ClusterState.GONE: "⚪ no longer there",
+    ClusterState.GONE: "⚪ deleted or re-created",
     ClusterState.HEALTHY: "✅ done",
 }
 _STEPS = {

@@ -86,7 +86,7 @@ def _what_resume_does(plan: Plan, clusters: Sequence[ClusterProgress], most_name
         again and f"It tries {what(again)} again on {where(again)}.",
         rest and f"{after} {title(plan.addon)} {what(rest)} on {where(rest)}.",
         plan.bundle and not ends_round and "The rest of the round follows.",
-        plan.paused_by and f"Any rollback asked for in {plan.environment} is called off.",
+        plan.paused_by and f"Any unapproved rollback in {plan.environment} is called off.",
     )
     return " ".join(str(each) for each in sentences if each) or "It lets the step under way finish."
 

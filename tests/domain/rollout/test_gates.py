@@ -239,8 +239,8 @@ def alarmed(state):
     return situation(plan(terms={"alarms": ("dns",)})), live(alarms={"dns": state} if state else {})
 
 
-def retrying(state):
-    return situation(plan(runs={"prod-a": run(Phase.WAITING, attempt=1)})), live(state)
+def retrying(state, **facts):
+    return situation(plan(runs={"prod-a": run(Phase.WAITING, attempt=1, **facts)})), live(state)
 
 
 def on_cluster(**changes):
@@ -277,6 +277,8 @@ LIVE = {
     "a retry from a failed update": (*retrying(UPDATE_FAILED), []),
     "a retry that has landed and not healed": (*retrying(denied(NEW)), [Code.NOT_HEALED]),
     "a retry that has healed": (*retrying(NEW), []),
+    "a retry that was taken off since": (*retrying(OLD, had_landed=True), Code.VERSION_CHANGED),
+    "no record of the way back": (situation(), live(unreadable="item"), [Code.WAY_BACK_UNREAD]),
     "a quiet alarm": (*alarmed(AlarmState.OK), []),
     "a firing alarm": (*alarmed(AlarmState.FIRING), [Code.ALARM_FIRING]),
     "an alarm with no data": (*alarmed(AlarmState.NO_DATA), [Code.ALARM_NO_DATA]),
@@ -296,14 +298,25 @@ def test_what_is_read_live_voids_or_holds_a_step(at, found, expected):
         (denied(NEW), [Code.UNHEALTHY_ELSEWHERE]),
         (denied(NEWER), []),
         (AddonState(OLD), [Code.PUT_BACK]),
+        (AddonState(NEW, "UPDATING"), [Code.ADDON_BUSY]),
     ],
-    ids=["healthy", "ill", "ill on a later version", "put back"],
+    ids=["healthy", "ill", "ill on a later version", "put back", "being changed"],
 )
 def test_a_canary_that_was_polled_as_healthy_is_judged_by_a_live_read(canary, expected):
     at = with_first(run(Phase.DONE, NEW), NEW)
 
     assert at.canaries.vouching(B) == A
     assert codes(may_start(at, B, live(cluster=cluster("prod-b"), canary=canary))) == expected
+
+
+def test_the_canary_is_the_cluster_that_finished_first_whatever_its_name():
+    ends = {"prod-a": NOW - HOUR, "prod-b": NOW - 2 * HOUR}
+    runs = {name: run(Phase.DONE, NEW, ended_at=end) for name, end in ends.items()}
+    third = change("prod-c")
+
+    at = situation(plan([A, B, third], runs), [cluster(name, NEW) for name in ends])
+
+    assert at.canaries.vouching(third) == B
 
 
 def test_a_soak_that_ends_after_the_window_has_shut_starts_on_monday():
@@ -330,7 +343,7 @@ def test_a_rollback_ignores_the_window_and_reads_no_alarm():
     at = situation(plan(rollback=True), policy={"window": Window(("mon",))})
 
     assert may_start(at, A) == Proceed()
-    assert set(Read) - set(reads_needed(at)) == {Read.ALARMS, Read.CANARY}
+    assert set(Read) - set(reads_needed(at)) == {Read.ALARMS, Read.WAY_BACK, Read.CANARY}
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,18 @@ CASES = {
     "under way": ([seen(NEW, 23)], [], Code.SOAKING, False),
     "not begun": ([seen(OLD, 99)], [], Code.SOAK_NOT_BEGUN, False),
     "earned before moving on": ([seen(NEWER, 1, (PastVersion(NEW, DAY),))], [], None, False),
+    "earned, and then put back": (
+        [seen(OLD, 1, (PastVersion(NEW, DAY),))],
+        [],
+        Code.SOAK_NOT_BEGUN,
+        False,
+    ),
+    "earned, and then rolled back, which a halt answers for": (
+        [seen(OLD, 1, (PastVersion(NEW, DAY),), rolled_back=True)],
+        [],
+        None,
+        False,
+    ),
     "unhealthy on another": ([seen(NEW, 30), seen(denied(NEW))], [], Code.SOAK_UNHEALTHY, False),
     "not read lately": ([seen(NEW, 30, reliable=False)], [], Code.SOAK_UNHEALTHY, False),
     "beside one that was always ill": ([seen(NEW, 30), STILL_ILL], [], None, False),

@@ -180,3 +180,14 @@ def test_a_cluster_that_took_the_version_and_is_below_it_was_put_back(
     events = steps.put_backs(situation(plan([A], {"prod-a": its_run}, **of), [polled]))
 
     assert [event.trigger for event in events.values()] == [Trigger.PUT_BACK] * expected
+
+
+@pytest.mark.parametrize(
+    ("found", "put_back"),
+    [(addon(OLD), True), (addon(OLD, arn="new"), True), (addon(NEWER), False), (None, False)],
+    ids=["older", "created again, older", "newer", "deleted"],
+)
+def test_the_event_that_ends_a_bake_says_whether_the_cluster_was_put_back(found, put_back):
+    event = steps.in_bake(baking(), A, found, {}, NOW)
+
+    assert (event.trigger, event.put_back) == (Trigger.VOIDED, put_back)

@@ -1,0 +1,125 @@
+"""What a rollback that is asked for does to other plans, and what Resume does to it."""
+
+import pytest
+
+from bot.domain.audit import Action
+from bot.domain.news.cards import EntryStatus
+from bot.domain.rollout.reasons import Code
+from tests.support.bot import BEN, DNS, DNS_LATER, DNS_NEXT, POLL, buttons, environment
+from tests.support.rollouts import THREE, approve, offer, started
+
+
+@pytest.fixture
+def soaked_in_dev(bot):
+    """Returns the card, on which prod can be approved and would start at once."""
+    bot.cluster("dev-a")
+    bot.cluster("prod-a")
+    prod = environment("prod", after="dev", soak="10m")
+    bot.start(environments={"dev": environment("dev"), "prod": prod})
+    bot.release("coredns", DNS_NEXT)
+    bot.press(bot.card, "Approve dev")
+    bot.minutes(9)
+    bot.tick(POLL)
+    bot.forget_updates()
+    return bot.card
+
+
+@pytest.mark.parametrize("redrafted", [True, False])
+def test_an_approval_given_while_a_rollback_is_asked_for_starts_nothing_until_resume(
+    bot, soaked_in_dev, redrafted
+):
+    bot.press(soaked_in_dev, "Roll back")
+    if redrafted:
+        bot.settings["environments"]["prod"]["bake"] = "6m"
+        bot.configure(**bot.settings)
+        bot.tick(POLL)
+
+    bot.press(soaked_in_dev, "Approve prod", BEN)
+    assert (bot.updates, bot.reasons("prod-a", soaked_in_dev)) == ([], [Code.PAUSED])
+
+    bot.press(soaked_in_dev, "Resume")
+    assert started(bot) == ["prod-a"]
+
+
+def test_an_offer_is_paused_at_the_press_and_not_by_the_next_pass(bot, soaked_in_dev):
+    for label in ("Roll back", "Approve prod (1)"):
+        bot.request(bot.press_request(soaked_in_dev, buttons(soaked_in_dev)[label], BEN))
+    bot.deployment.drain()
+
+    assert (bot.updates, bot.reasons("prod-a", soaked_in_dev)) == ([], [Code.PAUSED])
+
+
+def test_an_offer_is_no_longer_paused_once_the_rollback_is_skipped(bot, soaked_in_dev):
+    bot.press(soaked_in_dev, "Roll back")
+    bot.press(bot.card, "Skip")
+
+    bot.press(soaked_in_dev, "Approve prod")
+
+    assert started(bot) == ["prod-a"]
+
+
+def test_a_rollback_that_was_left_lapses_when_the_cluster_moves_up(bot):
+    offer(bot)
+    bot.press(approve(bot), "Roll back")
+    left = bot.card
+    bot.minutes(9)
+    bot.release("coredns", DNS_LATER)
+    later = approve(bot)
+    bot.minutes(9)
+
+    assert [entry.standing for entry in bot.view(left).card.entries] == [EntryStatus.LAPSED]
+    assert DNS_LATER in left.replies[-1].text
+    bot.press(later, "Roll back")
+    assert bot.paths() == {"prod-a": (DNS_LATER, DNS_NEXT)}
+
+
+def test_resume_calls_off_the_rollback_that_paused_it_although_they_share_no_cluster(bot):
+    offer(bot, *THREE[:2])
+    card = approve(bot)
+    bot.press(card, "Cancel")
+    bot.minutes(12)
+    bot.tick(POLL)
+    bot.press(card, "Roll back")
+    rollback = bot.card
+    approve(bot, card)
+
+    bot.press(card, "Resume")
+
+    assert (started(bot), bot.offers(rollback)) == (["prod-a", "prod-b"], {})
+
+
+def test_resume_calls_off_the_rollback_of_its_own_environment_alone(bot):
+    clusters = [bot.cluster(name) for name in ("dev-a", "prod-a", "prod-b")]
+    bot.start(environments={"dev": environment("dev"), "prod": environment("prod")})
+    bot.release("coredns", DNS_NEXT)
+    card = bot.card
+    for label in ("Approve dev", "Approve prod"):
+        bot.press(card, label)
+    bot.say("rollback all coredns")
+    rollback = bot.card
+    bot.minutes(9)
+
+    bot.press(card, "Resume")
+
+    assert bot.offers(rollback) == {"dev": ["dev-a"]}
+    assert [line.clusters for line in bot.audit(Action.SKIP)] == [(clusters[1].arn,)]
+    bot.press(rollback, "Approve rollback of dev")
+    assert bot.updates[-1] == ("dev-a", DNS)
+
+
+def test_resume_leaves_a_rollback_that_is_approved_to_run(bot):
+    offer(bot, *THREE)
+    card = approve(bot)
+    bot.minutes(12)
+    bot.press(card, "Roll back")
+    rollback = bot.card
+    bot.minutes(9)
+    approve(bot, rollback)
+    bot.tick(60)
+    approve(bot, card)
+
+    bot.press(card, "Resume")
+    bot.minutes(21)
+
+    assert {("prod-a", DNS), ("prod-b", DNS)} <= set(bot.updates)
+    assert bot.audit(Action.SKIP) == []
