@@ -23,7 +23,7 @@ def check_send(world, send):
         yield "shown: this step was not shown"
     else:
         forwards = (_window, _pause, _no_return, _health, _soak, _no_spreading)
-        forwards += () if send.by_pull_request else (_canary,)
+        forwards += () if send.by_pull_request else (_canary, _not_put_back)
         for check in (_quorum, _not_cancelled, *(() if offer.rollback else forwards)):
             yield from check(world, send, offer)
 
@@ -185,6 +185,31 @@ def _no_spreading(world, send, offer):
         looks = world.may_believe(cluster, send.addon, send.plan, send.began, send.decided)
         if all(look.ill and look.version in harmful for look in looks):
             yield f"spreading: {cluster} was known to be unhealthy on {looks[-1].version}"
+
+
+def _not_put_back(world, send, offer):
+    """Once eksbot has stored that a person took the plan's version off, only Resume goes on."""
+    resumes = [act for act in world.did(Button.RESUME, send.plan) if act.began < send.decided]
+    last = {s.cluster: s for s in world.sends if s.plan == send.plan and s.at < send.at}
+    for cluster, sent in last.items():
+        route, key = offer.routes[cluster], (cluster, send.addon)
+        changes = [(at, what) for at, what in world.meddling[key] if sent.at < at < send.began]
+        others = (s for s in world.sends if s.plan != send.plan and s.cluster == cluster)
+        # After any other change the approval may be void for it, and nothing is followed further.
+        if [what for _, what in changes] != ["version"] or any(s.at > sent.at for s in others):
+            continue
+        if any((send.addon, version) in world.withdrawn for version in route):
+            continue
+        [(changed, _)] = changes
+        if any(not act.ended or act.ended > changed for act in resumes):
+            continue
+        earlier = [look for look in world.seen(*key, changed) if look.at > sent.at]
+        took_it = any(x.kept_at and x.plan == send.plan for x in earlier)
+        since = [look for look in world.seen(*key, send.began) if look.at > changed]
+        known = any(x.by == "poller" and x.kept_at and x.kept_at < send.began for x in since)
+        is_back = all(look.version in route[: route.index(sent.version)] for look in since)
+        if took_it and known and is_back:
+            yield f"put back: {cluster} was known to be back on {since[-1].version}"
 
 
 def _begun(world, send):

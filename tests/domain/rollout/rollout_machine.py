@@ -42,6 +42,7 @@ class Pace:
     outcome: str
     reply: str
     polls: bool
+    unread: str | None  # The cluster that the poll cannot read.
     falls_ill: str | None
 
 
@@ -65,6 +66,7 @@ _paces = st.builds(
     outcome=_mostly("succeeds", 4, OUTCOMES),
     reply=_mostly("answered", 6, REPLIES),
     polls=_mostly(True, 3, [False]),
+    unread=_mostly(None, 25, CLUSTERS),
     falls_ill=_mostly(None, 40, CLUSTERS),
 )
 _picks, _clusters = st.integers(0, 11), st.sampled_from(CLUSTERS)
@@ -169,6 +171,14 @@ class RolloutMachine(RuleBasedStateMachine):
         self._by_hand(name, **_one(changes, pick))
         self._go_on(pace)
 
+    @precondition(lambda machine: machine._seen.sends)
+    @rule(pace=_paces)
+    def undo_the_last_step_by_hand(self, pace):
+        send = self._seen.sends[-1]
+        self._by_hand(send.cluster, version=send.before)
+        self._bot.poll()
+        self._go_on(pace)
+
     @rule(
         name=_clusters,
         health=_mostly(eks.HEALTHY, 2, (eks.SHORT_OF_REPLICAS, eks.BROKEN, eks.CREATE_FAILED)),
@@ -182,7 +192,7 @@ class RolloutMachine(RuleBasedStateMachine):
     def wait(self, hours, pace):
         self._clock.advance(hours * 3600)
         if pace.polls:
-            self._bot.poll()
+            self._bot.poll(pace.unread)
         self._go_on(pace)
 
     def buttons(self, *kinds):
@@ -200,10 +210,10 @@ class RolloutMachine(RuleBasedStateMachine):
             self._note_send(send, pace)
         self._checked = len(self._seen.sends)
         if pace.polls:
-            self._bot.poll()
+            self._bot.poll(pace.unread)
         self._draw()
         _require_none(self._dead_buttons())
-        _require_none(self._lost_ways_back() if pace.polls else ())
+        _require_none(self._lost_ways_back() if pace.polls and not pace.unread else ())
         self._bot.approve_automatically()
 
     def _draw(self):

@@ -8,6 +8,8 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
+from msgspec import structs
+
 from bot.app.announce.drafts import draft
 from bot.app.announce.routes import routed
 from bot.app.assessment import FleetAssessment
@@ -55,10 +57,14 @@ class SimulatedBot:
 
     # The poller.
 
-    def poll(self):
+    def poll(self, unread=None):
+        """`unread` is a cluster that it fails to read."""
         began = self._clock.now()
         for name in CLUSTERS:
-            fresh = self._eks.describe(name, "poller", kept=True)
+            if name == unread:
+                fresh = structs.replace(self._clusters[name], addons=(), error="throttled")
+            else:
+                fresh = self._eks.describe(name, "poller", kept=True)
             grace = self.config.policy(self._team, self.config.place(fresh).environment).grace
             interval = Interval(self._read_at or began, began, grace=grace)
             self._clusters[name] = carry_over(self._clusters.get(name), fresh, interval)
@@ -139,14 +145,14 @@ class SimulatedBot:
             self._controls = decisions.with_rollback(self._controls, plan, now)
 
     def _resume(self, plan, _):
-        self._save(recovery.resumed(self._situation(plan)))
-        clusters = {change.cluster for change in plan.changes if plan.paused_by}
-        for card in (card for card in self._cards.values() if card.kind is Kind.ROLLBACK):
+        self._save(recovery.resumed(at := self._situation(plan)))
+        for card in self._cards.values():
             own = (each for each in self._plans.values() if each.card == card.id)
-            called_off = any(entry.is_open and entry.cluster in clusters for entry in card.entries)
-            if called_off and not any(map(decisions.can_cancel, own)):
-                entries = tuple(replace(e, standing=EntryStatus.SKIPPED) for e in card.entries)
-                self._cards[card.id] = replace(card, entries=entries)
+            off = recovery.called_off_by_resume(at, card, own)
+            entries = (
+                replace(e, standing=EntryStatus.SKIPPED) if e in off else e for e in card.entries
+            )
+            self._cards[card.id] = replace(card, entries=tuple(entries))
 
     def _roll_back(self, plan, person):
         assessment, entries = self._assessment, []
@@ -188,6 +194,8 @@ class SimulatedBot:
                         if event := self._look(at, change, lags="not listed" in reply):
                             self._record(id, change, event)
                         else:
+                            for other, event in steps.put_backs(at).items():
+                                self._record(id, other, event)
                             start(id, change)
         for id in running:
             at = self._situation(self._plans[id])

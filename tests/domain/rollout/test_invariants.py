@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
 from bot.app.card_views import CardViews
-from bot.domain.rollout import decisions, gates, live_checks, progress
+from bot.domain.rollout import decisions, gates, live_checks, progress, steps
 from bot.domain.rollout.progress import Button, ClusterState
 from bot.domain.rollout.reasons import Code
 from tests.chaos import sabotage
@@ -79,6 +79,10 @@ def without_the_check_for_new_illness():
     )
 
 
+def without_the_halt_for_a_put_back():
+    return patch.object(steps, "_is_put_back", lambda *_: False)
+
+
 def without_health_in_green():
     cluster = progress._cluster
 
@@ -101,12 +105,13 @@ def without_the_check_before_showing_resume():
 @pytest.mark.parametrize(
     ("without", "first", "invariant"),
     [
-        (sabotage.without_the_canary_after_resume, 2, "canary|spreading"),
+        (sabotage.without_the_canary_after_resume, 3, "canary|spreading"),
         (sabotage.without_the_soak_that_was_shown, 6, "soak"),
         (sabotage.without_the_end_of_what_is_rolled_back, 2, "no return"),
-        (without_the_window, 4, "window"),
+        (without_the_window, 6, "window"),
         (without_the_second_vote, 1, "quorum"),
-        (without_the_check_for_new_illness, 3, "health"),
+        (without_the_check_for_new_illness, 4, "health"),
+        (without_the_halt_for_a_put_back, 1, "put back"),
         (without_health_in_green, 1, "green"),
         (without_roll_back, 1, "way back"),
         (without_the_check_before_showing_resume, 1, "buttons"),
