@@ -134,7 +134,9 @@ class PullRequests(Twist):
         for (cluster, addon), move in opened.moves.items():
             plan = next((id for id, offer in named.items() if cluster in offer.routes), None)
             if not plan:
-                if cluster in origin.clusters:
+                # A pin that catches up with what a cluster runs changes nothing there.
+                looks = evidence.may_believe(cluster, addon, None, origin.running.began, origin.at)
+                if cluster in origin.clusters and all(look.version != move[1] for look in looks):
                     self._wrong.append(f"pull request: {pull.number} has no plan for {cluster}")
                 continue
             times = (origin.running.began, origin.decided, origin.at)
