@@ -109,7 +109,9 @@ class CardViews:
         installed = structs.replace(
             found.addon.state, version=reached if exact else found.installed
         )
-        return state_on(reached, installed, found.advice.stale)
+        last = self._applied.get((entry.cluster, card.addon))
+        alarming = bool(last and last.is_alarming(found.installed))
+        return state_on(reached, installed, found.advice.stale or alarming)
 
     def _fates(self, card: Card, plans: Sequence[Plan]) -> dict[tuple[str, str], Fate]:
         """Which of the versions that the card names have been withdrawn or blocked, by cluster."""

@@ -66,6 +66,7 @@ _WORDS: Mapping[Code, str] = {
     Code.SOAKS_HERE: "no healthy cluster in {place} runs {version} or can take it, so the first "
     "cluster here does the soak",
     Code.UNHEALTHY_ELSEWHERE: "{names} has not stayed healthy on {version}",
+    Code.RETRY_FIRST: "{names} failed, and has to pass first",
     Code.CANARY_FIRST: "{names} is the canary, and goes alone",
     Code.HEALTHY_CANARY_FIRST: "a healthy cluster has to take {version} first",
     Code.CLUSTER_LOCKED: "another upgrade is running on this cluster",
@@ -109,6 +110,7 @@ _WORDS: Mapping[Code, str] = {
     Code.PIN_WAITS: "{detail} also pins {names}: one pull request opens once {version} is approved "
     "and clear to go there too",
     Code.PIN_AHEAD: "{detail} holds {version} already, so there is nothing to propose. Apply it",
+    Code.PIN_LEFT: "{version} is merged, so the next apply installs it unless you put its pin back",
     Code.PIN_COVERS_MORE: "{detail} now also pins {names}, for which nobody approved {version}. "
     "Merging the pull request changes that too",
     Code.UNPINNED: "{place}, so the tool takes new versions regardless of soak and blocks. To pin "

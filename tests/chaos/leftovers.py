@@ -75,11 +75,11 @@ def _is_so(stage, cards, plan, cluster, reason):
             return not any(a and (a.version, a.status) == (reason.version, "ACTIVE") for a in there)
         case Code.EARLIER_ROLLOUT:
             return any((p.addon, p.environment) == (addon, reason.place) for p, _ in others)
-        case Code.CANARY_FIRST | Code.HEALTHY_CANARY_FIRST:
+        case Code.RETRY_FIRST | Code.CANARY_FIRST | Code.HEALTHY_CANARY_FIRST:
             return any(p.id == plan.id and each.change.name != cluster for p, each in others)
         case Code.PULL_NEEDS_HELP | Code.PIN_WAITS:
             return stage.pin_is_stuck(cluster, addon, plan)
-        case Code.PULL_NOT_APPLIED:
+        case Code.PULL_NOT_APPLIED | Code.PIN_LEFT:
             return stage.addon(cluster, addon).version != reason.version
         case Code.BUNDLE_ORDER | Code.BUNDLE_HALTED:
             return any((p.bundle, p.addon) == (plan.bundle, reason.detail) for p, _ in others)

@@ -52,9 +52,13 @@ def without_the_canary_after_resume():
         def check(at, change, live):
             return None if at.plan.waived else gate.check(at, change, live)
 
-        guards = gate.check in (stored_checks.canary_first, stored_checks.unhealthy_elsewhere)
-        return replace(gate, check=check) if guards else gate
+        return replace(gate, check=check) if gate.check in guards else gate
 
+    guards = (
+        stored_checks.retry_first,
+        stored_checks.canary_first,
+        stored_checks.unhealthy_elsewhere,
+    )
     return patch.object(gates, "GATES", tuple(map(until_resumed, gates.GATES)))
 
 

@@ -252,3 +252,21 @@ def test_a_press_on_a_renamed_environments_button_names_the_cause(bot):
     told = bot.press(bot.card, "Approve")
 
     assert (told, bot.updates) == (refusal(Reason(Code.ENVIRONMENT_REMOVED, place="prod")), [])
+
+
+@pytest.mark.parametrize("resumed_first", [False, True])
+def test_a_failed_canary_that_is_void_and_then_put_back_halts_the_rest_again(bot, resumed_first):
+    canary, card = fail_first(bot, *THREE)
+    if resumed_first:
+        bot.press(card, "Resume")
+    canary.configuration = '{"replicaCount": 3}'
+    bot.tick(POLL)
+    bot.press(card, "Resume")
+
+    canary.version = DNS
+    heal(canary)
+    bot.tick(POLL)
+    assert (started(bot), bot.reasons("prod-b", card)) == (["prod-a"], [Code.PUT_BACK])
+
+    bot.press(card, "Resume")
+    assert started(bot) == list(TWO)

@@ -3,8 +3,8 @@
 import pytest
 
 from bot.domain.audit import Action
-from tests.support.bot import DNS_NEXT, POLL
-from tests.support.rollouts import THREE, approve, degrade, in_status, offer
+from tests.support.bot import DNS, DNS_NEXT, POLL
+from tests.support.rollouts import THREE, approve, degrade, fail_first, in_status, offer
 
 
 @pytest.fixture(params=["DescribeCluster", "DescribeAddon"])
@@ -70,3 +70,21 @@ def test_a_finished_upgrade_is_not_offered_again_or_called_an_outside_change(
     recover()
     bot.tick(POLL)
     assert (bot.states(card), bot.audit(Action.OUTSIDE_CHANGE)) == ({"prod-a": "healthy"}, [])
+
+
+def test_both_cards_show_a_rollback_that_no_poll_has_seen(bot, poll_without_prod_a):
+    addon, card = fail_first(bot)
+    bot.tick(POLL)
+    bot.press(card, "Roll back")
+    poll_without_prod_a()
+    rollback = approve(bot)
+
+    bot.minutes(12)
+    bot.tick(POLL)
+
+    assert addon.version == DNS
+    assert (bot.states(rollback), bot.states(card)) == (
+        {"prod-a": "healthy"},
+        {"prod-a": "rolled_back"},
+    )
+    assert "rolled back" in card.text

@@ -123,3 +123,20 @@ def test_resume_leaves_a_rollback_that_is_approved_to_run(bot):
 
     assert {("prod-a", DNS), ("prod-b", DNS)} <= set(bot.updates)
     assert bot.audit(Action.SKIP) == []
+
+
+def test_resume_skips_no_cluster_that_a_rollback_has_just_finished(bot):
+    offer(bot, *THREE)
+    card = approve(bot)
+    bot.minutes(12)
+    bot.press(card, "Roll back")
+    rollback = bot.card
+    bot.minutes(9)
+    approve(bot, rollback)
+    bot.tick(60)
+    approve(bot, card)
+    bot.minutes(9)
+
+    bot.press(card, "Resume")
+
+    assert bot.audit(Action.SKIP) == []

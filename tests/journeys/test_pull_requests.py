@@ -29,8 +29,18 @@ from tests.support.bot import (
     environment,
     text_of,
 )
+from tests.support.pull_requests import (
+    REPOSITORY,
+    apply,
+    by_pull_request,
+    codes,
+    installed,
+    offer,
+    pin,
+    runs,
+    told,
+)
 
-REPOSITORY = "acme/infra"
 FILES = {
     "eks/module.tf": 'module "eks" {\n  addons = {\n    coredns = {\n'
     '      addon_version = "%s" # eksbot: prod coredns\n    }\n  }\n}\n',
@@ -48,28 +58,6 @@ UNTOUCHED = {
 
 def files(version):
     return {path: (text % version).encode() for path, text in FILES.items()} | UNTOUCHED
-
-
-def by_pull_request(**policy):
-    return environment(
-        "prod", apply="pull-request", repository=REPOSITORY, paths=["eks/**"], **policy
-    )
-
-
-def offer(bot, contents, addon="coredns", versions=(DNS_NEXT,), clusters=("prod-eu",)):
-    bot.github.add_repository(REPOSITORY, contents)
-    for name in ("dev-a", *clusters):
-        bot.cluster(name)
-    bot.start(environments={"dev": environment("dev", apply="off"), "prod": by_pull_request()})
-    bot.release(addon, *versions)
-
-
-def apply(bot, addon, version):
-    """What the team's pipeline does after a merge."""
-    for cluster in bot.eks.clusters[1:]:
-        cluster.addons[addon].version = version
-    bot.tick(POLL)
-    bot.minutes(6)
 
 
 @pytest.mark.emulator
@@ -258,20 +246,6 @@ def test_the_upgrader_killed_between_any_two_calls_opens_one_pull_request(bot):
     assert attempt > 20
 
 
-def pin(selector, version=DNS):
-    return {"eks/a.tf": f'v = "{version}" # eksbot: {selector} coredns\n'.encode()}
-
-
-def runs(bot):
-    """Each cluster's run in the plan that was approved last."""
-    plans = sorted((p for p in bot.store.all(Plan) if p.runs), key=lambda plan: plan.approved_at)
-    return {change.name: plan.run(change) for plan in plans for change in plan.changes}
-
-
-def codes(bot, cluster="prod-eu"):
-    return [reason.code for reason in runs(bot)[cluster].reasons]
-
-
 def offered(bot, environment="prod"):
     """What the card is given to say before the approval."""
     plans = bot.store.all(Plan)
@@ -293,18 +267,8 @@ def shown(bot):
     return [reason.code for reason in reasons if escape(explain(reason)) in text_of(bot.card)]
 
 
-def told(bot, code):
-    """For each reply that gives this reason of prod-eu's, whether it was broadcast."""
-    [said] = [escape(explain(r)) for r in runs(bot)["prod-eu"].reasons if r.code is code]
-    return [r.broadcast for card in bot.cards() for r in card.replies if said in text_of(r)]
-
-
 def branches(bot):
     return list(bot.github.repository(REPOSITORY).branches)
-
-
-def installed(bot, name="prod-eu"):
-    return next(c for c in bot.eks.clusters if c.name == name).addons["coredns"]
 
 
 def share(bot, contents, dev_paths=("eks/**",), addon="coredns", versions=(DNS_NEXT,)):

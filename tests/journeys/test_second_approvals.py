@@ -1,5 +1,7 @@
 """One card, and more than one plan for a cluster: what the first did and showed still counts."""
 
+import pytest
+
 from bot.domain.rollout.progress import Button
 from tests.support.bot import CNI, POLL, environment
 
@@ -38,3 +40,26 @@ def test_a_later_plan_that_sent_nothing_does_not_hide_the_harm_of_an_earlier_one
     bot.tick(POLL)
 
     assert bot.states(card) == {"prod-a": "unhealthy"}
+
+
+@pytest.mark.parametrize("attempts", [1, 2])
+def test_a_later_plan_that_installed_nothing_leaves_the_whole_way_back(bot, attempts):
+    addon = bot.cluster("prod-a").addons["vpc-cni"]
+    bot.start(environments={"prod": environment("prod")})
+    bot.release("vpc-cni", *CNI[1:3])
+    first = bot.card
+    bot.press(first, "Approve")
+    bot.minutes(6)
+    for _ in range(4):
+        bot.tick(POLL)
+    bot.release("vpc-cni", CNI[3])
+    for _ in range(attempts):
+        addon.outcomes = ["fail"]
+        bot.press(bot.card, "Approve")
+        bot.minutes(6)
+        bot.press(bot.card, "Cancel")
+        bot.tick(POLL)
+
+    bot.press(first, "Roll back")
+
+    assert (addon.version, bot.paths()["prod-a"][-1]) == (CNI[2], CNI[0])

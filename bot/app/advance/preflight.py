@@ -29,16 +29,14 @@ class Preflight:
     """For one plan and one tick."""
 
     def __init__(self, eks: Eks, rollout: Rollout) -> None:
-        self._eks, self._assessment, self._store = eks, rollout.assessment, rollout.ctx.store
+        self._eks, self._rollout, self._store = eks, rollout, rollout.ctx.store
         self._noisy: dict[Scope, Mapping[str, AlarmState]] = {}
         self.contradicted: set[Scope] = set()  # Where a live read shows the last poll to be old.
 
     def stored(self, at: Situation, change: Change) -> tuple[GateVerdict, Live]:
         """It calls EKS only if the last poll contradicts the plan."""
-        cluster = at.fleet.by_arn.get(change.cluster)
-        finding = cluster and self._assessment.finding(cluster, at.plan.addon)
         live = Live()
-        if doubted_by_poll(at, change, finding.available if finding else None):
+        if doubted_by_poll(at, change, self._rollout.polled_versions(change)):
             try:
                 for read in (Read.CLUSTER, Read.CATALOGUE):
                     live = self._read(read, at, change, live)

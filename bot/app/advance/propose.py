@@ -148,12 +148,21 @@ class Proposer:
                     versions.setdefault(change.cluster, set()).update(plan.remaining(change))
         return versions
 
+    def _left(self, parts: pull_text.Parts, chosen: Moves) -> list[Pin]:
+        """Pins that would put what a rollback takes off one cluster on another."""
+        undone = {c.from_version for plan, changes in parts if plan.rollback for c in changes}
+        return [
+            each.pin
+            for each in (self._coverings() if undone else ())
+            if each.pin not in chosen.pins and any(map(each.would_install, undone))
+        ]
+
     def _open(self, parties: Sequence[PullChecks], snapshot: Snapshot, chosen: Moves) -> None:
         rollouts = [party.rollout for party in parties]
         parts = [(p.at.plan, [c for c in p.going if c.cluster in chosen.clusters]) for p in parties]
         changed = _edited(snapshot, chosen.pins)
         title = pull_text.title(parts, self._policy.commit_title)
-        body = pull_text.body(parts, self._rollout.assessment, self._eks)
+        body = pull_text.body(parts, self._rollout.assessment, self._eks, self._left(parts, chosen))
         repository, first, clock = self._policy.repository or "", parts[0][0], rollouts[0].ctx.clock
         proposal = Proposal(
             repository=repository,

@@ -15,6 +15,7 @@ from bot.app.risk_text import (
 )
 from bot.domain.errors import BadRequest
 from bot.domain.markdown import literal
+from bot.domain.pins.index import Pin
 from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.runs import Change
 from bot.domain.versions.addons import release_notes
@@ -36,7 +37,8 @@ def title(parts: Parts, template: str | None) -> str:
     )
 
 
-def body(parts: Parts, assessment: FleetAssessment, schemas: Schemas) -> str:
+def body(parts: Parts, assessment: FleetAssessment, schemas: Schemas, left: Sequence[Pin]) -> str:
+    """`left` still hold a version that this rolls back, for clusters that have yet to take it."""
     briefing = _briefing(parts, assessment)
     lines = [f"**{briefing_text(briefing)}**", ""] if briefing.verdict else []
     for plan, _ in parts:
@@ -54,7 +56,7 @@ def body(parts: Parts, assessment: FleetAssessment, schemas: Schemas) -> str:
             pairs.add(pair := (change.before(step), change.path[step]))
             cells = map(literal, (change.name, str(change.scope), *pair))
             lines.append(f"| {' | '.join(cells)} | {step + 1} of {len(change.path)} |")
-    if risks := list(_risks(briefing)):
+    if risks := [*map(_pin_left, left), *_risks(briefing)]:
         lines += ["", "### Before you merge", "", *(f"- {risk}" for risk in risks)]
     for old, new in sorted(pairs):
         lines += ["", f"### {literal(old)} to {literal(new)}", ""]
@@ -81,6 +83,13 @@ def _briefing(parts: Parts, assessment: FleetAssessment) -> Briefing:
         and (finding := assessment.finding(clusters[change.cluster], plan.addon, team(plan.team)))
     ]
     return brief(assessment, (), moves) if parts[0][0].rollback else brief(assessment, moves)
+
+
+def _pin_left(pin: Pin) -> str:
+    return (
+        f"{literal(pin.place)} still holds {literal(pin.version or '')}, so the next apply "
+        "installs it on clusters that do not run it yet. Put that pin back too."
+    )
 
 
 def _risks(briefing: Briefing) -> Iterator[str]:

@@ -18,7 +18,7 @@ from bot.domain.rollout import pull_steps, steps
 from bot.domain.rollout.gates import GateVerdict, Void
 from bot.domain.rollout.plans import Plan, Proposal
 from bot.domain.rollout.reasons import Code, Reason
-from bot.domain.rollout.runs import Change, Phase
+from bot.domain.rollout.runs import OVER, Change, Phase
 from bot.domain.rollout.situation import Situation
 from bot.domain.rollout.stored_checks import plan_is_halted, plan_is_over
 from bot.domain.rollout.transitions import RunEvent, Trigger
@@ -40,7 +40,10 @@ class PullFollower:
         if not rollout.plan.proposal and rollout.plan.in_phase(Phase.PROPOSED):
             at = rollout.situation()
             seen = self._look(at, all_of_them=bool(plan_is_over(at)))
-            idle = {c: pull_steps.not_applied_yet(at, c) for c in at.plan.in_phase(Phase.PROPOSED)}
+            idle = {
+                change: pull_steps.not_applied_yet(at, change, rollout.polled_versions(change))
+                for change in at.plan.in_phase(Phase.PROPOSED)
+            }
             plan = replace(at.plan, merged_at=at.plan.merged_at or at.now)
             rollout.record(at, idle | seen, plan=plan)
 
@@ -64,8 +67,11 @@ class PullFollower:
         why = next(filter(None, map(pull_steps.closes_pull_request, verdicts.values())), None)
         self._note_applied(all_of_them=bool(why))
         at = rollout.situation()
-        why = why or plan_is_over(at) or plan_is_halted(at)
-        if why and not self._is_applied(at, proposal):
+        applied = _applied_from(at.plan, proposal)
+        bars = (pull_steps.barred(at, c, rollout.polled_versions(c)) for c in applied)
+        why = why or plan_is_over(at) or plan_is_halted(at) or next(filter(None, bars), None)
+        # Closing one that was applied would leave the base branch behind the clusters.
+        if why and not applied and not self._is_applied_elsewhere(at, proposal):
             comment = f"eksbot closed this: {literal(explain(why))}"
             pull = self._forge.close(proposal.repository, number, comment)
         else:
@@ -82,7 +88,7 @@ class PullFollower:
         event = RunEvent(Trigger.STOOD_DOWN, at.now, (closed, why)) if why else ended
         events = dict.fromkeys(at.plan.in_phase(Phase.PROPOSED), event)
         # What was applied from it is not on the base branch, so no further step can follow.
-        events |= dict.fromkeys(at.plan.in_phase(Phase.BAKING), ended)
+        events |= {c: ended for c in applied if at.plan.run(c).phase not in OVER}
         return rollout.record(at, events, line, plan=replace(at.plan, proposal=None))
 
     def _note_applied(self, all_of_them: bool) -> None:
@@ -92,10 +98,8 @@ class PullFollower:
         applied = (Trigger.LANDED, Trigger.FAILED)
         self._rollout.record(at, {c: event for c, event in events if event.trigger in applied})
 
-    def _is_applied(self, at: Situation, proposal: Proposal) -> bool:
-        """Closing it then would leave the base branch behind the clusters."""
-        if at.plan.in_phase(Phase.BAKING, Phase.FAILED):
-            return True
+    def _is_applied_elsewhere(self, at: Situation, proposal: Proposal) -> bool:
+        """On a cluster of another plan that shares the pull request."""
 
         def has_it(arn: str) -> bool:
             with suppress(Unavailable):
@@ -179,6 +183,14 @@ def end_proposal(rollout: Rollout, event: RunEvent, plan: Plan | None = None) ->
 def forge_trouble(error: Exception) -> Reason:
     code = Code.PULL_NEEDS_HELP if isinstance(error, Rejected) else Code.UNREADABLE
     return Reason(code, detail=str(error))
+
+
+def _applied_from(plan: Plan, proposal: Proposal) -> list[Change]:
+    """The clusters on which someone has applied it, for good or ill."""
+    named = (change for change in plan.changes if change.cluster in proposal.versions)
+    # Resume or a void takes a run out of FAILED, and undoes nothing.
+    since = [change for change in named if (run := plan.run(change)).failed or run.had_landed]
+    return list(dict.fromkeys((*plan.in_phase(Phase.BAKING, Phase.FAILED), *since)))
 
 
 def _opened(proposal: Proposal) -> Reason:

@@ -18,6 +18,7 @@ from bot.domain.rollout.reasons import Code
 from bot.domain.rollout.runs import ACTIVE, Change, Phase
 from bot.domain.rollout.situation import Situation, UnreadablePlan
 from bot.domain.rollout.transitions import RunEvent, Trigger, advanced
+from bot.domain.versions.eligible import EligibleVersions
 
 _STARTS = (Trigger.SENT, Trigger.PROPOSED)
 # A card offers a cluster again only after a poll that began once its run had ended.
@@ -51,6 +52,11 @@ class Rollout:
             now=self.ctx.clock.now(),
             unreadable_plans=self._unreadable,
         )
+
+    def polled_versions(self, change: Change) -> EligibleVersions | None:
+        cluster = self.assessment.fleet.by_arn.get(change.cluster)
+        finding = self.assessment.finding(cluster, self.plan.addon) if cluster else None
+        return finding.available if finding else None
 
     def save(self, plan: Plan, *together: Write) -> None:
         if plan != self.plan or together:

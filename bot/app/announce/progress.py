@@ -47,7 +47,7 @@ def progress_replies(view: CardView) -> Iterator[ThreadReply]:
         if plan.status is Status.ENDED:
             # A bundle's expiry is told once for all of its add-ons: see `expiry_replies`.
             unawares = (_has_expired(plan) and not plan.bundle) or _ended_by_others(view, plan)
-            calls = approvers if unawares else ()
+            calls = approvers if unawares or _ended_with(plan, Code.PIN_LEFT) else ()
             yield _ended(plan, progress.clusters, calls)
 
 
@@ -67,7 +67,11 @@ def _to_call(plan: Plan, approvers: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _has_expired(plan: Plan) -> bool:
-    return any(reason.code is Code.EXPIRED for run in plan.runs.values() for reason in run.reasons)
+    return _ended_with(plan, Code.EXPIRED)
+
+
+def _ended_with(plan: Plan, code: Code) -> bool:
+    return any(reason.code is code for run in plan.runs.values() for reason in run.reasons)
 
 
 def _ended_by_others(view: CardView, plan: Plan) -> bool:

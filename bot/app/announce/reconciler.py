@@ -235,9 +235,10 @@ class CardReconciler:
 
     @cached_property
     def _begun(self) -> dict[str, list[Plan]]:
-        """By add-on. A plan that is not approved, or has ended, bears on no other."""
-        approved = (plan for plan in self.stored_news.plans if plan.status is Status.APPROVED)
-        return grouped(approved, lambda plan: plan.addon)
+        """By add-on. No other plan bears on its peers, except a rollback that has ended."""
+        plans = self.stored_news.plans
+        begun = (p for p in plans if p.status is Status.APPROVED or (p.rollback and p.runs))
+        return grouped(begun, lambda plan: plan.addon)
 
     @cached_property
     def _cards_by_topic(self) -> dict[Topic, list[Card]]:

@@ -25,6 +25,11 @@ class Covering:
     def runs(self, cluster: Cluster, version: str | None) -> bool:
         return any((addon.name, addon.version) == (self.addon, version) for addon in cluster.addons)
 
+    def would_install(self, version: str) -> bool:
+        """Whether the next apply puts that version on a cluster that does not run it."""
+        lacking = (not self.runs(cluster, version) for cluster in self.clusters)
+        return self.pin.stands_for(version) and any(lacking)
+
     def is_busy(self, cluster: Cluster) -> bool:
         return any(addon.name == self.addon and addon.state.busy for addon in cluster.addons)
 

@@ -28,7 +28,24 @@ class Applied:
     started_ill: AddonState | None = None
     target: str | None = None  # Where the whole path leads.
     left_on: str | None = None  # The version that was seen when the step ended.
+    alarmed: bool = False  # An alarm has failed this step, whatever came of it later.
+    before_that: str | None = None  # Where a rollback goes if this plan installs nothing.
     rev: int = 0
+
+    def is_alarming(self, version: str | None) -> bool:
+        """An alarm failed this version and no bake has passed since, whatever EKS says of it."""
+        return self.alarmed and not self.succeeded and version == self.sent[-1]
+
+    def quiet_since(self, version: str) -> datetime | None:
+        """The end of the bake that passed after an alarm. No time before it counts as a soak."""
+        return self.ended_at if self.alarmed and version == self.sent[-1] else None
+
+    def way_back_from(self, version: str) -> str | None:
+        """None if this record does not know how the cluster came to that version."""
+        if version in self.sent:
+            # A rollback that stopped on its way down still has the rest of that way to go.
+            return self.target if self.rollback else self.before
+        return self.before_that if version == self.before and not self.succeeded else None
 
     def is_newer_than(self, read_at: datetime | None) -> bool:
         """Whether a read that began then may have missed some of this work."""

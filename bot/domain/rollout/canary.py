@@ -39,12 +39,15 @@ class Canaries:
         """The cluster whose health lets this one follow. Polls are too far apart to rely on."""
         return None if change.cluster in self._ailing else self._proven.get(change.target)
 
+    def retry_first(self, change: Change) -> Reason | None:
+        """A step that failed puts the version in doubt again, whichever cluster took it before."""
+        if self._retrying and not self._plan.run(change).attempt and not self._plan.rollback:
+            return Reason(Code.RETRY_FIRST, names=(self._retrying[0].name,))
+        return None
+
     def turn(self, change: Change) -> Reason | None:
         target, run = change.target, self._plan.run(change)
-        # A step that failed puts the version in doubt again, whichever cluster took it before.
-        if self._retrying and not run.attempt and not self._plan.rollback:
-            return Reason(Code.CANARY_FIRST, target, (self._retrying[0].name,))
-        if target in self._proven or run.has_begun:
+        if target in self._proven or run.has_begun or self.retry_first(change):
             return None
         # In a rollback the ill clusters are the urgent ones, and the version has run before.
         if change.ill_health and target in self._could_lead and not self._plan.rollback:

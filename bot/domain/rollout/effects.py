@@ -51,9 +51,15 @@ def applied_after(
     if run.phase not in ACTIVE:
         if not known or known.plan != after.id:
             return None
-        left_on = run.seen.version if run.seen else None
-        return replace(known, ended_at=event.at, succeeded=event.trigger in PASSED, left_on=left_on)
-    inherited = known.trusted_in if known and known.addon_arn == change.addon_arn else None
+        return replace(
+            known,
+            ended_at=event.at,
+            succeeded=event.trigger in PASSED,
+            left_on=run.seen.version if run.seen else None,
+            alarmed=known.alarmed or run.alarmed,
+        )
+    earlier = known if known and known.addon_arn == change.addon_arn else None
+    inherited = earlier.trusted_in if earlier else None
     return Applied(
         cluster=change.cluster,
         addon=after.addon,
@@ -66,5 +72,13 @@ def applied_after(
         by_api=after.apply is Apply.API,
         trusted_in=after.environment if after.votes and not after.rollback else inherited,
         started_ill=run.started_ill,
+        alarmed=run.alarmed,
+        before_that=_before_that(earlier, after, change),
         rev=known.rev if known else 0,
     )
+
+
+def _before_that(earlier: Applied | None, plan: Plan, change: Change) -> str | None:
+    if earlier and earlier.plan == plan.id:
+        return earlier.before_that
+    return earlier.way_back_from(change.from_version) if earlier else None

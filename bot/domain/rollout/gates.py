@@ -58,6 +58,7 @@ GATES = (
     Gate(stored_checks.not_soaked, holds_rollback=False),
     Gate(stored_checks.unhealthy_elsewhere, holds_rollback=False),
     Gate(bundles.bundle_waits),
+    Gate(stored_checks.retry_first),
     Gate(stored_checks.canary_first, api_only=True),
     Gate(stored_checks.no_slot, api_only=True),
     Gate(stored_checks.backing_off),

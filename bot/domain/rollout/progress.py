@@ -154,7 +154,7 @@ def _earliest(starts: list[datetime | None]) -> datetime | None:
 
 
 def _cluster(at: Situation, change: Change) -> ClusterProgress:
-    run, installed = at.plan.run(change), at.installed(change)
+    run, installed = at.plan.run(change), _left_by_rollback(at, change) or at.installed(change)
     rollback = _rollback_of(at, change, installed)
     state = _cluster_state(at, change, installed, rolled_back=rollback is not None)
     return ClusterProgress(change, run, state, installed, rollback.by if rollback else ())
@@ -208,12 +208,20 @@ def _rollback_of(at: Situation, change: Change, installed: AddonState | None) ->
 def _is_pending(at: Situation, change: Change, rollback: VersionHalt) -> bool:
     """A halt outlives its rollback, which may have been cancelled, or undone in its turn."""
     plan = next((plan for plan in at.plans if plan.id == rollback.plan), None)
-    if not plan or not (run := plan.runs.get(change.cluster)):
-        return False
-    cluster = at.fleet.by_arn.get(change.cluster)
-    read_at = cluster and at.fleet.polled_at(cluster, plan.addon)
-    polled_since = read_at and run.ended_at and read_at > run.ended_at
-    return run.phase not in OVER or (run.phase is Phase.DONE and not polled_since)
+    run = plan.runs.get(change.cluster) if plan else None
+    return run is not None and run.phase not in OVER
+
+
+def _left_by_rollback(at: Situation, change: Change) -> AddonState | None:
+    """What a finished rollback saw, until a poll or this plan has a later look at the cluster."""
+    runs = (plan.runs.get(change.cluster) for plan in at.plans if plan.rollback)
+    ends = {run.ended_at: run for run in runs if run and run.phase is Phase.DONE and run.ended_at}
+    if not ends or not (cluster := at.fleet.by_arn.get(change.cluster)):
+        return None
+    own, last = at.plan.run(change), max(ends)
+    looks = (at.fleet.polled_at(cluster, at.plan.addon), own.seen_at)
+    is_freshest = own.phase not in ACTIVE and not any(look and look > last for look in looks)
+    return ends[last].seen if is_freshest else None
 
 
 def _is_unread(at: Situation, change: Change) -> bool:

@@ -5,13 +5,15 @@ from datetime import timedelta
 
 from bot.domain.fleet.clusters import Addon
 from bot.domain.rollout.gates import GateVerdict, Void, Wait
+from bot.domain.rollout.live_checks import withdrawn
 from bot.domain.rollout.reasons import HALTS, Code, Reason
 from bot.domain.rollout.runs import Change
-from bot.domain.rollout.situation import Situation
+from bot.domain.rollout.situation import Live, Situation
 from bot.domain.rollout.steps import if_gone
-from bot.domain.rollout.stored_checks import plan_is_over
+from bot.domain.rollout.stored_checks import blocked, plan_is_halted, plan_is_over
 from bot.domain.rollout.transitions import RunEvent, Trigger
 from bot.domain.rollout.updates import Update, UpdateStatus
+from bot.domain.versions.eligible import EligibleVersions
 
 APPLY_DUE = timedelta(hours=24)
 
@@ -50,12 +52,21 @@ def after_apply(
     return None
 
 
-def not_applied_yet(at: Situation, change: Change) -> RunEvent:
-    """For a step whose version is on the base branch."""
+def barred(at: Situation, change: Change, available: EligibleVersions | None) -> Reason | None:
+    """A block, or a withdrawal by the last poll, for a step that is past the gates."""
+    polled = Live(available=available)
+    return blocked(at, change, polled) or withdrawn(at, change, polled)
+
+
+def not_applied_yet(at: Situation, change: Change, available: EligibleVersions | None) -> RunEvent:
+    """For a step whose version is on the base branch, where only a person can stop it."""
+    left = Reason(Code.PIN_LEFT, at.plan.version(change))
+    if over := plan_is_over(at):
+        return RunEvent.ending(at.now, over, left)
+    if objection := plan_is_halted(at) or barred(at, change, available):
+        return RunEvent(Trigger.HELD, at.now, (objection, left))
     ahead = (why for why in at.plan.run(change).reasons if why.code is Code.PIN_AHEAD)
     why = next(ahead, Reason(Code.PULL_MERGED))
-    if over := plan_is_over(at):
-        return RunEvent.ending(at.now, over, why)
     if at.plan.merged_at and at.now - at.plan.merged_at >= APPLY_DUE:
         why = Reason(Code.PULL_NOT_APPLIED, at.plan.version(change), length=APPLY_DUE)
     return RunEvent(Trigger.HELD, at.now, (why,))

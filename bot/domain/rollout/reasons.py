@@ -56,6 +56,7 @@ class Code(StrEnum):
     EARLIER_ROLLOUT = auto()
     SOAKS_HERE = auto()
     UNHEALTHY_ELSEWHERE = auto()
+    RETRY_FIRST = auto()
     CANARY_FIRST = auto()
     HEALTHY_CANARY_FIRST = auto()
     BUNDLE_HALTED = auto()
@@ -102,6 +103,7 @@ class Code(StrEnum):
     PIN_NOW_SHARED = auto()
     PIN_WAITS = auto()
     PIN_AHEAD = auto()
+    PIN_LEFT = auto()
     PIN_COVERS_MORE = auto()
     UNPINNED = auto()
 
@@ -124,6 +126,7 @@ NEEDS_A_PERSON = frozenset(
         Code.ALARM_NO_DATA,
         Code.PIN_AHEAD,
         Code.PIN_COVERS_MORE,
+        Code.PIN_LEFT,
         Code.PULL_LEFT_OPEN,
         Code.PULL_NEEDS_HELP,
         Code.PULL_NOT_APPLIED,

@@ -8,7 +8,7 @@ from bot.domain.news.cards import Card, Entry, Kind
 from bot.domain.rollout.decisions import can_cancel, rollback_halts
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.rollout.reasons import Code, NotAllowed, Reason
-from bot.domain.rollout.runs import Change
+from bot.domain.rollout.runs import Change, Phase
 from bot.domain.rollout.situation import Situation
 from bot.domain.rollout.stored_checks import plan_is_halted, plan_is_over
 from bot.domain.rollout.transitions import RunEvent, Trigger, advanced
@@ -46,7 +46,8 @@ def called_off_by_resume(at: Situation, card: Card, its_plans: Iterable[Plan]) -
     plan, clusters = at.plan, {change.cluster for change in at.plan.changes}
     if not plan.paused_by or (card.kind, card.addon) != (Kind.ROLLBACK, plan.addon):
         return []
-    approved = {change.cluster for each in its_plans for change in each.unfinished}
+    # An entry stays open until a poll has seen what its step did.
+    approved = {c.cluster for p in its_plans for c in (*p.unfinished, *p.in_phase(Phase.DONE))}
 
     def is_here(entry: Entry) -> bool:
         same_place = (card.team, entry.environment) == (plan.team, plan.environment)

@@ -28,9 +28,6 @@ def way_back(finding: TeamFinding, last: Applied | None) -> WayBack:
 def _ran_before(finding: TeamFinding, last: Applied | None) -> str | None:
     """Our own record, which spans a whole path; else what the polls saw before this version."""
     installed, past = finding.installed, finding.addon.past
-    if last and last.addon_arn == finding.addon.arn and installed in last.sent:
-        # A rollback that stopped on its way down still has the rest of that way to go.
-        earlier = last.target if last.rollback else last.before
-    else:
-        earlier = past[0].version if past else None
+    recorded = last and last.addon_arn == finding.addon.arn and last.way_back_from(installed)
+    earlier = recorded or (past[0].version if past else None)
     return earlier if above(installed, earlier) else None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from bot.domain.fleet.clusters import Addon
 from bot.domain.fleet.health import AddonState
@@ -21,14 +21,26 @@ class SoakEvidence(Struct, frozen=True):
     reliable: bool = True
     started_ill: AddonState | None = None  # The ill health from which eksbot upgraded it.
     rolled_back: bool = False  # By eksbot, which has halted later environments until Resume.
+    alarming: bool = False  # An alarm failed the version here, and no bake has passed since.
+    quiet_since: datetime | None = None  # When one did.
+
+    @property
+    def healthy_since(self) -> datetime | None:
+        since = self.addon.healthy_since
+        return since and max(since, self.quiet_since or since)
+
+    def healthy_time(self, version: str) -> timedelta | None:
+        addon = structs.replace(self.addon, healthy_since=self.healthy_since)
+        return addon.healthy_time(version, self.read_at)
 
     def was_put_back(self, version: str) -> bool:
         return above(version, self.addon.version) and not self.rolled_back
 
     def says_nothing_of(self, version: str) -> bool:
-        """It was ill before it took the version, and is no better or worse for it."""
+        """Nobody reads its alarm now, or it was ill before and is no better or worse."""
         state = self.addon.state
-        return state.version == version and state.ill and state.no_worse_than(self.started_ill)
+        as_before = state.ill and state.no_worse_than(self.started_ill)
+        return state.version == version and (as_before or (self.alarming and not state.ill))
 
 
 class Soak(Struct, frozen=True):
@@ -68,9 +80,9 @@ def _wait(
     if doubtful := [each.name for each in running if not each.reliable or not each.addon.healthy]:
         return Reason(Code.SOAK_UNHEALTHY, version, tuple(doubtful[:1]), place)
     kept = (each for each in clusters if not each.was_put_back(version))
-    times = (each.addon.healthy_time(version, each.read_at) for each in kept)
+    times = (each.healthy_time(version) for each in kept)
     if any(time is not None and time >= length for time in times):
         return None
-    if starts := [each.addon.healthy_since for each in running if each.addon.healthy_since]:
+    if starts := [each.healthy_since for each in running if each.healthy_since]:
         return Reason(Code.SOAKING, version, place=place, until=min(starts) + length)
     return Reason(Code.SOAK_NOT_BEGUN, version, place=place, length=length)

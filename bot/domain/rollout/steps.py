@@ -55,6 +55,8 @@ def _is_put_back(plan: Plan, change: Change, why: Sequence[Reason], version: str
     run = plan.run(change)
     if plan.rollback or plan.apply is not Apply.API or run.put_back or not run.sent:
         return False
+    if run.phase is Phase.VOID and run.seen and run.seen.version in run.sent:
+        return above(run.seen.version, version)  # It still had the version when it dropped out.
     # A failure has halted the plan already, and Resume answers for both.
     replaced = not run.failed and any(reason.code in _REPLACED for reason in why)
     return (run.phase is Phase.DONE or replaced) and above(run.sent[-1], version)

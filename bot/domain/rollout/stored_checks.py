@@ -137,6 +137,10 @@ def unhealthy_elsewhere(at: Situation, change: Change, live: Live) -> Reason | N
     return at.canaries.spreading(change)
 
 
+def retry_first(at: Situation, change: Change, live: Live) -> Reason | None:
+    return at.canaries.retry_first(change)
+
+
 def canary_first(at: Situation, change: Change, live: Live) -> Reason | None:
     return at.canaries.turn(change)
 

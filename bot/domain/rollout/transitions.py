@@ -102,7 +102,10 @@ def advanced(plan: Plan, events: Mapping[Change, RunEvent]) -> Plan:
     for change, event in events.items():
         runs[change.cluster] = transition(change, runs[change.cluster], event)
     over = all(run.phase in OVER for run in runs.values())
-    return replace(plan, runs=runs, status=Status.ENDED if over else plan.status)
+    # An earlier Resume went on despite something else about that cluster.
+    put_back = {c.cluster for c, event in events.items() if event.trigger is Trigger.PUT_BACK}
+    waived = tuple(each for each in plan.waived if each not in put_back)
+    return replace(plan, runs=runs, waived=waived, status=Status.ENDED if over else plan.status)
 
 
 def _with_facts(change: Change, before: Run, run: Run, event: RunEvent) -> Run:

@@ -175,7 +175,7 @@ STORED = {
     ),
     "the canary was resumed, and is still degraded": (
         with_first(run(Phase.WAITING, attempt=1), denied(NEW)),
-        [Code.UNHEALTHY_ELSEWHERE, Code.CANARY_FIRST],
+        [Code.UNHEALTHY_ELSEWHERE, Code.RETRY_FIRST],
     ),
     "the canary did not stay healthy": (
         with_first(run(Phase.DONE, NEW), denied(NEW)),

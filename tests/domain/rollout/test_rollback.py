@@ -15,12 +15,17 @@ def ours(before, arn="addon"):
     return Applied("c", "coredns", arn, "plan", before, (THIRD, INSTALLED))
 
 
+LATER_ATTEMPT = Applied(
+    "c", "coredns", "addon", "later", INSTALLED, (v("1.2.0"),), before_that=SECOND
+)
+
 # What a poll saw before; our own record; what is blocked; the way back.
 CASES = {
     "nothing is recorded": (None, None, [], WayBack(None, None)),
     "nothing is recorded, and it is blocked": (None, None, ["1.1.3"], WayBack(THIRD, None)),
     "upgraded by hand": (FIRST, None, [], WayBack(FIRST, FIRST)),
     "upgraded along a path": (THIRD, ours(SECOND), [], WayBack(SECOND, SECOND)),
+    "a later plan installed nothing": (THIRD, LATER_ATTEMPT, [], WayBack(SECOND, SECOND)),
     "re-created since": (THIRD, ours(SECOND, "other"), [], WayBack(THIRD, THIRD)),
     "what ran before is blocked": (SECOND, None, ["1.1.1"], WayBack(FIRST, SECOND)),
     "nothing lower is left": (FIRST, None, ["1.1.0"], WayBack(None, FIRST)),

@@ -49,6 +49,19 @@ CASES = {
     "not read lately": ([seen(NEW, 30, reliable=False)], [], Code.SOAK_UNHEALTHY, False),
     "beside one that was always ill": ([seen(NEW, 30), STILL_ILL], [], None, False),
     "only on one that was always ill": ([STILL_ILL], [], Code.SOAK_NOT_BEGUN, True),
+    "only on one that an alarm failed": (
+        [seen(NEW, 30, alarming=True)],
+        [],
+        Code.SOAK_NOT_BEGUN,
+        True,
+    ),
+    "an alarm failed it, and a bake has passed since": (
+        [seen(NEW, 30, quiet_since=NOW - 23 * HOUR)],
+        [],
+        Code.SOAKING,
+        False,
+    ),
+    "earned since that bake": ([seen(NEW, 30, quiet_since=NOW - DAY)], [], None, False),
     "moved on too soon": (
         [seen(NEWER, 1, (PastVersion(NEW, HOUR),))],
         [],

@@ -1,0 +1,58 @@
+"""EKS calls an add-on healthy while an alarm fails it, so eksbot must remember the alarm."""
+
+from bot.domain.rollout.progress import ClusterState
+from bot.domain.rollout.reasons import Code
+from tests.support.bot import DNS_NEXT, HOUR, POLL, environment, team, text_of
+from tests.support.rollouts import started
+
+
+def fail_dev_on_an_alarm(bot, **settings):
+    for name in ("dev-a", "prod-a"):
+        bot.cluster(name)
+    dev, prod = environment("dev", alarms=["dns"]), environment("prod", after="dev", soak="2h")
+    bot.start(environments={"dev": dev, "prod": prod}, **settings)
+    bot.set_alarm("dns", "OK")
+    bot.release("coredns", DNS_NEXT)
+    bot.press(bot.card, "Approve dev")
+    bot.minutes(3)
+    bot.set_alarm("dns", "ALARM")
+    bot.minutes(3)
+    for seconds in (POLL, 3 * HOUR):
+        bot.tick(seconds)
+    return bot.card
+
+
+def test_the_soak_begins_with_the_bake_that_passes(bot):
+    card = fail_dev_on_an_alarm(bot)
+    bot.set_alarm("dns", "OK")
+    bot.press(card, "Resume")
+    bot.minutes(9)
+    bot.press(card, "Approve prod")
+
+    bot.tick(HOUR)
+    assert (started(bot), bot.reasons("prod-a", card)) == (["dev-a"], [Code.SOAKING])
+
+    for seconds in (HOUR, POLL):
+        bot.tick(seconds)
+    assert started(bot) == ["dev-a", "prod-a"]
+
+
+def test_after_a_cancel_the_next_environment_does_its_own_soak(bot):
+    card = fail_dev_on_an_alarm(bot)
+
+    bot.press(card, "Cancel")
+    bot.tick(POLL)
+
+    [offer] = (each for each in bot.view(card).plans if each.plan.environment == "prod")
+    assert offer.plan.terms.soaks_here == (DNS_NEXT,)
+
+
+def test_a_team_that_only_watches_the_cluster_is_shown_no_green(bot):
+    fail_dev_on_an_alarm(
+        bot, teams={"platform": team(), "watch": {"channel": "CWATCH", "digest": "off"}}
+    )
+
+    [card] = bot.cards("CWATCH")
+
+    assert list(bot.view(card).by_hand.values()) == [ClusterState.UNSEEN]
+    assert "✅" not in text_of(card)
