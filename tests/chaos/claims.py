@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from datetime import timedelta
 from itertools import groupby
 
+from bot.domain.news.cards import EntryStatus
 from bot.domain.rollout.progress import Button
 from sandbox.services.eks.catalogue import numbers
 from tests.chaos.screen import VERSION, called_current, calls_all_current
@@ -113,7 +114,8 @@ def _retold(evidence, messages):
                 (entry.name, entry.target) in automatic,
             )
             # A cluster that is made again under its name is another cluster.
-            if told[target] <= sum(at < card.at for at in evidence.deletions[entry.name]):
+            made_again = sum(at < card.at for at in evidence.deletions[entry.name])
+            if told[target] <= made_again + _times_given_up(evidence, card, entry):
                 told[target] += 1
                 continue
             trouble = (card.view.card.team, *subject, entry.installed, entry.trouble)
@@ -123,6 +125,20 @@ def _retold(evidence, messages):
             moved = evidence.first_targets[card.view.card.id, entry.name] != entry.target
             if not is_new and not entry.fell_from and not moved:
                 yield f"{card.ts} tells again of {card.addon} {entry.target} for {entry.name}"
+
+
+def _times_given_up(evidence, card, entry):
+    """Cards that lapsed while the version was withdrawn or blocked. Its return is news again."""
+    earlier = (s.view.card for s in evidence.screens if s.addon == card.addon and s.ts != card.ts)
+    waited = (entry.name, None, entry.target, EntryStatus.LAPSED)
+    return len(
+        {
+            c.id
+            for c in earlier
+            for e in c.entries
+            if (e.name, e.target, e.fell_from, e.standing) == waited
+        }
+    )
 
 
 def _times_in_trouble(evidence, subject, entry):

@@ -35,6 +35,9 @@ class Announcement:
     def of(self, *targets: str | None) -> "Announcement":
         return replace(self, targets=self._targets_with(*targets))
 
+    def without(self, target: str) -> "Announcement":
+        return replace(self, targets=tuple(each for each in self.targets if each != target))
+
     def _targets_with(self, *targets: str | None) -> tuple[str, ...]:
         new = (target for target in targets if target and target not in self.targets)
         return (*self.targets, *new)[-_TARGETS_KEPT:]

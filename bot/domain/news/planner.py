@@ -185,6 +185,13 @@ class CardPlanner:
             self._reply(card, ReplyKind.ENDED, finding.installed, text)
             return slot.close(EntryStatus.LAPSED)
         if (before.pinned or not before.target) and self._now - card.created_at > PINNED_FOR:
+            # The team last heard that there was nothing to take, so that version's return is news.
+            if (
+                not before.target
+                and before.fell_from
+                and (told := self._by_cluster.get(before.cluster))
+            ):
+                self._by_cluster[before.cluster] = told.without(before.fell_from)
             return slot.close(EntryStatus.LAPSED)
         running = (before.cluster, before.target) in self._rollouts.running
         if self._now - card.created_at > OPEN_FOR and not (running or finding.trouble):

@@ -143,6 +143,12 @@ CASES = {
     "the target is withdrawn, comes back and is withdrawn again": (
         [RELEASE, {"withdrawn": [NEW]}, {"withdrawn": []}, {"withdrawn": [NEW]}],
         [[("dev", None, OPEN)]], [unavailable(NEW), back(NEW), unavailable(NEW)]),
+    "the target comes back once its card has lapsed": (
+        [RELEASE, {"withdrawn": [NEW]}, {"days": 46}, {"withdrawn": []}],
+        [[("dev", None, LAPSED)], [("dev", NEW, OPEN)]], [unavailable(NEW)]),
+    "the target's block is lifted as its card lapses": (
+        [RELEASE, {"blocked": [NEW]}, {"days": 46, "blocked": []}, {}],
+        [[("dev", None, LAPSED)], [("dev", NEW, OPEN)]], [unavailable(NEW)]),
     "the target comes back after the lower one was taken": (
         [SECOND, {"withdrawn": [NEWER]}, {"on": {"dev": NEW}}, {"withdrawn": []}],
         [[("dev", NEWER, OPEN)]], [unavailable(NEWER), back(NEWER)]),
