@@ -60,7 +60,13 @@ def _is_so(stage, cards, plan, cluster, reason):
             return any(each.rollback and each.addon == addon for each in evidence.offers.values())
         case Code.HALTED_BY_FAILURE:
             looks = (look for name in reason.names for look in evidence.looks[name, addon])
-            return any(look.ill for look in looks) or bool(stage.totals["alarms fired"])
+            failed = {
+                u.cluster.name
+                for u in stage.eks.updates
+                if (u.addon, u.status) == (addon, "Failed")
+            }
+            seen = any(look.ill for look in looks) or not failed.isdisjoint(reason.names)
+            return seen or bool(stage.totals["alarms fired"])
         case Code.BLOCKED:
             return bool(evidence.did("block", f"{addon} {reason.version}"))
         case Code.WINDOW_CLOSED:

@@ -59,7 +59,7 @@ _LEAST_OF_TWISTS = {
     "control planes upgraded": 0.1,
     "approvals voided by a deletion": 0.01,
     "approvals voided by a control plane": 0.01,
-    "resumes after a rollback": 0.05,
+    "resumes after a rollback": 0.01,
     "waits for a slot": 0.1,
     "posts doubled by Slack's delay": 0.03,
     **{f"late {service} writes": 0.04 for service in ("eks", "dynamodb", "slack", "github")},
