@@ -110,7 +110,8 @@ class CardViews:
             found.addon.state, version=reached if exact else found.installed
         )
         last = self._applied.get((entry.cluster, card.addon))
-        alarming = bool(last and last.is_alarming(found.installed))
+        alarm = last.alarm_on(found.addon, found.installed) if last else None
+        alarming = alarm is not None and not alarm.passed_at
         return state_on(reached, installed, found.advice.stale or alarming)
 
     def _fates(self, card: Card, plans: Sequence[Plan]) -> dict[tuple[str, str], Fate]:

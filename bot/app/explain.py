@@ -44,6 +44,7 @@ _WORDS: Mapping[Code, str] = {
     Code.SOAK_IMPOSSIBLE: "{version} can no longer soak in {place}, which the approval relied on",
     Code.OUTCOME_UNSEEN: "outcome not seen",
     Code.BUNDLE_ENDED: "{detail} failed on {names}, which ends the round",
+    Code.BUNDLE_ROLLED_BACK: "a rollback of {detail} was approved, which ends the round",
     Code.BUNDLE_HALTED: "the round waits until {detail} is dealt with",
     Code.BUNDLE_ORDER: "{detail} goes first",
     Code.PAUSED: "paused: {names} asked for a rollback",
@@ -66,6 +67,7 @@ _WORDS: Mapping[Code, str] = {
     Code.SOAKS_HERE: "no healthy cluster in {place} runs {version} or can take it, so the first "
     "cluster here does the soak",
     Code.UNHEALTHY_ELSEWHERE: "{names} has not stayed healthy on {version}",
+    Code.OTHER_ADDON_FAILED: "{detail} failed here, and no automatic patch starts until it heals",
     Code.RETRY_FIRST: "{names} failed, and has to pass first",
     Code.CANARY_FIRST: "{names} is the canary, and goes alone",
     Code.HEALTHY_CANARY_FIRST: "a healthy cluster has to take {version} first",
@@ -110,7 +112,8 @@ _WORDS: Mapping[Code, str] = {
     Code.PIN_WAITS: "{detail} also pins {names}: one pull request opens once {version} is approved "
     "and clear to go there too",
     Code.PIN_AHEAD: "{detail} holds {version} already, so there is nothing to propose. Apply it",
-    Code.PIN_LEFT: "{version} is merged, so the next apply installs it unless you put its pin back",
+    Code.PIN_LEFT: "{version} was merged: unless its pin has been put back, the next apply "
+    "installs it",
     Code.PIN_COVERS_MORE: "{detail} now also pins {names}, for which nobody approved {version}. "
     "Merging the pull request changes that too",
     Code.UNPINNED: "{place}, so the tool takes new versions regardless of soak and blocks. To pin "

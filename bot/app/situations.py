@@ -133,8 +133,7 @@ class Situations:
                         reliable=not found.advice.stale,
                         started_ill=last.started_ill if last and version in last.sent else None,
                         rolled_back=bool(last and last.rollback and last.before == version),
-                        alarming=bool(last and last.is_alarming(version)),
-                        quiet_since=last.quiet_since(version) if last else None,
+                        alarm=last.alarm_on(found.addon, version) if last else None,
                     )
                 )
         return evidence

@@ -73,8 +73,12 @@ def _is_so(stage, cards, plan, cluster, reason):
             return now.hour not in evidence.rules(offer, now).hours
         case Code.TURNED_ILL | Code.NOT_HEALED:
             return _is_ill(stage.addon(cluster, addon))
+        case Code.SOAK_UNHEALTHY if _failed_on_an_alarm(evidence, reason.names[0], addon):
+            return True
         case Code.SOAK_UNHEALTHY | Code.UNHEALTHY_ELSEWHERE:
             return _is_ill(stage.addon(reason.names[0], addon))
+        case Code.OTHER_ADDON_FAILED:
+            return _is_ill(stage.addon(cluster, reason.detail))
         case Code.SOAK_NOT_BEGUN:
             place = {"env": evidence.first_name(reason.place), "team": offer.team}
             there = (c.addons.get(addon) for c in stage.eks.clusters if c.tags == place)
@@ -90,6 +94,11 @@ def _is_so(stage, cards, plan, cluster, reason):
         case Code.BUNDLE_ORDER | Code.BUNDLE_HALTED:
             return any((p.bundle, p.addon) == (plan.bundle, reason.detail) for p, _ in others)
     return False
+
+
+def _failed_on_an_alarm(evidence, cluster, addon):
+    runs = _runs(screen for screen in evidence.screens if screen.view)
+    return any((p.addon, c.change.name) == (addon, cluster) and c.run.alarmed for _, p, c in runs)
 
 
 def _is_ill(addon):

@@ -1,7 +1,7 @@
 """EKS calls an add-on healthy while an alarm fails it, so eksbot must remember the alarm."""
 
 from bot.domain.rollout.progress import ClusterState
-from bot.domain.rollout.reasons import Code
+from bot.domain.rollout.reasons import SOAKS, Code
 from tests.support.bot import DNS_NEXT, HOUR, POLL, environment, team, text_of
 from tests.support.rollouts import started
 
@@ -37,14 +37,36 @@ def test_the_soak_begins_with_the_bake_that_passes(bot):
     assert started(bot) == ["dev-a", "prod-a"]
 
 
-def test_after_a_cancel_the_next_environment_does_its_own_soak(bot):
+def waits_in_prod(bot, card):
+    [offer] = (each for each in bot.view(card).plans if each.plan.environment == "prod")
+    return [reason.code for reason in offer.waits if reason.code in SOAKS]
+
+
+def test_a_cancel_leaves_the_soak_unearned_and_so_does_a_rollback(bot):
     card = fail_dev_on_an_alarm(bot)
 
     bot.press(card, "Cancel")
     bot.tick(POLL)
+    assert waits_in_prod(bot, card) == [Code.SOAK_UNHEALTHY]
 
-    [offer] = (each for each in bot.view(card).plans if each.plan.environment == "prod")
-    assert offer.plan.terms.soaks_here == (DNS_NEXT,)
+    bot.press(card, "Roll back")
+    bot.press(bot.card, "Approve")
+    bot.minutes(12)
+    bot.tick(POLL)
+    assert waits_in_prod(bot, card) == [Code.SOAK_NOT_BEGUN]
+
+
+def test_a_cluster_that_is_created_again_does_not_inherit_the_failure(bot):
+    card = fail_dev_on_an_alarm(bot)
+    bot.press(card, "Cancel")
+    bot.eks.delete_cluster(bot.eks.clusters[0])
+    bot.tick(POLL)
+
+    bot.cluster("dev-a", addons={"coredns": DNS_NEXT})
+    for seconds in (POLL, 3 * HOUR):
+        bot.tick(seconds)
+
+    assert waits_in_prod(bot, card) == []
 
 
 def test_a_team_that_only_watches_the_cluster_is_shown_no_green(bot):

@@ -153,3 +153,37 @@ def test_the_next_step_waits_for_the_retry_of_a_cluster_that_failed(bot, pins):
     bot.tick(POLL)
     bot.minutes(12)
     assert len(bot.github.pulls) == 2
+
+
+def test_nobody_is_warned_off_a_good_step_because_a_later_one_is_blocked(bot):
+    offer(bot, own_pins(CNI[0], "vpc-cni"), "vpc-cni", CNI[1:3], ("prod-eu", "prod-us"))
+    bot.press(bot.card, "Approve prod")
+    bot.github.merge(1)
+
+    bot.say(f"block vpc-cni {CNI[2]} breaks pods", ADMIN)
+    bot.minutes(3)
+
+    assert codes(bot) == [Code.PULL_MERGED]
+
+
+def test_nobody_is_warned_about_a_cluster_that_took_the_version_since_the_last_poll(bot, merged):
+    installed(bot).version = DNS_NEXT
+
+    block(bot)
+    bot.minutes(3)
+
+    assert (runs(bot)["prod-eu"].phase, codes(bot, "prod-us")[-1]) == (Phase.BAKING, Code.PIN_LEFT)
+
+
+def test_a_rollback_that_fails_asks_nobody_to_pin_the_bad_version_again(bot, merged):
+    apply(bot, "coredns", DNS_NEXT)
+    bot.tick(POLL)
+    bot.press(merged, "Roll back")
+    bot.press(bot.card, "Approve")
+    bot.github.merge(2)
+
+    installed(bot).status = "UPDATE_FAILED"
+    for _ in range(2):
+        bot.tick(POLL)
+
+    assert (runs(bot)["prod-eu"].phase, codes(bot, "prod-us")) == (Phase.FAILED, [Code.PULL_MERGED])

@@ -1,6 +1,6 @@
 """Following a pull request and its clusters: applied, merged, or closed, in any order."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -39,11 +39,15 @@ class PullFollower:
             hold_proposed(rollout, forge_trouble(error))
         if not rollout.plan.proposal and rollout.plan.in_phase(Phase.PROPOSED):
             at = rollout.situation()
-            seen = self._look(at, all_of_them=bool(plan_is_over(at)))
             idle = {
                 change: pull_steps.not_applied_yet(at, change, rollout.polled_versions(change))
                 for change in at.plan.in_phase(Phase.PROPOSED)
             }
+            # The last poll is too old a look for a last word on a cluster, or a first warning.
+            warns = any(
+                _warns(idle[c].reasons) and not _warns(at.plan.run(c).reasons) for c in idle
+            )
+            seen = self._look(at, all_of_them=warns or bool(plan_is_over(at)))
             plan = replace(at.plan, merged_at=at.plan.merged_at or at.now)
             rollout.record(at, idle | seen, plan=plan)
 
@@ -191,6 +195,10 @@ def _applied_from(plan: Plan, proposal: Proposal) -> list[Change]:
     # Resume or a void takes a run out of FAILED, and undoes nothing.
     since = [change for change in named if (run := plan.run(change)).failed or run.had_landed]
     return list(dict.fromkeys((*plan.in_phase(Phase.BAKING, Phase.FAILED), *since)))
+
+
+def _warns(reasons: Sequence[Reason]) -> bool:
+    return any(reason.code is Code.PIN_LEFT for reason in reasons)
 
 
 def _opened(proposal: Proposal) -> Reason:

@@ -10,6 +10,7 @@ from bot.app.ports import MOST_WRITES, Write
 from bot.app.records.plans import cards_of, plans_of
 from bot.domain.audit import Action, card_event
 from bot.domain.errors import Refused
+from bot.domain.news.announced import AnnouncedVersions
 from bot.domain.news.cards import Card, Entry, EntryStatus, Kind
 from bot.domain.rollout import decisions
 from bot.domain.rollout.plans import Plan, Status
@@ -28,6 +29,10 @@ def skip(who: Authority, card_id: str) -> str:
             raise Refused("A rollout on this card is running. Cancel it first.")
         for each in cards:
             writes = list(skipped(who, each, plans[each.id]))
+            announced = who.ctx.store.get(AnnouncedVersions, each.team, each.addon)
+            upgrades = [e for e in each.entries if e.is_open and not each.is_rollback(e)]
+            if announced and upgrades:
+                writes.append(announced.skipping(upgrades))
             # Plans that do not fit in one commit go first, so that none outlives its card.
             for plan in writes[:-MOST_WRITES]:
                 who.ctx.store.commit(plan)

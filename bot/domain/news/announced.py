@@ -54,11 +54,15 @@ class AnnouncedVersions:
 
     def including(self, entries: Sequence[Entry]) -> "AnnouncedVersions":
         """A target on a card that someone asked for is not news afterwards."""
-        known = (entry for entry in entries if entry.cluster in self.clusters)
-        announcement = {
-            entry.cluster: self.clusters[entry.cluster].of(entry.target) for entry in known
-        }
-        return replace(self, clusters={**self.clusters, **announcement})
+        return self._with({entry.cluster: entry.target for entry in entries})
+
+    def skipping(self, entries: Sequence[Entry]) -> "AnnouncedVersions":
+        """A target that a person has turned down never comes back as an automatic patch."""
+        return self._with({e.cluster: _automatic(e.target) for e in entries if e.target})
+
+    def _with(self, targets: Mapping[str, str | None]) -> "AnnouncedVersions":
+        clusters = {arn: told.of(targets.get(arn)) for arn, told in self.clusters.items()}
+        return replace(self, clusters=clusters)
 
 
 def _automatic(version: str) -> str:

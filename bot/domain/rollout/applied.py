@@ -11,6 +11,13 @@ from bot.domain.fleet.health import AddonState
 from bot.domain.versions.ordering import above
 
 
+class AlarmFailure(Struct, frozen=True):
+    """A step that an alarm failed. EKS may have called it healthy throughout, so no poll knows."""
+
+    version: str
+    passed_at: datetime | None = None  # When a later bake of that version ended well.
+
+
 @dataclass(frozen=True)
 class Applied:
     cluster: str
@@ -28,17 +35,13 @@ class Applied:
     started_ill: AddonState | None = None
     target: str | None = None  # Where the whole path leads.
     left_on: str | None = None  # The version that was seen when the step ended.
-    alarmed: bool = False  # An alarm has failed this step, whatever came of it later.
+    alarm: AlarmFailure | None = None  # The last one, in this plan or an earlier one.
     before_that: str | None = None  # Where a rollback goes if this plan installs nothing.
     rev: int = 0
 
-    def is_alarming(self, version: str | None) -> bool:
-        """An alarm failed this version and no bake has passed since, whatever EKS says of it."""
-        return self.alarmed and not self.succeeded and version == self.sent[-1]
-
-    def quiet_since(self, version: str) -> datetime | None:
-        """The end of the bake that passed after an alarm. No time before it counts as a soak."""
-        return self.ended_at if self.alarmed and version == self.sent[-1] else None
+    def alarm_on(self, addon: Addon, version: str | None) -> AlarmFailure | None:
+        same = self.alarm and (self.addon_arn, self.alarm.version) == (addon.arn, version)
+        return self.alarm if same else None
 
     def way_back_from(self, version: str) -> str | None:
         """None if this record does not know how the cluster came to that version."""

@@ -7,8 +7,9 @@ from msgspec import structs
 from bot.domain.fleet.controls import Controls
 from bot.domain.fleet.halts import VersionHalt
 from bot.domain.fleet.policy import Apply
-from bot.domain.rollout.applied import Applied, Lock, Locks
+from bot.domain.rollout.applied import AlarmFailure, Applied, Lock, Locks
 from bot.domain.rollout.plans import Plan
+from bot.domain.rollout.reasons import Code
 from bot.domain.rollout.runs import ACTIVE, IN_FLIGHT, Change
 from bot.domain.rollout.transitions import RunEvent, Trigger
 
@@ -56,7 +57,7 @@ def applied_after(
             ended_at=event.at,
             succeeded=event.trigger in PASSED,
             left_on=run.seen.version if run.seen else None,
-            alarmed=known.alarmed or run.alarmed,
+            alarm=_alarm_after(known, event),
         )
     earlier = known if known and known.addon_arn == change.addon_arn else None
     inherited = earlier.trusted_in if earlier else None
@@ -72,10 +73,19 @@ def applied_after(
         by_api=after.apply is Apply.API,
         trusted_in=after.environment if after.votes and not after.rollback else inherited,
         started_ill=run.started_ill,
-        alarmed=run.alarmed,
+        alarm=earlier.alarm if earlier else None,
         before_that=_before_that(earlier, after, change),
         rev=known.rev if known else 0,
     )
+
+
+def _alarm_after(known: Applied, event: RunEvent) -> AlarmFailure | None:
+    version = known.sent[-1]
+    if event.trigger is Trigger.FAILED and any(r.code is Code.ALARM_FIRING for r in event.reasons):
+        return AlarmFailure(version)
+    if event.trigger in PASSED and known.alarm == AlarmFailure(version):
+        return AlarmFailure(version, event.at)
+    return known.alarm
 
 
 def _before_that(earlier: Applied | None, plan: Plan, change: Change) -> str | None:

@@ -57,6 +57,7 @@ GATES = (
     Gate(stored_checks.frozen, holds_rollback=False),
     Gate(stored_checks.not_soaked, holds_rollback=False),
     Gate(stored_checks.unhealthy_elsewhere, holds_rollback=False),
+    Gate(stored_checks.other_addon_failed),
     Gate(bundles.bundle_waits),
     Gate(stored_checks.retry_first),
     Gate(stored_checks.canary_first, api_only=True),

@@ -54,8 +54,8 @@ def after_apply(
 
 def barred(at: Situation, change: Change, available: EligibleVersions | None) -> Reason | None:
     """A block, or a withdrawal by the last poll, for a step that is past the gates."""
-    polled = Live(available=available)
-    return blocked(at, change, polled) or withdrawn(at, change, polled)
+    found = (check(at, change, Live(available=available)) for check in (blocked, withdrawn))
+    return next((why for why in found if why and why.version == at.plan.version(change)), None)
 
 
 def not_applied_yet(at: Situation, change: Change, available: EligibleVersions | None) -> RunEvent:
@@ -63,7 +63,9 @@ def not_applied_yet(at: Situation, change: Change, available: EligibleVersions |
     left = Reason(Code.PIN_LEFT, at.plan.version(change))
     if over := plan_is_over(at):
         return RunEvent.ending(at.now, over, left)
-    if objection := plan_is_halted(at) or barred(at, change, available):
+    # To put a rollback's pin back would be to ask for the bad version again.
+    halted = None if at.plan.rollback else plan_is_halted(at)
+    if objection := halted or barred(at, change, available):
         return RunEvent(Trigger.HELD, at.now, (objection, left))
     ahead = (why for why in at.plan.run(change).reasons if why.code is Code.PIN_AHEAD)
     why = next(ahead, Reason(Code.PULL_MERGED))

@@ -36,6 +36,7 @@ class Code(StrEnum):
     SOAK_IMPOSSIBLE = auto()
     OUTCOME_UNSEEN = auto()
     BUNDLE_ENDED = auto()
+    BUNDLE_ROLLED_BACK = auto()
 
     # It waits on what is stored.
     PAUSED = auto()
@@ -56,6 +57,7 @@ class Code(StrEnum):
     EARLIER_ROLLOUT = auto()
     SOAKS_HERE = auto()
     UNHEALTHY_ELSEWHERE = auto()
+    OTHER_ADDON_FAILED = auto()
     RETRY_FIRST = auto()
     CANARY_FIRST = auto()
     HEALTHY_CANARY_FIRST = auto()

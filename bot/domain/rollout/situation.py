@@ -186,7 +186,7 @@ class Situation:
 
     @cached_property
     def bundle_ended(self) -> Reason | None:
-        """A failure that was given up, by Cancel or a rollback, ends what was approved with it."""
+        """A failure that was given up, or a rollback, ends what was approved with it."""
         approved_at = self.plan.approved_at
         for other in self.bundled:
             for change in other.in_phase(Phase.VOID, Phase.CANCELLED):
@@ -194,6 +194,8 @@ class Situation:
                 since = approved_at and run.ended_at and run.ended_at > approved_at
                 if run.has_open_failure and since:
                     return Reason(Code.BUNDLE_ENDED, names=(change.name,), detail=other.addon)
+                if since and any(reason.code is Code.ROLLED_BACK for reason in run.reasons):
+                    return Reason(Code.BUNDLE_ROLLED_BACK, detail=other.addon)
         return None
 
     @cached_property

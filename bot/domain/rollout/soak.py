@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from bot.domain.fleet.clusters import Addon
 from bot.domain.fleet.health import AddonState
+from bot.domain.rollout.applied import AlarmFailure
 from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.versions.ordering import above
 
@@ -21,26 +22,33 @@ class SoakEvidence(Struct, frozen=True):
     reliable: bool = True
     started_ill: AddonState | None = None  # The ill health from which eksbot upgraded it.
     rolled_back: bool = False  # By eksbot, which has halted later environments until Resume.
-    alarming: bool = False  # An alarm failed the version here, and no bake has passed since.
-    quiet_since: datetime | None = None  # When one did.
+    alarm: AlarmFailure | None = None  # Of the version in question.
+
+    @property
+    def in_doubt(self) -> bool:
+        alarming = self.alarm is not None and not self.alarm.passed_at
+        return alarming or not self.reliable or not self.addon.healthy
 
     @property
     def healthy_since(self) -> datetime | None:
-        since = self.addon.healthy_since
-        return since and max(since, self.quiet_since or since)
+        since, passed_at = self.addon.healthy_since, self.alarm.passed_at if self.alarm else None
+        return since and max(since, passed_at or since)
 
     def healthy_time(self, version: str) -> timedelta | None:
-        addon = structs.replace(self.addon, healthy_since=self.healthy_since)
-        return addon.healthy_time(version, self.read_at)
+        """After an alarm, only the time since a bake has passed counts."""
+        time = self.addon.healthy_time(version, self.read_at)
+        if time is None or not self.alarm:
+            return time
+        until = self.read_at if self.addon.version == version else self.addon.since
+        return min(time, until - self.alarm.passed_at) if until and self.alarm.passed_at else None
 
     def was_put_back(self, version: str) -> bool:
         return above(version, self.addon.version) and not self.rolled_back
 
     def says_nothing_of(self, version: str) -> bool:
-        """Nobody reads its alarm now, or it was ill before and is no better or worse."""
+        """It was ill before it took the version, and is no better or worse for it."""
         state = self.addon.state
-        as_before = state.ill and state.no_worse_than(self.started_ill)
-        return state.version == version and (as_before or (self.alarming and not state.ill))
+        return state.version == version and state.ill and state.no_worse_than(self.started_ill)
 
 
 class Soak(Struct, frozen=True):
@@ -77,7 +85,7 @@ def _wait(
     version: str, length: timedelta, place: str, clusters: Sequence[SoakEvidence]
 ) -> Reason | None:
     running = [each for each in clusters if each.addon.version == version]
-    if doubtful := [each.name for each in running if not each.reliable or not each.addon.healthy]:
+    if doubtful := [each.name for each in running if each.in_doubt]:
         return Reason(Code.SOAK_UNHEALTHY, version, tuple(doubtful[:1]), place)
     kept = (each for each in clusters if not each.was_put_back(version))
     times = (each.healthy_time(version) for each in kept)

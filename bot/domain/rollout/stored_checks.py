@@ -137,6 +137,18 @@ def unhealthy_elsewhere(at: Situation, change: Change, live: Live) -> Reason | N
     return at.canaries.spreading(change)
 
 
+def other_addon_failed(at: Situation, change: Change, live: Live) -> Reason | None:
+    """A person may upgrade one add-on beside another that eksbot has broken. eksbot may not."""
+    if at.plan.votes or not at.plan.auto or not (cluster := _cluster(at, change, live)):
+        return None
+    for halt in at.controls.setbacks:
+        failed_here = not halt.rolled_back and change.cluster in halt.clusters
+        addon = cluster.addon(halt.addon) if failed_here and halt.addon != at.plan.addon else None
+        if addon and addon.state.ill:
+            return Reason(Code.OTHER_ADDON_FAILED, detail=halt.addon)
+    return None
+
+
 def retry_first(at: Situation, change: Change, live: Live) -> Reason | None:
     return at.canaries.retry_first(change)
 

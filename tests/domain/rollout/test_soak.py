@@ -3,6 +3,7 @@ from msgspec.structs import replace
 
 from bot.domain.fleet.clusters import Interval, PastVersion, carry_over
 from bot.domain.fleet.health import AddonState
+from bot.domain.rollout.applied import AlarmFailure
 from bot.domain.rollout.reasons import Code
 from bot.domain.rollout.soak import SoakEvidence, soak
 from tests.domain.rollout.samples import (
@@ -23,6 +24,10 @@ from tests.domain.rollout.samples import (
 def seen(state, hours=None, past=(), offered=True, **details):
     since = None if hours is None else NOW - hours * HOUR
     return SoakEvidence("c", addon(state, healthy_since=since, past=past), NOW, offered, **details)
+
+
+def alarm(baked_hours_ago=None):
+    return AlarmFailure(NEW, baked_hours_ago and NOW - baked_hours_ago * HOUR)
 
 
 STILL_ILL = seen(denied(NEW), started_ill=denied(OLD))
@@ -49,19 +54,21 @@ CASES = {
     "not read lately": ([seen(NEW, 30, reliable=False)], [], Code.SOAK_UNHEALTHY, False),
     "beside one that was always ill": ([seen(NEW, 30), STILL_ILL], [], None, False),
     "only on one that was always ill": ([STILL_ILL], [], Code.SOAK_NOT_BEGUN, True),
-    "only on one that an alarm failed": (
-        [seen(NEW, 30, alarming=True)],
+    "an alarm failed it": ([seen(NEW, 30, alarm=alarm())], [], Code.SOAK_UNHEALTHY, False),
+    "and it has baked since": ([seen(NEW, 30, alarm=alarm(23))], [], Code.SOAKING, False),
+    "earned since that bake": ([seen(NEW, 30, alarm=alarm(24))], [], None, False),
+    "an alarm failed it, and it was rolled back": (
+        [seen(OLD, 1, (PastVersion(NEW, DAY),), rolled_back=True, alarm=alarm())],
+        [],
+        Code.SOAK_NOT_BEGUN,
+        False,
+    ),
+    "an alarm failed it, and it moved on": (
+        [seen(NEWER, 1, (PastVersion(NEW, DAY),), alarm=alarm())],
         [],
         Code.SOAK_NOT_BEGUN,
         True,
     ),
-    "an alarm failed it, and a bake has passed since": (
-        [seen(NEW, 30, quiet_since=NOW - 23 * HOUR)],
-        [],
-        Code.SOAKING,
-        False,
-    ),
-    "earned since that bake": ([seen(NEW, 30, quiet_since=NOW - DAY)], [], None, False),
     "moved on too soon": (
         [seen(NEWER, 1, (PastVersion(NEW, HOUR),))],
         [],
