@@ -128,17 +128,10 @@ def _retold(evidence, messages):
 
 
 def _times_given_up(evidence, card, entry):
-    """Cards that lapsed while the version was withdrawn or blocked. Its return is news again."""
+    """Cards that lapsed with nothing to offer. A version's return is then news again."""
     earlier = (s.view.card for s in evidence.screens if s.addon == card.addon and s.ts != card.ts)
-    waited = (entry.name, None, entry.target, EntryStatus.LAPSED)
-    return len(
-        {
-            c.id
-            for c in earlier
-            for e in c.entries
-            if (e.name, e.target, e.fell_from, e.standing) == waited
-        }
-    )
+    own = ((c.id, e) for c in earlier for e in c.entries if e.name == entry.name)
+    return len({id for id, e in own if e.standing is EntryStatus.LAPSED and not e.path})
 
 
 def _times_in_trouble(evidence, subject, entry):

@@ -2,7 +2,7 @@
 
 from bot.domain.rollout.progress import ClusterState
 from bot.domain.rollout.reasons import SOAKS, Code
-from tests.support.bot import DNS_NEXT, HOUR, POLL, environment, team, text_of
+from tests.support.bot import DNS_LATER, DNS_NEXT, HOUR, POLL, environment, team, text_of
 from tests.support.rollouts import started
 
 
@@ -54,6 +54,43 @@ def test_a_cancel_leaves_the_soak_unearned_and_so_does_a_rollback(bot):
     bot.minutes(12)
     bot.tick(POLL)
     assert waits_in_prod(bot, card) == [Code.SOAK_NOT_BEGUN]
+
+
+def cancel_and_take_a_later_version(bot, card):
+    bot.press(card, "Cancel")
+    bot.set_alarm("dns", "OK")
+    bot.release("coredns", DNS_LATER)
+    bot.press(bot.card, "Approve dev")
+    bot.minutes(3)
+
+
+def test_a_second_failure_does_not_erase_the_first(bot):
+    card = fail_dev_on_an_alarm(bot)
+    cancel_and_take_a_later_version(bot, card)
+
+    bot.set_alarm("dns", "ALARM")
+    for _ in range(2):
+        bot.tick(POLL)
+
+    [offer] = (each for each in bot.view(card).plans if each.plan.environment == "prod")
+    assert offer.plan.terms.soaks_here == (DNS_NEXT,)
+
+
+def test_a_rollback_to_the_version_is_no_bake_of_it_since_it_reads_no_alarm(bot):
+    card = fail_dev_on_an_alarm(bot)
+    cancel_and_take_a_later_version(bot, card)
+    bot.minutes(9)
+    bot.tick(POLL)
+
+    bot.press(bot.card, "Roll back")
+    bot.press(bot.card, "Approve")
+    bot.minutes(12)
+    bot.tick(POLL)
+
+    assert (bot.updates[-1], waits_in_prod(bot, card)) == (
+        ("dev-a", DNS_NEXT),
+        [Code.SOAK_UNHEALTHY],
+    )
 
 
 def test_a_cluster_that_is_created_again_does_not_inherit_the_failure(bot):

@@ -22,7 +22,6 @@ from tests.support.bot import (
     environment,
     text_of,
 )
-from tests.support.rollouts import degrade, heal
 
 PROXY_NEXT = "v1.33.2-eksbuild.1"
 IN_ORDER = [CNI[1], PROXY_NEXT, DNS_NEXT]
@@ -299,31 +298,16 @@ def test_a_rollback_that_stops_one_add_on_ends_the_round(bot):
     assert set(reasons(bot, card)["coredns"]) == {Code.BUNDLE_ROLLED_BACK}
 
 
-def test_no_automatic_patch_starts_beside_an_add_on_that_a_round_has_broken(bot):
-    cni = behind(bot, auto="patch")["vpc-cni"]
-    bot.press(ask(bot), "Approve")
-    bot.minutes(3)
-    degrade(cni)
-    bot.minutes(3)
-
-    bot.release("coredns", DNS_LATER)
-    bot.tick(POLL)
-    assert (bot.updates, bot.reasons("prod-a")) == ([("prod-a", CNI[1])], [Code.OTHER_ADDON_FAILED])
-
-    heal(cni)
-    bot.tick(POLL)
-    assert bot.updates[-1] == ("prod-a", DNS_LATER)
-
-
-@pytest.mark.parametrize("as_a_round", [False, True])
-def test_a_patch_that_was_skipped_is_not_installed_once_the_cluster_is_trusted(bot, as_a_round):
-    behind(bot, auto="patch")
-    [dns] = (card for card in bot.cards() if bot.view(card).card.addon == "coredns")
-    bot.press(ask(bot) if as_a_round else dns, "Skip")
-
-    bot.say("upgrade prod vpc-cni")
+def test_a_round_that_is_approved_after_a_rollback_is_not_ended_by_it(bot):
+    behind(bot, "dev-a", "prod-a")
+    bot.eks.update_seconds = 600
+    bot.press(card := ask(bot), "Approve dev")
+    bot.say("rollback dev vpc-cni")
     bot.press(bot.card, "Approve")
-    for _ in range(5):
+    bot.minutes(3)
+
+    bot.press(card, "Approve prod")
+    for _ in range(8):
         bot.tick(POLL)
 
-    assert (("prod-a", CNI[1]) in bot.updates, ("prod-a", DNS_NEXT) in bot.updates) == (True, False)
+    assert ("prod-a", DNS_NEXT) in bot.updates

@@ -5,6 +5,7 @@ import pytest
 from bot.domain.news.cards import EntryStatus, ReplyKind
 from bot.slack.views.headline import headline
 from tests.support.bot import (
+    ADMIN,
     ANA,
     CNI,
     DAY,
@@ -321,3 +322,18 @@ def test_a_snooze_ends_with_one_reminder(two_regions):
     bot.tick(POLL)
 
     assert [reply.broadcast for reply in bot.card.replies] == [True]
+
+
+def test_a_version_that_was_asked_for_is_news_if_it_is_unblocked_after_its_card_has_lapsed(bot):
+    bot.cluster("prod-a")
+    bot.start()
+    bot.release("coredns", DNS_NEXT)
+    bot.say(f"upgrade prod coredns {DNS_NEXT}")
+    bot.say(f"block coredns {DNS_NEXT} breaks DNS", ADMIN)
+    bot.tick(46 * DAY)
+    before = len(bot.cards())
+
+    bot.say(f"unblock coredns {DNS_NEXT}", ADMIN)
+    bot.tick(POLL)
+
+    assert (len(bot.cards()), bot.paths()) == (before + 1, {"prod-a": (DNS, DNS_NEXT)})

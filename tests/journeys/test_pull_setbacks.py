@@ -187,3 +187,13 @@ def test_a_rollback_that_fails_asks_nobody_to_pin_the_bad_version_again(bot, mer
         bot.tick(POLL)
 
     assert (runs(bot)["prod-eu"].phase, codes(bot, "prod-us")) == (Phase.FAILED, [Code.PULL_MERGED])
+
+
+@pytest.mark.parametrize("setback", [block, cancel])
+def test_the_warning_is_given_although_the_cluster_cannot_be_read(bot, merged, setback):
+    bot.eks.fail("DescribeAddon", "denied", times=None, cluster="prod-eu")
+
+    setback(bot)
+    bot.minutes(3)
+
+    assert told(bot, Code.PIN_LEFT) == [True]

@@ -1,6 +1,6 @@
 """Following a pull request and its clusters: applied, merged, or closed, in any order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -38,18 +38,25 @@ class PullFollower:
         except (Rejected, Unavailable) as error:
             hold_proposed(rollout, forge_trouble(error))
         if not rollout.plan.proposal and rollout.plan.in_phase(Phase.PROPOSED):
-            at = rollout.situation()
-            idle = {
-                change: pull_steps.not_applied_yet(at, change, rollout.polled_versions(change))
-                for change in at.plan.in_phase(Phase.PROPOSED)
-            }
-            # The last poll is too old a look for a last word on a cluster, or a first warning.
-            warns = any(
-                _warns(idle[c].reasons) and not _warns(at.plan.run(c).reasons) for c in idle
-            )
-            seen = self._look(at, all_of_them=warns or bool(plan_is_over(at)))
-            plan = replace(at.plan, merged_at=at.plan.merged_at or at.now)
-            rollout.record(at, idle | seen, plan=plan)
+            self._await_apply()
+
+    def _await_apply(self) -> None:
+        rollout, at = self._rollout, self._rollout.situation()
+        events = {
+            change: pull_steps.not_applied_yet(at, change, rollout.polled_versions(change))
+            for change in at.plan.in_phase(Phase.PROPOSED)
+        }
+        # The last poll is too old a look for a last word on a cluster, or a first warning.
+        fresh = {
+            c
+            for c, e in events.items()
+            if _warning(e.reasons) and not _warning(at.plan.run(c).reasons)
+        }
+        for change, seen in self._look(at, events if plan_is_over(at) else fresh).items():
+            unread = any(reason.code is Code.UNREADABLE for reason in seen.reasons)
+            kept = _warning(events[change].reasons) if unread else ()
+            events[change] = replace(seen, reasons=(*seen.reasons, *kept))
+        rollout.record(at, events, plan=replace(at.plan, merged_at=at.plan.merged_at or at.now))
 
     def _recover(self, proposal: Proposal) -> None:
         """After a crash or a lost reply: our branch's pull request, or a try on another branch."""
@@ -98,7 +105,7 @@ class PullFollower:
     def _note_applied(self, all_of_them: bool) -> None:
         """Many teams apply before they merge. Whatever else has changed is for the gates."""
         at = self._rollout.situation()
-        events = self._look(at, all_of_them).items()
+        events = self._look(at, {*at.plan.changes} if all_of_them else ()).items()
         applied = (Trigger.LANDED, Trigger.FAILED)
         self._rollout.record(at, {c: event for c, event in events if event.trigger in applied})
 
@@ -142,9 +149,10 @@ class PullFollower:
         pins = self._rollout.situations.pins(at.plan)
         return pins.beyond(proposal.versions, (at.plan, *at.plans)) if pins else []
 
-    def _look(self, at: Situation, all_of_them: bool) -> dict[Change, RunEvent]:
+    def _look(self, at: Situation, regardless: Collection[Change]) -> dict[Change, RunEvent]:
+        """Reads those that the poll shows to have moved, and these `regardless` of it."""
         proposed = steps.in_rotation(at.plan.in_phase(Phase.PROPOSED), at.now)
-        due = [c for c in proposed if all_of_them or not pull_steps.looks_untouched(at, c)]
+        due = [c for c in proposed if c in regardless or not pull_steps.looks_untouched(at, c)]
 
         def look(change: Change) -> RunEvent | None:
             if change is not due[0] and self._rollout.ctx.clock.now() >= self._until:
@@ -197,8 +205,8 @@ def _applied_from(plan: Plan, proposal: Proposal) -> list[Change]:
     return list(dict.fromkeys((*plan.in_phase(Phase.BAKING, Phase.FAILED), *since)))
 
 
-def _warns(reasons: Sequence[Reason]) -> bool:
-    return any(reason.code is Code.PIN_LEFT for reason in reasons)
+def _warning(reasons: Sequence[Reason]) -> tuple[Reason, ...]:
+    return tuple(reason for reason in reasons if reason.code is Code.PIN_LEFT)
 
 
 def _opened(proposal: Proposal) -> Reason:

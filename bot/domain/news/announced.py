@@ -1,6 +1,6 @@
 """What a team has been told, which is what keeps news from being said twice."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.domain.news.cards import Entry, TeamFinding
@@ -12,7 +12,7 @@ _TARGETS_KEPT = 24  # Over a year of releases for any add-on.
 class Announcement:
     """What was told about one cluster. Only this module knows how its fields are spelt."""
 
-    targets: tuple[str, ...] = ()  # `VERSION`, or `auto VERSION` for an automatic patch.
+    targets: tuple[str, ...] = ()  # `VERSION`, `auto VERSION` or `skipped VERSION`.
     last: str | None = None  # The target when the cluster was last looked at.
     trouble: str | None = None  # `TROUBLE VERSION`, while it lasts.
     kubernetes: str = ""  # Its minor when it was last looked at.
@@ -22,6 +22,9 @@ class Announcement:
 
     def has_auto_target(self, version: str) -> bool:
         return _automatic(version) in self.targets
+
+    def has_skipped(self, version: str | None) -> bool:
+        return version is not None and _skipped(version) in self.targets
 
     def has_trouble_of(self, finding: TeamFinding) -> bool:
         return self.trouble == _trouble(finding)
@@ -35,8 +38,10 @@ class Announcement:
     def of(self, *targets: str | None) -> "Announcement":
         return replace(self, targets=self._targets_with(*targets))
 
-    def without(self, target: str) -> "Announcement":
-        return replace(self, targets=tuple(each for each in self.targets if each != target))
+    def forgetting(self, is_lost: Callable[[str], bool]) -> "Announcement":
+        """Each such version is news again if it comes back, unless a person skipped it."""
+        kept = (v for v in self.targets if self.has_skipped(v) or not is_lost(v))
+        return replace(self, targets=tuple(kept))
 
     def _targets_with(self, *targets: str | None) -> tuple[str, ...]:
         new = (target for target in targets if target and target not in self.targets)
@@ -58,7 +63,7 @@ class AnnouncedVersions:
 
     def skipping(self, entries: Sequence[Entry]) -> "AnnouncedVersions":
         """A target that a person has turned down never comes back as an automatic patch."""
-        return self._with({e.cluster: _automatic(e.target) for e in entries if e.target})
+        return self._with({e.cluster: _skipped(e.target) for e in entries if e.target})
 
     def _with(self, targets: Mapping[str, str | None]) -> "AnnouncedVersions":
         clusters = {arn: told.of(targets.get(arn)) for arn, told in self.clusters.items()}
@@ -67,6 +72,10 @@ class AnnouncedVersions:
 
 def _automatic(version: str) -> str:
     return f"auto {version}"
+
+
+def _skipped(version: str) -> str:
+    return f"skipped {version}"
 
 
 def _trouble(finding: TeamFinding) -> str | None:

@@ -99,6 +99,7 @@ class CardPlanner:
 
     def refresh(self, finding: TeamFinding) -> None:
         """Closes the entries that the cluster has reached, and brings the rest up to date."""
+        finding = self._unless_skipped(finding)
         for slot in self._slots.get(finding.cluster.arn, ()):
             if slot.entry.suspended:
                 slot.entry = replace(slot.entry, standing=EntryStatus.OPEN, suspended=False)
@@ -112,6 +113,7 @@ class CardPlanner:
 
     def announce_if_news(self, finding: TeamFinding, first_seen: bool) -> None:
         """Decides whether a finding is news. Nothing is, the first time that a cluster is seen."""
+        finding = self._unless_skipped(finding)
         arn, target = finding.cluster.arn, finding.advice.target
         announcement = self._by_cluster.get(arn, Announcement())
         # The entry whose target moves with the advice.
@@ -157,6 +159,18 @@ class CardPlanner:
                     self._slots.setdefault(entry.cluster, []).append(_Slot(card, entry))
                     return
 
+    def _unless_skipped(self, finding: TeamFinding) -> TeamFinding:
+        told = self._by_cluster.get(finding.cluster.arn)
+        skipped = told and told.has_skipped(finding.auto_target)
+        return replace(finding, auto_target=None) if skipped else finding
+
+    def _forget_lost(self, lapsing: Entry, finding: TeamFinding) -> None:
+        """If the team last heard that there was nothing to take, a version's return is news."""
+        if not lapsing.path and (told := self._by_cluster.get(lapsing.cluster)):
+            awaited = (lapsing.target, lapsing.fell_from)
+            told = told.forgetting(lambda v: v in awaited or finding.fate_of(v) is not None)
+            self._by_cluster[lapsing.cluster] = told
+
     def _open(self, cluster: str) -> list[_Slot]:
         return [slot for slot in self._slots.get(cluster, ()) if slot.entry.is_open]
 
@@ -185,13 +199,7 @@ class CardPlanner:
             self._reply(card, ReplyKind.ENDED, finding.installed, text)
             return slot.close(EntryStatus.LAPSED)
         if (before.pinned or not before.target) and self._now - card.created_at > PINNED_FOR:
-            # The team last heard that there was nothing to take, so that version's return is news.
-            if (
-                not before.target
-                and before.fell_from
-                and (told := self._by_cluster.get(before.cluster))
-            ):
-                self._by_cluster[before.cluster] = told.without(before.fell_from)
+            self._forget_lost(before, finding)
             return slot.close(EntryStatus.LAPSED)
         running = (before.cluster, before.target) in self._rollouts.running
         if self._now - card.created_at > OPEN_FOR and not (running or finding.trouble):

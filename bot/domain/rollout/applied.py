@@ -35,13 +35,13 @@ class Applied:
     started_ill: AddonState | None = None
     target: str | None = None  # Where the whole path leads.
     left_on: str | None = None  # The version that was seen when the step ended.
-    alarm: AlarmFailure | None = None  # The last one, in this plan or an earlier one.
+    alarms: tuple[AlarmFailure, ...] = ()  # The last few, in this plan or earlier ones.
     before_that: str | None = None  # Where a rollback goes if this plan installs nothing.
     rev: int = 0
 
     def alarm_on(self, addon: Addon, version: str | None) -> AlarmFailure | None:
-        same = self.alarm and (self.addon_arn, self.alarm.version) == (addon.arn, version)
-        return self.alarm if same else None
+        own = self.alarms if self.addon_arn == addon.arn else ()
+        return next((alarm for alarm in own if alarm.version == version), None)
 
     def way_back_from(self, version: str) -> str | None:
         """None if this record does not know how the cluster came to that version."""

@@ -14,6 +14,7 @@ from bot.domain.rollout.runs import ACTIVE, IN_FLIGHT, Change
 from bot.domain.rollout.transitions import RunEvent, Trigger
 
 PASSED = (Trigger.STEP_PASSED, Trigger.FINISHED)
+_ALARMS_KEPT = 5
 
 
 def locks_after(locks: Locks, after: Plan, change: Change) -> Locks:
@@ -57,7 +58,7 @@ def applied_after(
             ended_at=event.at,
             succeeded=event.trigger in PASSED,
             left_on=run.seen.version if run.seen else None,
-            alarm=_alarm_after(known, event),
+            alarms=_alarms_after(known, event),
         )
     earlier = known if known and known.addon_arn == change.addon_arn else None
     inherited = earlier.trusted_in if earlier else None
@@ -73,19 +74,21 @@ def applied_after(
         by_api=after.apply is Apply.API,
         trusted_in=after.environment if after.votes and not after.rollback else inherited,
         started_ill=run.started_ill,
-        alarm=earlier.alarm if earlier else None,
+        alarms=earlier.alarms if earlier else (),
         before_that=_before_that(earlier, after, change),
         rev=known.rev if known else 0,
     )
 
 
-def _alarm_after(known: Applied, event: RunEvent) -> AlarmFailure | None:
+def _alarms_after(known: Applied, event: RunEvent) -> tuple[AlarmFailure, ...]:
     version = known.sent[-1]
+    others = tuple(alarm for alarm in known.alarms if alarm.version != version)
     if event.trigger is Trigger.FAILED and any(r.code is Code.ALARM_FIRING for r in event.reasons):
-        return AlarmFailure(version)
-    if event.trigger in PASSED and known.alarm == AlarmFailure(version):
-        return AlarmFailure(version, event.at)
-    return known.alarm
+        return (*others, AlarmFailure(version))[-_ALARMS_KEPT:]
+    # A rollback's bake reads no alarm.
+    if event.trigger in PASSED and AlarmFailure(version) in known.alarms and not known.rollback:
+        return (*others, AlarmFailure(version, event.at))
+    return known.alarms
 
 
 def _before_that(earlier: Applied | None, plan: Plan, change: Change) -> str | None:

@@ -194,7 +194,8 @@ class Situation:
                 since = approved_at and run.ended_at and run.ended_at > approved_at
                 if run.has_open_failure and since:
                     return Reason(Code.BUNDLE_ENDED, names=(change.name,), detail=other.addon)
-                if since and any(reason.code is Code.ROLLED_BACK for reason in run.reasons):
+                stopped = any(reason.code is Code.ROLLED_BACK for reason in run.reasons)
+                if since and stopped and self._was_rolled_back_since_approval(other.addon):
                     return Reason(Code.BUNDLE_ROLLED_BACK, detail=other.addon)
         return None
 
@@ -256,6 +257,10 @@ class Situation:
     @cached_property
     def _clusters(self) -> frozenset[str]:
         return frozenset(change.cluster for change in self.plan.changes)
+
+    def _was_rolled_back_since_approval(self, addon: str) -> bool:
+        times = (h.at for h in self.controls.setbacks if h.rolled_back and h.addon == addon)
+        return any(self.plan.approved_at and at >= self.plan.approved_at for at in times)
 
     def _concerns(self, halt: VersionHalt) -> bool:
         same = halt.addon == self.plan.addon and not self._versions.isdisjoint(halt.versions)

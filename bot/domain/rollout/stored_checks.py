@@ -9,6 +9,7 @@ from bot.domain.rollout.decisions import changed_setting, removed_environment
 from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import Change, Phase
 from bot.domain.rollout.situation import Live, Situation
+from bot.domain.versions.ordering import above
 
 _NAMES_KEPT = 10  # A reason is stored once for each cluster that waits on it.
 
@@ -144,7 +145,7 @@ def other_addon_failed(at: Situation, change: Change, live: Live) -> Reason | No
     for halt in at.controls.setbacks:
         failed_here = not halt.rolled_back and change.cluster in halt.clusters
         addon = cluster.addon(halt.addon) if failed_here and halt.addon != at.plan.addon else None
-        if addon and addon.state.ill:
+        if addon and addon.state.ill and not all(above(addon.version, v) for v in halt.versions):
             return Reason(Code.OTHER_ADDON_FAILED, detail=halt.addon)
     return None
 

@@ -146,6 +146,11 @@ CASES = {
     "the target comes back once its card has lapsed": (
         [RELEASE, {"withdrawn": [NEW]}, {"days": 46}, {"withdrawn": []}],
         [[("dev", None, LAPSED)], [("dev", NEW, OPEN)]], [unavailable(NEW)]),
+    "the lower of two comes back once their card has lapsed": (
+        [RELEASE, SECOND, {"blocked": [NEWER]}, {"blocked": [NEW, NEWER]}, {"days": 46},
+         {"blocked": [NEWER]}],
+        [[("dev", NEW, SUPERSEDED)], [("dev", None, LAPSED)], [("dev", NEW, OPEN)]],
+        [unavailable(NEWER), unavailable(NEW)]),
     "the target's block is lifted as its card lapses": (
         [RELEASE, {"blocked": [NEW]}, {"days": 46, "blocked": []}, {}],
         [[("dev", None, LAPSED)], [("dev", NEW, OPEN)]], [unavailable(NEW)]),
