@@ -153,7 +153,7 @@ class Plan:
         for change in (change for change in self.changes if change.cluster not in self.waived):
             run = self.run(change)
             # After Resume, a rollback's other clusters do not wait for the retry.
-            unmended = run.failed if self.rollback else run.attempt
+            unmended = run.failed if self.rollback else run.attempt or run.failed_unseen(change)
             if run.put_back:
                 found[change.cluster] = Reason(Code.PUT_BACK, run.sent[-1], (change.name,))
             elif run.phase is Phase.VOID and unmended:

@@ -104,6 +104,13 @@ class Run:
         """Its step failed, and no retry has passed. Resume clears `failed`, and mends nothing."""
         return self.failed or (self.attempt > 0 and self.phase is not Phase.DONE)
 
+    def failed_unseen(self, change: Change) -> bool:
+        """No outcome of its last request was seen, and the add-on has been worse since."""
+        if self.failed or not self.seen or not (asked := self.sent[self.step :]):
+            return False
+        is_worse = self.seen.ill and not self.seen.no_worse_than(self.started_ill)
+        return is_worse and self.seen.version in (change.before(self.step), *asked)
+
     @property
     def is_unread(self) -> bool:
         return any(reason.code is Code.UNREADABLE for reason in self.reasons)

@@ -190,6 +190,14 @@ STORED = {
         with_first(run(Phase.VOID, UPDATE_FAILED, attempt=1), UPDATE_FAILED),
         [Code.RETRY_VOID],
     ),
+    "the canary's reply was lost, and it is void and the worse for it": (
+        with_first(run(Phase.VOID, UPDATE_FAILED), UPDATE_FAILED),
+        [Code.RETRY_VOID],
+    ),
+    "the canary's reply was lost, and it is void and as it was": (
+        with_first(run(Phase.VOID, OLD), OLD),
+        [],
+    ),
     "a rollback's retry is void": (with_first(run(Phase.VOID, attempt=1), OLD, rollback=True), []),
     "a rollback's failure is void": (
         with_first(run(Phase.VOID, failed=True), OLD, rollback=True),
