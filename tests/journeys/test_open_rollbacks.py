@@ -107,7 +107,7 @@ def test_resume_calls_off_the_rollback_of_its_own_environment_alone(bot):
     assert bot.updates[-1] == ("dev-a", DNS)
 
 
-def test_resume_leaves_a_rollback_that_is_approved_to_run(bot):
+def approve_again_during_a_rollback(bot):
     offer(bot, *THREE)
     card = approve(bot)
     bot.minutes(12)
@@ -117,6 +117,11 @@ def test_resume_leaves_a_rollback_that_is_approved_to_run(bot):
     approve(bot, rollback)
     bot.tick(60)
     approve(bot, card)
+    return card
+
+
+def test_resume_leaves_a_rollback_that_is_approved_to_run(bot):
+    card = approve_again_during_a_rollback(bot)
 
     bot.press(card, "Resume")
     bot.minutes(21)
@@ -126,15 +131,7 @@ def test_resume_leaves_a_rollback_that_is_approved_to_run(bot):
 
 
 def test_resume_skips_no_cluster_that_a_rollback_has_just_finished(bot):
-    offer(bot, *THREE)
-    card = approve(bot)
-    bot.minutes(12)
-    bot.press(card, "Roll back")
-    rollback = bot.card
-    bot.minutes(9)
-    approve(bot, rollback)
-    bot.tick(60)
-    approve(bot, card)
+    card = approve_again_during_a_rollback(bot)
     bot.minutes(9)
 
     bot.press(card, "Resume")

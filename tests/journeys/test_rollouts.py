@@ -44,6 +44,18 @@ def dev_then_prod(bot, **prod):
     bot.start(environments={"dev": environment("dev"), "prod": prod})
 
 
+def upgrade_dev(bot):
+    """Returns dev's add-on, whose soak has begun, and the card."""
+    dev = bot.cluster("dev-a").addons["coredns"]
+    bot.cluster("prod-a")
+    dev_then_prod(bot)
+    bot.release("coredns", DNS_NEXT)
+    card = bot.card
+    bot.press(card, "Approve dev")
+    bot.minutes(9)
+    return dev, card
+
+
 def upgraded(bot, prefix=""):
     return [(name, version) for name, version in bot.updates if name.startswith(prefix)]
 
@@ -145,13 +157,7 @@ def test_only_time_that_was_seen_healthy_is_soak(bot, trouble):
 
 
 def test_a_newer_release_during_the_soak_does_not_starve_prod(bot):
-    bot.cluster("dev-a")
-    bot.cluster("prod-a")
-    dev_then_prod(bot)
-    bot.release("coredns", DNS_NEXT)
-    soaking = bot.card
-    bot.press(soaking, "Approve dev")
-    bot.minutes(9)
+    _, soaking = upgrade_dev(bot)
     bot.tick(12 * HOUR)
 
     bot.release("coredns", DNS_LATER)
@@ -189,13 +195,7 @@ def test_where_the_soak_cannot_be_earned_the_first_cluster_does_it(bot, why):
 
 
 def test_a_soak_counts_for_nothing_once_its_cluster_is_put_back_by_hand(bot):
-    dev = bot.cluster("dev-a").addons["coredns"]
-    bot.cluster("prod-a")
-    dev_then_prod(bot)
-    bot.release("coredns", DNS_NEXT)
-    card = bot.card
-    bot.press(card, "Approve dev")
-    bot.minutes(9)
+    dev, card = upgrade_dev(bot)
     bot.tick(2 * DAY)
     dev.version = DNS
     bot.tick(POLL)

@@ -76,7 +76,7 @@ class PullChecks:
         plan, clock = self.at.plan, self.rollout.ctx.clock
         due = [change for change in changes if not self._earlier_check(change)]
         # Those that a live read held last time go last, so that they cannot use up every tick.
-        due.sort(key=lambda change: not _has(plan, change, Code.PULL_CHECKING))
+        due.sort(key=lambda change: not plan.run(change).has_reason(Code.PULL_CHECKING))
 
         def check(turn: int) -> tuple[GateVerdict, Live] | None:
             if turn and clock.now() >= until:
@@ -132,7 +132,3 @@ def _dropout(plan: Plan, change: Change, event: RunEvent) -> Reason | None:
     if event.trigger is not Trigger.VOIDED or not plan.run(change).has_open_failure:
         return None
     return advanced(plan, {change: event}).dropouts().get(change.cluster)
-
-
-def _has(plan: Plan, change: Change, code: Code) -> bool:
-    return any(reason.code is code for reason in plan.run(change).reasons)

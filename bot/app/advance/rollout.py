@@ -129,7 +129,7 @@ def _audit_line(at: Situation, change: Change, event: RunEvent) -> tuple[Action,
     approvers = ", ".join(vote.by.name for vote in plan.votes) or "auto: patch"
     match event.trigger:
         case Trigger.SENT if run.phase is Phase.WAITING:
-            asked_before = any(reason.code is Code.ROLE_NOT_PASSABLE for reason in run.reasons)
+            asked_before = run.has_reason(Code.ROLE_NOT_PASSABLE)
             return None if asked_before else (Action.STEP, f"approved by {approvers}")
         case Trigger.LANDED if run.phase is Phase.WAITING:
             return Action.STEP, f"approved by {approvers}; already installed, so only checked"

@@ -71,7 +71,7 @@ def _has_expired(plan: Plan) -> bool:
 
 
 def _ended_with(plan: Plan, code: Code) -> bool:
-    return any(reason.code is code for run in plan.runs.values() for reason in run.reasons)
+    return any(run.has_reason(code) for run in plan.runs.values())
 
 
 def _ended_by_others(view: CardView, plan: Plan) -> bool:

@@ -29,18 +29,20 @@ class VersionHalt(Struct, frozen=True):
     def id(self) -> str:
         return f"{self.plan}@{self.at.isoformat()}"
 
+    def is_below(self, version: str | None) -> bool:
+        return all(above(version, halted) for halted in self.versions)
+
     def after_success(self, addon: str, version: str, cluster: str) -> "VersionHalt":
         """A cluster that now runs the version well is no longer evidence against it.
 
         One that has moved past it is dropped too, or the one stored record would fill up. The last
         stays, since other clusters may still be offered the version: see `is_spent`.
         """
-        moved_past = len(self.clusters) > 1 and all(above(version, v) for v in self.versions)
+        moved_past = len(self.clusters) > 1 and self.is_below(version)
         if addon != self.addon or not (version in self.versions or moved_past):
             return self
         return replace(self, clusters=tuple(each for each in self.clusters if each != cluster))
 
     def is_spent(self, in_use: Iterable[str], now: datetime) -> bool:
         """Whether it is old, and every version that is installed or planned is above its own."""
-        passed = (above(version, halted) for version in in_use for halted in self.versions)
-        return now - self.at > _KEPT_AT_LEAST and all(passed)
+        return now - self.at > _KEPT_AT_LEAST and all(map(self.is_below, in_use))

@@ -38,6 +38,10 @@ class AddonState(Struct, frozen=True):
         """What a large cluster reports while its pods roll, or while nodes join."""
         return self.issues == (TOO_FEW_REPLICAS,)
 
+    def is_worse_than(self, earlier: "AddonState | None") -> bool:
+        """One that is only busy is neither this nor `no_worse_than`."""
+        return self.ill and not self.no_worse_than(earlier)
+
     def no_worse_than(self, earlier: "AddonState | None") -> bool:
         """With no earlier ill health to compare with, only health will do."""
         if not earlier:

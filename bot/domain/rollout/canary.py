@@ -73,4 +73,4 @@ class Canaries:
         run, state = self._plan.run(change), self._installed[change.cluster]
         if not state or run.phase in IN_FLIGHT or state.version not in run.sent:
             return False
-        return state.ill and not state.no_worse_than(run.started_ill)
+        return state.is_worse_than(run.started_ill)

@@ -50,7 +50,7 @@ def changed_setting(plan: Plan, policy: Policy | None) -> Reason | None:
         return Reason(Code.APPLY_CHANGED, place=plan.environment, detail=policy.apply)
     if policy.approvals != plan.approvals:
         return Reason(Code.APPROVALS_CHANGED, place=plan.environment, detail=str(policy.approvals))
-    if plan.auto and not plan.votes and not policy.auto_patch:
+    if plan.approves_itself and not policy.auto_patch:
         return Reason(Code.AUTO_OFF, place=plan.environment)
     if plan.terms and plan.terms.after and policy.after not in (None, plan.terms.after):
         return Reason(Code.AFTER_CHANGED, place=plan.environment, detail=policy.after or "")

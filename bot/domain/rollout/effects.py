@@ -9,7 +9,6 @@ from bot.domain.fleet.halts import VersionHalt
 from bot.domain.fleet.policy import Apply
 from bot.domain.rollout.applied import AlarmFailure, Applied, Lock, Locks
 from bot.domain.rollout.plans import Plan
-from bot.domain.rollout.reasons import Code
 from bot.domain.rollout.runs import ACTIVE, IN_FLIGHT, Change
 from bot.domain.rollout.transitions import RunEvent, Trigger
 
@@ -83,7 +82,7 @@ def applied_after(
 def _alarms_after(known: Applied, event: RunEvent) -> tuple[AlarmFailure, ...]:
     version = known.sent[-1]
     others = tuple(alarm for alarm in known.alarms if alarm.version != version)
-    if event.trigger is Trigger.FAILED and any(r.code is Code.ALARM_FIRING for r in event.reasons):
+    if event.fails_on_an_alarm:
         return (*others, AlarmFailure(version))[-_ALARMS_KEPT:]
     # A rollback's bake reads no alarm.
     if event.trigger in PASSED and AlarmFailure(version) in known.alarms and not known.rollback:

@@ -117,6 +117,11 @@ class Plan:
         return self.status in (Status.OPEN, Status.APPROVED)
 
     @property
+    def approves_itself(self) -> bool:
+        """Then nobody has read what its card shows."""
+        return self.auto and not self.votes
+
+    @property
     def session_name(self) -> str:
         """For the writer role. It is how CloudTrail's entry is traced back to the plan."""
         return f"eksbot-{self.id}"

@@ -174,11 +174,7 @@ def _cluster_state(
     if rolled_back and not ours:
         return ClusterState.ROLLED_BACK
     stuck_on_failure = run.has_open_failure and installed.version == change.before(run.step)
-    if (
-        (ours or stuck_on_failure)
-        and installed.ill
-        and not installed.no_worse_than(run.started_ill)
-    ):
+    if (ours or stuck_on_failure) and installed.is_worse_than(run.started_ill):
         return ClusterState.UNHEALTHY
     if rolled_back:
         return ClusterState.ROLLING_BACK
@@ -229,7 +225,7 @@ def _is_unread(at: Situation, change: Change) -> bool:
     if run.alarmed:
         return True  # EKS may call it healthy, but nothing reads the alarm once the run has ended.
     if not at.poll_is_newer(change):
-        let_go = any(reason.code is Code.OUTCOME_UNSEEN for reason in run.reasons)
+        let_go = run.has_reason(Code.OUTCOME_UNSEEN)
         return let_go or not run.seen_at or at.now - run.seen_at >= STALE_AFTER
     addon = cluster.addon(at.plan.addon) if cluster else None
     if not cluster or not addon:

@@ -108,12 +108,15 @@ class Run:
         """No outcome of its last request was seen, and the add-on has been worse since."""
         if self.failed or not self.seen or not (asked := self.sent[self.step :]):
             return False
-        is_worse = self.seen.ill and not self.seen.no_worse_than(self.started_ill)
+        is_worse = self.seen.is_worse_than(self.started_ill)
         return is_worse and self.seen.version in (change.before(self.step), *asked)
+
+    def has_reason(self, code: Code) -> bool:
+        return any(reason.code is code for reason in self.reasons)
 
     @property
     def is_unread(self) -> bool:
-        return any(reason.code is Code.UNREADABLE for reason in self.reasons)
+        return self.has_reason(Code.UNREADABLE)
 
     @property
     def held_by_live_reads(self) -> bool:

@@ -194,7 +194,7 @@ class Situation:
                 since = approved_at and run.ended_at and run.ended_at > approved_at
                 if run.has_open_failure and since:
                     return Reason(Code.BUNDLE_ENDED, names=(change.name,), detail=other.addon)
-                stopped = any(reason.code is Code.ROLLED_BACK for reason in run.reasons)
+                stopped = run.has_reason(Code.ROLLED_BACK)
                 if since and stopped and self._was_rolled_back_since_approval(other.addon):
                     return Reason(Code.BUNDLE_ROLLED_BACK, detail=other.addon)
         return None
@@ -218,8 +218,7 @@ class Situation:
 
     def was_shown(self, halt: VersionHalt) -> bool:
         """To people, that is: nobody reads a plan that approves itself."""
-        by_people = bool(self.plan.votes) or not self.plan.auto
-        return by_people and halt.id in self.shown_terms.halts
+        return not self.plan.approves_itself and halt.id in self.shown_terms.halts
 
     def poll_is_newer(self, change: Change) -> bool:
         """Whether a poll has read the add-on since all that the run has seen or done."""

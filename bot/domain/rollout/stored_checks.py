@@ -9,7 +9,6 @@ from bot.domain.rollout.decisions import changed_setting, removed_environment
 from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import Change, Phase
 from bot.domain.rollout.situation import Live, Situation
-from bot.domain.versions.ordering import above
 
 _NAMES_KEPT = 10  # A reason is stored once for each cluster that waits on it.
 
@@ -127,7 +126,7 @@ def _is_past_soak(at: Situation, change: Change) -> bool:
 
 def moves_with_earlier(at: Situation, change: Change) -> bool:
     """A shared pin does away with the soak, if the card said so and for as long as it is shared."""
-    shown = bool(at.plan.votes) or not at.plan.auto  # Nobody reads a plan that approves itself.
+    shown = not at.plan.approves_itself
     return shown and change.cluster in at.terms.unsoaked and change.cluster in at.pins().unsoaked
 
 
@@ -140,12 +139,12 @@ def unhealthy_elsewhere(at: Situation, change: Change, live: Live) -> Reason | N
 
 def other_addon_failed(at: Situation, change: Change, live: Live) -> Reason | None:
     """A person may upgrade one add-on beside another that eksbot has broken. eksbot may not."""
-    if at.plan.votes or not at.plan.auto or not (cluster := _cluster(at, change, live)):
+    if not at.plan.approves_itself or not (cluster := _cluster(at, change, live)):
         return None
     for halt in at.controls.setbacks:
         failed_here = not halt.rolled_back and change.cluster in halt.clusters
         addon = cluster.addon(halt.addon) if failed_here and halt.addon != at.plan.addon else None
-        if addon and addon.state.ill and not all(above(addon.version, v) for v in halt.versions):
+        if addon and addon.state.ill and not halt.is_below(addon.version):
             return Reason(Code.OTHER_ADDON_FAILED, detail=halt.addon)
     return None
 

@@ -68,6 +68,11 @@ class RunEvent:
     had_landed: bool = False
     put_back: bool = False
 
+    @property
+    def fails_on_an_alarm(self) -> bool:
+        firing = any(reason.code is Code.ALARM_FIRING for reason in self.reasons)
+        return self.trigger is Trigger.FAILED and firing
+
     @classmethod
     def ending(cls, at: datetime, *reasons: Reason, seen: AddonState | None = None) -> "RunEvent":
         stopped = reasons[0].code in (Code.CANCELLED, Code.EXPIRED, Code.PULL_CLOSED)
@@ -140,7 +145,7 @@ def _with_facts(change: Change, before: Run, run: Run, event: RunEvent) -> Run:
         case Trigger.FINISHED:
             return replace(run, alarmed=False, ended_at=event.at)
         case Trigger.FAILED:
-            alarmed = run.alarmed or any(r.code is Code.ALARM_FIRING for r in event.reasons)
+            alarmed = run.alarmed or event.fails_on_an_alarm
             return replace(run, failed=True, alarmed=alarmed, ended_at=event.at)
         case Trigger.RETRIED:
             return replace(run, failed=False, attempt=run.attempt + 1, had_landed=event.had_landed)
