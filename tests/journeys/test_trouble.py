@@ -40,6 +40,7 @@ from tests.support.bot import (
     team,
     text_of,
 )
+from tests.support.damage import damaged
 from tests.support.rollouts import approve, offer, started
 
 PAY, WEB = "CPAY", "CWEB"
@@ -80,19 +81,6 @@ def of_pay(bot, kind):
     records = bot.store.all(kind)
     own = [r for r in records if "'pay'" in repr(r) or PAY_REGION in key_of(r)["sk"]["S"]]
     return next((r for r in own if getattr(r, "addon", "coredns") == "coredns"), records[0])
-
-
-@contextmanager
-def damaged(bot, record):
-    """Yields the item's name. At the end the item must be untouched, and is repaired."""
-    dynamodb, key = bot.deployment.session.client("dynamodb"), key_of(record)
-    table = {"TableName": bot.deployment.name}
-    whole = dynamodb.get_item(**table, Key=key)["Item"]
-    broken = whole | {"body": {"B": b"not what eksbot wrote"}}
-    dynamodb.put_item(**table, Item=broken)
-    yield f"{key['pk']['S']}/{key['sk']['S']}"
-    assert dynamodb.get_item(**table, Key=key)["Item"] == broken
-    dynamodb.put_item(**table, Item=whole)
 
 
 @contextmanager

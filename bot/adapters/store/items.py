@@ -83,6 +83,7 @@ PLACES: dict[str, Place] = {
     "bot.domain.news.cards:Card": Place("cards", "card", _by("id")),
     "bot.app.records.outbox:OutboxMessage": Place("outbox", "post", _by("key")),
     "bot.domain.rollout.plans:Plan": Place("plans", "plan", _by("id")),
+    "bot.domain.rollout.declined:Declined": Place("plans", "declined", _by("addon", "version")),
     "bot.domain.rollout.applied:Applied": Place("upgrades", "applied", _by("addon", "cluster")),
     "bot.domain.rollout.applied:Locks": Place("upgrades", "locks"),
     "bot.app.records.failures:NotifierFailures": Place("notifier", "notifier-failures"),

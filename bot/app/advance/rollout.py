@@ -6,6 +6,7 @@ from dataclasses import replace
 from bot.app.context import Context, log
 from bot.app.explain import explain, state_of
 from bot.app.ports import Unchanged, Unreadable, Write
+from bot.app.records.declined import declining
 from bot.app.situations import Situations
 from bot.domain.audit import Action, Event, plan_event
 from bot.domain.fleet.clusters import Scope
@@ -82,6 +83,8 @@ class Rollout:
             if effects.begins_or_ends_step(before, after, change):
                 applied += filter(None, [self._applied_after(after, change, event)])
         writes: list[Write] = [*together, *self._audit(at, events)]
+        declined = (c for c, event in events.items() if effects.declines_target(at, event))
+        writes += declining(self.ctx.store, after.addon, ((c.cluster, c.target) for c in declined))
         if controls != at.controls:
             writes.append(controls)
         elif any(event.trigger in _STARTS for event in events.values()):

@@ -16,7 +16,7 @@ from bot.app.announce.digests import TeamMemory
 from bot.app.announce.drafts import draft
 from bot.app.announce.progress import progress_replies, verdict_replies
 from bot.app.announce.routes import routed
-from bot.app.announce.stored_news import StoredNews, Topic
+from bot.app.announce.stored_news import StoredNews, Topic, declined_lookup
 from bot.app.assessment import Finding, FleetAssessment
 from bot.app.boundary import Failures
 from bot.app.card_views import CardViews
@@ -143,11 +143,14 @@ class CardReconciler:
         known = (self.stored_news.teams.get(team.name) or TeamMemory(team.name)).known
         # Without the team's memory, a new cluster cannot be told from a newly installed add-on.
         memory_lost = (team.name,) in self.failures.unreadable(TeamMemory)
+        is_declined = declined_lookup(self.failures, announced.addon)
         for finding in findings:
             arn = finding.cluster.arn
             reliable = reliable_finding(finding, team, self.assessment, self.applied)
             if not reliable or (announced.addon, arn) in self.failures.unreadable(Applied):
                 continue
+            if reliable.auto_target and is_declined(arn, reliable.auto_target):
+                reliable = replace(reliable, auto_target=None)
             planner.refresh(reliable)
             if look_for_news and (arn in announced.clusters or not memory_lost):
                 planner.announce_if_news(reliable, first_seen=arn not in known)

@@ -1,7 +1,8 @@
 """What has been said so far: to every team, or of a few teams and add-ons."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 
 from bot.app.announce.card_index import CardIndex
@@ -11,6 +12,7 @@ from bot.app.ports import FEW_KEYS, Unreadable
 from bot.app.records.outbox import OutboxMessage
 from bot.domain.news.announced import AnnouncedVersions
 from bot.domain.news.cards import Card
+from bot.domain.rollout.declined import Declined
 from bot.domain.rollout.plans import Plan
 
 CardOrPlan = TypeVar("CardOrPlan", Card, Plan)
@@ -64,6 +66,19 @@ class StoredNews:
         for key, item in failures.unreadable(OutboxMessage).items():
             damaged |= {(c.team, c.addon): item for c in self.cards if (c.id,) == key}
         return damaged
+
+
+def declined_lookup(failures: Failures, addon: str) -> Callable[[str, str], bool]:
+    """It takes a cluster and a version, and reads each version's record once."""
+
+    @cache
+    def clusters(version: str) -> set[str]:
+        return {c for found in failures.readable(Declined, addon, version) for c in found.clusters}
+
+    def is_declined(cluster: str, version: str) -> bool:
+        return cluster in clusters(version) or (addon, version) in failures.unreadable(Declined)
+
+    return is_declined
 
 
 def _by_id(failures: Failures, kind: type[CardOrPlan], ids: Collection[str]) -> list[CardOrPlan]:

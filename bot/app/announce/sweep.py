@@ -14,10 +14,13 @@ from bot.app.ports import Archive, Record
 from bot.app.records.absences import NotifierAbsences, is_sweep_time, put_away
 from bot.app.records.failures import Work
 from bot.app.records.fleet import read_stored_fleet
+from bot.domain.fleet.snapshot import Fleet
 from bot.domain.news.announced import AnnouncedVersions
 from bot.domain.news.cards import Card
 from bot.domain.rollout.applied import Applied
+from bot.domain.rollout.declined import Declined
 from bot.domain.rollout.plans import Plan
+from bot.domain.versions.ordering import above
 
 
 def sweep(ctx: Context, failures: Failures, round: datetime, until: datetime) -> None:
@@ -25,18 +28,19 @@ def sweep(ctx: Context, failures: Failures, round: datetime, until: datetime) ->
         return
     with failures.boundary(Work.STAGE, "sweep"):
         leftovers: dict[str, list[Archive]] = defaultdict(list)
-        for name, record in (*_of_clusters(ctx, failures), *_of_teams(ctx, failures)):
+        fleet = read_stored_fleet(ctx).fleet
+        gone = *_of_clusters(fleet, failures), *_of_versions(fleet, failures)
+        for name, record in (*gone, *_of_teams(ctx, failures)):
             leftovers[name].append(Archive(record))
         put_away(ctx, NotifierAbsences, leftovers, until)
 
 
-def _of_clusters(ctx: Context, failures: Failures) -> Iterator[tuple[str, Record]]:
+def _of_clusters(fleet: Fleet, failures: Failures) -> Iterator[tuple[str, Record]]:
     """What eksbot last did to add-ons that are gone, unless a plan may yet act on them."""
     records, plans = failures.readable(Applied), failures.readable(Plan)
     if failures.unreadable(Plan):
         return
     planned = {change.cluster for plan in plans if plan.is_live for change in plan.changes}
-    fleet = read_stored_fleet(ctx).fleet
     for applied in (each for each in records if each.cluster not in planned):
         if cluster := fleet.by_arn.get(applied.cluster):
             addon = cluster.addon(applied.addon)
@@ -45,6 +49,20 @@ def _of_clusters(ctx: Context, failures: Failures) -> Iterator[tuple[str, Record
                 yield applied.addon_arn, applied
         elif not fleet.may_return(applied.cluster):
             yield applied.cluster, applied
+
+
+def _of_versions(fleet: Fleet, failures: Failures) -> Iterator[tuple[str, Record]]:
+    """Declined versions that all of their clusters have moved past."""
+
+    def may_be_offered(declined: Declined, arn: str) -> bool:
+        if not (cluster := fleet.by_arn.get(arn)):
+            return fleet.may_return(arn)
+        addon = cluster.addon(declined.addon)
+        return not above(addon.version, declined.version) if addon else bool(cluster.error)
+
+    for declined in failures.readable(Declined):
+        if not any(may_be_offered(declined, arn) for arn in declined.clusters):
+            yield f"declined {declined.addon} {declined.version}", declined
 
 
 def _of_teams(ctx: Context, failures: Failures) -> Iterator[tuple[str, Record]]:

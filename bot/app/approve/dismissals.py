@@ -7,11 +7,11 @@ from datetime import timedelta
 from bot.app.approve.authority import Authority
 from bot.app.approve.decisions import decide_on
 from bot.app.ports import MOST_WRITES, Write
+from bot.app.records.declined import declining
 from bot.app.records.plans import cards_of, plans_of
 from bot.domain.audit import Action, card_event
 from bot.domain.errors import Refused
-from bot.domain.news.announced import AnnouncedVersions
-from bot.domain.news.cards import Card, Entry, EntryStatus, Kind
+from bot.domain.news.cards import Card, Entry, EntryStatus, Kind, Route
 from bot.domain.rollout import decisions
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.wording import moment
@@ -28,11 +28,8 @@ def skip(who: Authority, card_id: str) -> str:
         if any(decisions.can_cancel(plan) for own in plans.values() for plan in own):
             raise Refused("A rollout on this card is running. Cancel it first.")
         for each in cards:
-            writes = list(skipped(who, each, plans[each.id]))
-            announced = who.ctx.store.get(AnnouncedVersions, each.team, each.addon)
-            upgrades = [e for e in each.entries if e.is_open and not each.is_rollback(e)]
-            if announced and upgrades:
-                writes.append(announced.skipping(upgrades))
+            declined = declining(who.ctx.store, each.addon, _own_upgrades(each))
+            writes = [*declined, *skipped(who, each, plans[each.id])]
             # Plans that do not fit in one commit go first, so that none outlives its card.
             for plan in writes[:-MOST_WRITES]:
                 who.ctx.store.commit(plan)
@@ -42,6 +39,13 @@ def skip(who: Authority, card_id: str) -> str:
         return "Skipped. You will hear about the next version."
 
     return decide_on(who, "skip", Card, card_id, decide)
+
+
+def _own_upgrades(card: Card) -> Iterator[tuple[str, str]]:
+    """A version that is withdrawn or blocked for now is skipped along with its stand-in."""
+    for entry in card.entries:
+        if entry.is_open and entry.route is not Route.OTHER_TEAM and not card.is_rollback(entry):
+            yield from ((entry.cluster, v) for v in (entry.target, entry.fell_from) if v)
 
 
 def snooze(who: Authority, card_id: str, length: timedelta) -> str:

@@ -12,7 +12,7 @@ _TARGETS_KEPT = 24  # Over a year of releases for any add-on.
 class Announcement:
     """What was told about one cluster. Only this module knows how its fields are spelt."""
 
-    targets: tuple[str, ...] = ()  # `VERSION`, `auto VERSION` or `skipped VERSION`.
+    targets: tuple[str, ...] = ()  # `VERSION`, or `auto VERSION` for an automatic patch.
     last: str | None = None  # The target when the cluster was last looked at.
     trouble: str | None = None  # `TROUBLE VERSION`, while it lasts.
     kubernetes: str = ""  # Its minor when it was last looked at.
@@ -22,9 +22,6 @@ class Announcement:
 
     def has_auto_target(self, version: str) -> bool:
         return _automatic(version) in self.targets
-
-    def has_skipped(self, version: str | None) -> bool:
-        return version is not None and _skipped(version) in self.targets
 
     def has_trouble_of(self, finding: TeamFinding) -> bool:
         return self.trouble == _trouble(finding)
@@ -39,9 +36,8 @@ class Announcement:
         return replace(self, targets=self._targets_with(*targets))
 
     def forgetting(self, is_lost: Callable[[str], bool]) -> "Announcement":
-        """Each such version is news again if it comes back, unless a person skipped it."""
-        kept = (v for v in self.targets if self.has_skipped(v) or not is_lost(v))
-        return replace(self, targets=tuple(kept))
+        """Each such version is news again if it comes back."""
+        return replace(self, targets=tuple(v for v in self.targets if not is_lost(v)))
 
     def _targets_with(self, *targets: str | None) -> tuple[str, ...]:
         new = (target for target in targets if target and target not in self.targets)
@@ -59,23 +55,13 @@ class AnnouncedVersions:
 
     def including(self, entries: Sequence[Entry]) -> "AnnouncedVersions":
         """A target on a card that someone asked for is not news afterwards."""
-        return self._with({entry.cluster: entry.target for entry in entries})
-
-    def skipping(self, entries: Sequence[Entry]) -> "AnnouncedVersions":
-        """A target that a person has turned down never comes back as an automatic patch."""
-        return self._with({e.cluster: _skipped(e.target) for e in entries if e.target})
-
-    def _with(self, targets: Mapping[str, str | None]) -> "AnnouncedVersions":
+        targets = {entry.cluster: entry.target for entry in entries}
         clusters = {arn: told.of(targets.get(arn)) for arn, told in self.clusters.items()}
         return replace(self, clusters=clusters)
 
 
 def _automatic(version: str) -> str:
     return f"auto {version}"
-
-
-def _skipped(version: str) -> str:
-    return f"skipped {version}"
 
 
 def _trouble(finding: TeamFinding) -> str | None:

@@ -99,7 +99,6 @@ class CardPlanner:
 
     def refresh(self, finding: TeamFinding) -> None:
         """Closes the entries that the cluster has reached, and brings the rest up to date."""
-        finding = self._unless_skipped(finding)
         for slot in self._slots.get(finding.cluster.arn, ()):
             if slot.entry.suspended:
                 slot.entry = replace(slot.entry, standing=EntryStatus.OPEN, suspended=False)
@@ -113,7 +112,6 @@ class CardPlanner:
 
     def announce_if_news(self, finding: TeamFinding, first_seen: bool) -> None:
         """Decides whether a finding is news. Nothing is, the first time that a cluster is seen."""
-        finding = self._unless_skipped(finding)
         arn, target = finding.cluster.arn, finding.advice.target
         announcement = self._by_cluster.get(arn, Announcement())
         # The entry whose target moves with the advice.
@@ -158,11 +156,6 @@ class CardPlanner:
                     entry = Entry.of(finding, peer.target, peer.pinned)
                     self._slots.setdefault(entry.cluster, []).append(_Slot(card, entry))
                     return
-
-    def _unless_skipped(self, finding: TeamFinding) -> TeamFinding:
-        told = self._by_cluster.get(finding.cluster.arn)
-        skipped = told and told.has_skipped(finding.auto_target)
-        return replace(finding, auto_target=None) if skipped else finding
 
     def _forget_lost(self, lapsing: Entry, finding: TeamFinding) -> None:
         """If the team last heard that there was nothing to take, a version's return is news."""

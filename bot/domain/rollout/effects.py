@@ -10,6 +10,7 @@ from bot.domain.fleet.policy import Apply
 from bot.domain.rollout.applied import AlarmFailure, Applied, Lock, Locks
 from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.runs import ACTIVE, IN_FLIGHT, Change
+from bot.domain.rollout.situation import Situation
 from bot.domain.rollout.transitions import RunEvent, Trigger
 
 PASSED = (Trigger.STEP_PASSED, Trigger.FINISHED)
@@ -38,6 +39,14 @@ def controls_after(controls: Controls, before: Plan, change: Change, event: RunE
     if event.trigger in PASSED and event.seen and event.seen.healthy:
         return controls.after_success(before.addon, version, change.cluster)
     return controls
+
+
+def declines_target(at: Situation, event: RunEvent) -> bool:
+    """Whether a run ends that a person had stopped, or that only Resume could have gone on with."""
+    plan, trigger = at.plan, event.trigger
+    stopped = event.put_back or plan.cancelled_by or plan.paused_by or at.dropouts
+    ends = trigger is Trigger.CANCELLED or (trigger is Trigger.VOIDED and bool(stopped))
+    return ends and not plan.rollback
 
 
 def begins_or_ends_step(before: Plan, after: Plan, change: Change) -> bool:
