@@ -112,8 +112,7 @@ def turned_ill(at: Situation, change: Change, live: Live) -> Reason | None:
         return None
     if run.attempt and (state.update_failed or state.version == at.plan.version(change)):
         return None
-    allowed = run.started_ill if run.step else change.ill_health
-    if state.no_worse_than(allowed):
+    if state.no_worse_than(run.may_start_ill(change)):
         return None
     return Reason(Code.TURNED_ILL, names=(at.plan.addon,), state=state)
 

@@ -104,6 +104,10 @@ class Run:
         """Its step failed, and no retry has passed. Resume clears `failed`, and mends nothing."""
         return self.failed or (self.attempt > 0 and self.phase is not Phase.DONE)
 
+    def may_start_ill(self, change: Change) -> AddonState | None:
+        """The ill health that its step may start from."""
+        return self.started_ill if self.step else change.ill_health
+
     def failed_unseen(self, change: Change) -> bool:
         """No outcome of its last request was seen, and the add-on has been worse since."""
         if self.failed or not self.seen or not (asked := self.sent[self.step :]):

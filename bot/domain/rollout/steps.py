@@ -142,6 +142,11 @@ def after_lost_reply(
         return RunEvent(Trigger.LANDED, at.now, seen=seen)
     if seen.busy or (run.lease_until and at.now < run.lease_until):
         return RunEvent(Trigger.HELD, at.now, run.reasons, seen)
+    # Only an update leaves this status, and the gates saw none before ours was sent.
+    is_new = not run.attempt and seen.is_worse_than(run.may_start_ill(change))
+    if seen.update_failed and is_new and seen.version == change.before(run.step):
+        reason = Reason(Code.UPDATE_FAILED, names=seen.issues, detail=UpdateStatus.FAILED)
+        return RunEvent(Trigger.FAILED, at.now, (reason,), seen)
     return None
 
 

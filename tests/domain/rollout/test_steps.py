@@ -18,6 +18,7 @@ from tests.domain.rollout.samples import (
     OLD,
     A,
     addon,
+    change,
     cluster,
     denied,
     halt,
@@ -28,6 +29,7 @@ from tests.domain.rollout.samples import (
 )
 
 UPDATING = AddonState(OLD, "UPDATING")
+UPDATE_FAILED = AddonState(OLD, "UPDATE_FAILED", ("ConfigurationConflict",))
 BAKED = {"healthy_since": NOW - 5 * MINUTE}
 DNS = {"alarms": ("dns",)}
 
@@ -135,6 +137,9 @@ def test_a_failed_update_is_baked_only_if_it_landed_and_lacks_nothing_but_replic
         (OLD, [], 1, Trigger.HELD),
         (UPDATING, [], 0, Trigger.HELD),
         (denied(NEW), [], 0, Trigger.LANDED),
+        (denied(OLD), [], 0, None),
+        (UPDATE_FAILED, [], 1, Trigger.HELD),
+        (UPDATE_FAILED, [], 0, Trigger.FAILED),
     ],
 )
 def test_any_trace_of_an_update_whose_reply_was_lost_is_adopted(state, listed, lease, trigger):
@@ -144,6 +149,14 @@ def test_any_trace_of_an_update_whose_reply_was_lost_is_adopted(state, listed, l
     event = steps.after_lost_reply(at, A, addon(state), updates)
 
     assert (event and event.trigger) is trigger
+
+
+@pytest.mark.parametrize(("shown", "attempt"), [(UPDATE_FAILED, 0), (None, 1)])
+def test_a_failed_status_from_before_a_lost_request_is_no_trace_of_it(shown, attempt):
+    first = change("prod-a", ill_health=shown)
+    at = situation(plan([first], {"prod-a": run(Phase.SENDING, attempt=attempt)}))
+
+    assert steps.after_lost_reply(at, first, addon(UPDATE_FAILED), []) is None
 
 
 def test_every_item_comes_first_within_as_many_minutes():
