@@ -8,6 +8,8 @@ from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import IN_FLIGHT, Change, Phase
 from bot.domain.versions.ordering import above
 
+Path = tuple[str, ...]
+
 
 class Canaries:
     """What a plan's clusters have shown so far. `installed` is the freshest look at each."""
@@ -15,14 +17,15 @@ class Canaries:
     def __init__(self, plan: Plan, installed: Mapping[str, AddonState | None]) -> None:
         self._plan, self._installed = plan, installed
         done = [change for change in plan.in_phase(Phase.DONE) if not self._went_back(change)]
-        self._taken = {change.target for change in done}
-        self._proven: dict[str, Change] = {}  # By target: the first cluster to prove it.
+        self._taken = {path for change in done for path in _tails(change)}
+        self._proven: dict[Path, Change] = {}  # The first cluster to prove each.
         done.sort(key=lambda change: plan.run(change).ended_at or plan.created_at)
         for change in (change for change in done if not change.ill_health):
-            self._proven.setdefault(change.target, change)
+            self._proven = dict.fromkeys(_tails(change), change) | self._proven
         self._leading = [change for change in plan.unfinished if plan.run(change).has_begun]
         self._retrying = [change for change in self._leading if plan.run(change).attempt]
-        self._could_lead = {change.target for change in plan.unfinished if not change.ill_health}
+        healthy = (change for change in plan.unfinished if not change.ill_health)
+        self._could_lead = {path for c in healthy for path in _tails(c)} - self._proven.keys()
         self._ailing = {c.cluster: c for c in plan.changes if self._is_ailing(c)}
 
     def spreading(self, change: Change) -> Reason | None:
@@ -37,7 +40,7 @@ class Canaries:
 
     def vouching(self, change: Change) -> Change | None:
         """The cluster whose health lets this one follow. Polls are too far apart to rely on."""
-        return None if change.cluster in self._ailing else self._proven.get(change.target)
+        return None if change.cluster in self._ailing else self._proven.get((change.target,))
 
     def retry_first(self, change: Change) -> Reason | None:
         """A step that failed puts the version in doubt again, whichever cluster took it before."""
@@ -46,17 +49,21 @@ class Canaries:
         return None
 
     def turn(self, change: Change) -> Reason | None:
-        target, run = change.target, self._plan.run(change)
-        if target in self._proven or run.has_begun or self.retry_first(change):
+        target, run, rollback = change.target, self._plan.run(change), self._plan.rollback
+        if change.path in self._proven or run.has_begun or self.retry_first(change):
             return None
         # In a rollback the ill clusters are the urgent ones, and the version has run before.
-        if change.ill_health and target in self._could_lead and not self._plan.rollback:
-            return Reason(Code.HEALTHY_CANARY_FIRST, target)
-        if target in self._taken and (change.ill_health or self._plan.rollback):
+        if rollback and (target,) in self._taken:
             return None
-        # The first cluster goes alone, the whole way; so does the first for each further target.
-        leaders = [c.name for c in self._leading if c.target == target or not self._taken]
-        return Reason(Code.CANARY_FIRST, target, tuple(leaders[:1])) if leaders else None
+        if change.ill_health and not rollback:
+            if led := next((path for path in _tails(change) if path in self._could_lead), None):
+                return Reason(Code.HEALTHY_CANARY_FIRST, led[0])
+            if change.path in self._taken:
+                return None
+        # The first cluster goes alone, the whole way; so does the first on each further path.
+        unproven = (c for c in self._leading if c.path not in self._proven)
+        leader = next((c for c in unproven if c.target == target or not self._taken), None)
+        return Reason(Code.CANARY_FIRST, target, (leader.name,)) if leader else None
 
     def soaking(self, target: str) -> list[Change]:
         """The clusters that are on their way to a target, or have got there and still run it."""
@@ -74,3 +81,8 @@ class Canaries:
         if not state or run.phase in IN_FLIGHT or state.version not in run.sent:
             return False
         return state.is_worse_than(run.started_ill)
+
+
+def _tails(change: Change) -> list[Path]:
+    """The paths that a cluster can vouch for, longest first: not a step that it never took."""
+    return [change.path[step:] for step in range(len(change.path))]

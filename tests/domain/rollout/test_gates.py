@@ -243,6 +243,30 @@ def test_an_ill_cluster_is_no_canary_for_a_healthy_one():
     assert third_after(leading) == [Code.CANARY_FIRST]
 
 
+LONG, SHORT = (NEW, NEWER), (NEWER,)
+
+
+@pytest.mark.parametrize(
+    ("proven", "under_way", "asking", "ill", "expected"),
+    [
+        (LONG, LONG, LONG, None, []),
+        (LONG, LONG, SHORT, None, []),
+        (SHORT, LONG, SHORT, None, []),
+        (SHORT, SHORT, LONG, None, []),
+        (SHORT, LONG, LONG, None, [Code.CANARY_FIRST]),
+        (SHORT, LONG, LONG, denied(OLD), [Code.HEALTHY_CANARY_FIRST]),
+        (SHORT, SHORT, LONG, denied(OLD), []),
+    ],
+)
+def test_a_canary_vouches_only_for_the_steps_that_it_took(proven, under_way, asking, ill, expected):
+    changes = change("prod-a", proven), change("prod-b", under_way), change("prod-c", asking, ill)
+    runs = {"prod-a": run(Phase.DONE, NEWER, sent=proven), "prod-b": run(Phase.UPDATING)}
+
+    at = situation(plan(changes, runs), [cluster("prod-a", NEWER)], {"max_parallel": 5})
+
+    assert codes(may_start(at, changes[-1])) == expected
+
+
 def alarmed(state):
     return situation(plan(terms={"alarms": ("dns",)})), live(alarms={"dns": state} if state else {})
 
