@@ -84,10 +84,11 @@ _WORDS: Mapping[Code, str] = {
     "approved: mend it, or cancel and approve again",
     Code.NOT_HEALED: "it is checked again once it is healthy",
     Code.ALARM_MISSING: "the alarm {names} does not exist in {place}",
-    Code.ALARM_NO_DATA: "the alarm {names} has no data. If silence is normal for it, set its "
-    "TreatMissingData to notBreaching",
-    Code.ALARM_FIRING: "the alarm {names} is firing",
+    Code.ALARM_NO_DATA: "the alarm {names} has no data in {place}. If silence is normal for it, "
+    "set its TreatMissingData to notBreaching",
+    Code.ALARM_FIRING: "the alarm {names} is firing in {place}",
     Code.IN_GRACE: "it lacks replicas, and fails unless it heals by {until}",
+    Code.ALARM_FIRED: "the alarm {names} fired during the bake",
     Code.UPDATE_REFUSED: "EKS refused it: {detail}",
     Code.UPDATE_FAILED: "the update ended {detail}[ ({names})]",
     Code.UNHEALTHY_AFTER_UPDATE: "it turned unhealthy after the update",

@@ -3,7 +3,7 @@
 from bot.domain.rollout.progress import ClusterState
 from bot.domain.rollout.reasons import SOAKS, Code
 from tests.support.bot import DNS_LATER, DNS_NEXT, HOUR, POLL, environment, team, text_of
-from tests.support.rollouts import started
+from tests.support.rollouts import approve, started
 
 
 def fail_dev_on_an_alarm(bot, **settings):
@@ -35,6 +35,31 @@ def test_the_soak_begins_with_the_bake_that_passes(bot):
     for seconds in (HOUR, POLL):
         bot.tick(seconds)
     assert started(bot) == ["dev-a", "prod-a"]
+
+
+def test_resume_waits_for_the_alarm_of_a_canary_that_dropped_out_in_another_region(bot):
+    canary = bot.cluster("prod-a").addons["coredns"]
+    bot.cluster("prod-b", region="eu-west-1")
+    regions = ["us-east-1", "eu-west-1"]
+    bot.start(regions=regions, environments={"prod": environment("prod", alarms=["dns"])})
+    for region in regions:
+        bot.set_alarm("dns", "OK", region=region)
+    bot.release("coredns", DNS_NEXT)
+    card = approve(bot)
+    bot.minutes(3)
+    bot.set_alarm("dns", "ALARM")
+    bot.minutes(3)
+    canary.configuration = '{"replicaCount": 3}'
+    bot.tick(POLL)
+    bot.minutes(3)
+
+    bot.press(card, "Resume")
+    bot.minutes(3)
+    assert (started(bot), bot.reasons("prod-b", card)) == (["prod-a"], [Code.ALARM_FIRING])
+
+    bot.set_alarm("dns", "OK")
+    bot.minutes(3)
+    assert started(bot) == ["prod-a", "prod-b"]
 
 
 def waits_in_prod(bot, card):

@@ -403,7 +403,7 @@ def test_an_alarm_holds_a_step_when_missing_or_firing_and_fails_its_bake(bot):
     assert len(bot.updates) == 1
     turn("ALARM")
 
-    assert (bot.states(), bot.reasons("prod-a")) == ({"prod-a": "failed"}, [Code.ALARM_FIRING])
+    assert (bot.states(), bot.reasons("prod-a")) == ({"prod-a": "failed"}, [Code.ALARM_FIRED])
 
 
 @pytest.fixture

@@ -60,7 +60,8 @@ class Preflight:
         eks, addon, live = self._eks, at.plan.addon, replace(live, done=live.done | {read})
         match read:
             case Read.ALARMS:
-                return replace(live, alarms=self._alarms(at, change.scope))
+                scopes = at.canaries.alarm_scopes(change)
+                return replace(live, alarms={scope: self._alarms(at, scope) for scope in scopes})
             case Read.WAY_BACK:
                 try:
                     self._store.get(Applied, addon, change.cluster)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from bot.domain.fleet.clusters import Scope
 from bot.domain.fleet.health import AddonState
 from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.reasons import Code, Reason
@@ -27,6 +28,7 @@ class Canaries:
         healthy = (change for change in plan.unfinished if not change.ill_health)
         self._could_lead = {path for c in healthy for path in _tails(c)} - self._proven.keys()
         self._ailing = {c.cluster: c for c in plan.changes if self._is_ailing(c)}
+        self._alarmed = [change for change in plan.changes if plan.run(change).alarmed]
 
     def spreading(self, change: Change) -> Reason | None:
         """A version goes no further while a cluster that took it is the worse for it."""
@@ -41,6 +43,12 @@ class Canaries:
     def vouching(self, change: Change) -> Change | None:
         """The cluster whose health lets this one follow. Polls are too far apart to rely on."""
         return None if change.cluster in self._ailing else self._proven.get((change.target,))
+
+    def alarm_scopes(self, change: Change) -> list[Scope]:
+        """Its own, and that of each cluster that still runs a step which an alarm failed there."""
+        states = ((other, self._installed[other.cluster]) for other in self._alarmed)
+        others = (other.scope for other, state in states if state and state.version in change.path)
+        return list(dict.fromkeys((change.scope, *others)))
 
     def retry_first(self, change: Change) -> Reason | None:
         """A step that failed puts the version in doubt again, whichever cluster took it before."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from bot.domain.fleet.clusters import Scope
 from bot.domain.risk.hazards import hazards_on, threats
 from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import Change
@@ -145,11 +146,13 @@ def misfit(at: Situation, change: Change, live: Live) -> Reason | None:
 
 
 def alarms_not_quiet(at: Situation, change: Change, live: Live) -> Reason | None:
-    return alarm_trouble(at.terms.alarms, live.alarms or {}, change)
+    scopes = at.canaries.alarm_scopes(change)
+    troubles = (alarm_trouble(at.terms.alarms, live.alarms.get(s, {}), s) for s in scopes)
+    return next(filter(None, troubles), None)
 
 
 def alarm_trouble(
-    names: Sequence[str], states: Mapping[str, AlarmState], change: Change
+    names: Sequence[str], states: Mapping[str, AlarmState], scope: Scope
 ) -> Reason | None:
     """Only OK is quiet: silence from an alarm that is missing or has no data proves nothing."""
     for state, code in (
@@ -158,5 +161,5 @@ def alarm_trouble(
         (AlarmState.NO_DATA, Code.ALARM_NO_DATA),
     ):
         if found := tuple(name for name in names if states.get(name) is state):
-            return Reason(code, names=found, place=str(change.scope))
+            return Reason(code, names=found, place=str(scope))
     return None

@@ -73,6 +73,11 @@ class ClusterProgress:
         return self.installed is not None and self.installed.version in self.run.sent
 
     @property
+    def runs_what_an_alarm_failed(self) -> bool:
+        """EKS may call it healthy, and is no judge of that."""
+        return self.run.alarmed and self.runs_what_was_sent
+
+    @property
     def changed(self) -> bool:
         """Whether something that was sent has been seen installed, now or earlier."""
         run = self.run

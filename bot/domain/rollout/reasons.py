@@ -80,7 +80,8 @@ class Code(StrEnum):
     ALARM_FIRING = auto()
     IN_GRACE = auto()
 
-    # The step failed. So does ALARM_FIRING, in a bake.
+    # The step failed.
+    ALARM_FIRED = auto()
     UPDATE_REFUSED = auto()
     UPDATE_FAILED = auto()
     UNHEALTHY_AFTER_UPDATE = auto()

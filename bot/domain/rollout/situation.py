@@ -1,7 +1,7 @@
 """Everything that a gate may look at: what is stored about a plan, and what was read live."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import Enum, auto
 from functools import cached_property
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from bot.domain.fleet.clusters import Cluster, Match
+from bot.domain.fleet.clusters import Cluster, Match, Scope
 from bot.domain.fleet.controls import Controls
 from bot.domain.fleet.halts import VersionHalt
 from bot.domain.fleet.health import AddonState
@@ -66,7 +66,7 @@ class Live:
     """What has been read of one cluster just now. `done` says which fields count."""
 
     done: frozenset[Read] = frozenset()
-    alarms: Mapping[str, AlarmState] | None = None
+    alarms: Mapping[Scope, Mapping[str, AlarmState]] = field(default_factory=dict)
     unreadable: str = ""  # The name of the cluster's `Applied` item, if it cannot be decoded.
     cluster: Cluster | None = None  # None once read: it was deleted.
     available: EligibleVersions | None = None

@@ -192,9 +192,9 @@ def in_bake(
         changed = Reason(Code.VERSION_CHANGED, seen.version or "")
         return replace(_ended(at, change, changed, seen), at=answered_at)
     # The alarm that prompted a rollback may not clear until every cluster has gone back.
-    alarm = None if at.plan.rollback else alarm_trouble(terms.alarms, alarms, change)
+    alarm = None if at.plan.rollback else alarm_trouble(terms.alarms, alarms, change.scope)
     if alarm and alarm.code is Code.ALARM_FIRING:
-        return event(Trigger.FAILED, alarm)
+        return event(Trigger.FAILED, Reason(Code.ALARM_FIRED, names=alarm.names))
     if not seen.no_worse_than(run.started_ill):
         grace_ends = (run.grace_since or answered_at) + terms.grace
         if seen.lacks_only_replicas and answered_at < grace_ends:

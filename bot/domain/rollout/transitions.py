@@ -70,8 +70,7 @@ class RunEvent:
 
     @property
     def fails_on_an_alarm(self) -> bool:
-        firing = any(reason.code is Code.ALARM_FIRING for reason in self.reasons)
-        return self.trigger is Trigger.FAILED and firing
+        return any(reason.code is Code.ALARM_FIRED for reason in self.reasons)
 
     @classmethod
     def ending(cls, at: datetime, *reasons: Reason, seen: AddonState | None = None) -> "RunEvent":

@@ -168,6 +168,8 @@ def _installed(cluster: ClusterProgress) -> str:
     unwell = state in (ClusterState.FAILED, ClusterState.UNHEALTHY, ClusterState.STILL_ILL)
     if not installed or not (short or unwell):
         return ""
+    if installed.healthy and cluster.runs_what_an_alarm_failed:
+        return f"now on {code(installed.version)}"
     health = "healthy" if installed.healthy else escape(health_of(installed))
     return f"now on {code(installed.version)}, {health}"
 

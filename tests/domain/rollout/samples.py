@@ -111,6 +111,5 @@ def live(state=OLD, **found):
     quiet = {
         "cluster": cluster("prod-a", state),
         "available": available(["1.1.1", "1.1.0"]),
-        "alarms": {},
     }
     return Live(frozenset(Read), **quiet | found)

@@ -268,7 +268,8 @@ def test_a_canary_vouches_only_for_the_steps_that_it_took(proven, under_way, ask
 
 
 def alarmed(state):
-    return situation(plan(terms={"alarms": ("dns",)})), live(alarms={"dns": state} if state else {})
+    alarms = {A.scope: {"dns": state} if state else {}}
+    return situation(plan(terms={"alarms": ("dns",)})), live(alarms=alarms)
 
 
 def retrying(state, **facts):
