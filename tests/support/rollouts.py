@@ -43,5 +43,13 @@ def started(bot):
 
 
 def in_status(bot):
-    rollouts = ask_status(bot.deployment.wiring().ctx).rollouts
-    return {each.change.name: each.state.name.lower() for p in rollouts for each in p.clusters}
+    health = ask_status(bot.deployment.wiring().ctx)
+    planned = {c.change.name: c.state.name.lower() for p in health.rollouts for c in p.clusters}
+    return planned | {cluster: "unhealthy by hand" for cluster, _ in health.ill_by_hand}
+
+
+def a_while(bot, polls=1):
+    """Long enough for a step and its bake, and then for a poll to see what they left."""
+    for _ in range(polls):
+        bot.minutes(15)
+        bot.tick()

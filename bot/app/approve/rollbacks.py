@@ -1,6 +1,6 @@
 """Asking for a rollback: it pauses the rollout at once, and posts a card to approve."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -18,11 +18,11 @@ from bot.config.model import Team
 from bot.domain.audit import Action, plan_event
 from bot.domain.errors import UNKNOWN_ID, Refused
 from bot.domain.fleet.clusters import Cluster
-from bot.domain.news.cards import Entry, Kind, TeamFinding
+from bot.domain.news.cards import Card, Entry, Kind, TeamFinding
 from bot.domain.rollout.applied import Applied
 from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.recovery import would_be_ended_by
-from bot.domain.rollout.rollback import way_back
+from bot.domain.rollout.rollback import not_reached, way_back
 from bot.domain.wording import some
 
 
@@ -66,23 +66,30 @@ class _Request:
 
     def post(self, findings: Sequence[TeamFinding]) -> RequestResult:
         """The plans are read first and paused with the card, so no step can start unnoticed."""
-        ctx, result = self.who.ctx, RequestResult()
+        ctx, assessment, result = self.who.ctx, self.assessment, RequestResult()
         plans = readable(ctx.store, Plan)
         undone = ctx.store.get(Plan, self.undoing, archived=True) if self.undoing else None
         sent = {c.cluster: undone.run(c).sent for c in undone.changes} if undone else None
         records = list(ctx.store.read_each(Applied, self.addon))
         history = {last.cluster: last for last in records if isinstance(last, Applied)}
+        fresh = {
+            each.cluster.arn: finding_for_rollback(each, history.get(each.cluster.arn), assessment)
+            for each in findings
+        }
+        unreached = {} if undone else self._not_reached(plans, fresh)
         entries, notes, stale = [], dict[str, None](), set()
-        for polled in findings:
-            arn, last = polled.cluster.arn, history.get(polled.cluster.arn)
+        for arn, found in fresh.items():
             if sent is not None and not sent[arn]:
                 continue
-            found = finding_for_rollback(polled, last, self.assessment)
-            if is_overtaken(polled.cluster, last, self.assessment):
-                stale.add(polled.cluster.scope)
+            last = history.get(arn)
+            if is_overtaken(found.cluster, last, assessment):
+                stale.add(found.cluster.scope)
             way = way_back(found, last)
             if sent is not None and found.installed not in sent[arn]:
                 why = f"it runs {found.installed}, which this plan did not install"
+                result.leave_out(found.cluster.name, why)
+            elif arn in unreached:
+                why = f"it runs {found.installed}, as before the upgrade to {unreached[arn]}"
                 result.leave_out(found.cluster.name, why)
             elif not way.target:
                 result.leave_out(found.cluster.name, explain_way_back(way, found))
@@ -98,6 +105,14 @@ class _Request:
         if pauses:
             ctx.queues.send(Advance())
         return result
+
+    def _not_reached(
+        self, plans: Sequence[Plan], findings: Mapping[str, TeamFinding]
+    ) -> dict[str, str]:
+        installed = {arn: finding.installed for arn, finding in findings.items()}
+        topic = (self.team.name, self.addon)
+        cards = (c for c in readable(self.who.ctx.store, Card) if (c.team, c.addon) == topic)
+        return {arn: to for c in cards for arn, to in not_reached(c, plans, installed).items()}
 
     def _pauses(self, plans: Sequence[Plan], entries: Sequence[Entry]) -> Iterator[Write]:
         """The team's rollouts and offers that the rollback would end, here and further on."""

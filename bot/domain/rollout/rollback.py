@@ -1,9 +1,12 @@
 """Where a rollback goes. There is one way back, whichever button or command asks for it."""
 
+from collections.abc import Iterable, Mapping
+
 from msgspec import Struct
 
-from bot.domain.news.cards import TeamFinding
+from bot.domain.news.cards import Card, TeamFinding
 from bot.domain.rollout.applied import Applied
+from bot.domain.rollout.plans import Plan
 from bot.domain.versions.ordering import above
 
 
@@ -23,6 +26,23 @@ def way_back(finding: TeamFinding, last: Applied | None) -> WayBack:
         return WayBack(ran_before, ran_before)
     lower = [version for version in eligible if above(ran_before or finding.installed, version)]
     return WayBack(lower[-1] if lower else None, ran_before)
+
+
+def not_reached(card: Card, plans: Iterable[Plan], installed: Mapping[str, str]) -> dict[str, str]:
+    """Of these clusters, those that a card's upgrade has yet to change, with their targets.
+
+    Empty unless it has begun on one of them. Then it is the upgrade to undo, and rolling back the
+    rest would take away an earlier one, which nobody doubts.
+    """
+    entries = [e for e in card.entries if e.cluster in installed and not card.is_rollback(e)]
+    upgrades = (plan for plan in plans if plan.card == card.id and not plan.rollback)
+    runs = [(p, c.cluster, p.run(c)) for p in upgrades for c in p.changes if c.cluster in installed]
+    changed = {entry.cluster for entry in entries if installed[entry.cluster] == entry.goal}
+    changed |= {cluster for _, cluster, run in runs if installed[cluster] in run.sent}
+    if not changed and not any(plan.is_live and run.sent for plan, _, run in runs):
+        return {}
+    left = (e for e in entries if e.cluster not in changed and e.installed == installed[e.cluster])
+    return {entry.cluster: entry.goal for entry in left if entry.goal}
 
 
 def _ran_before(finding: TeamFinding, last: Applied | None) -> str | None:
