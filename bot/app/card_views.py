@@ -13,7 +13,13 @@ from bot.app.situations import Situations
 from bot.app.team_findings import finding_for_rollback, team_finding_of
 from bot.domain.news.cards import Card, Entry, EntryStatus, Fate, TeamFinding
 from bot.domain.rollout.plans import Plan, Status
-from bot.domain.rollout.progress import ClusterState, PlanProgress, progress_of, state_on
+from bot.domain.rollout.progress import (
+    ClusterProgress,
+    ClusterState,
+    PlanProgress,
+    progress_of,
+    state_on,
+)
 from bot.domain.rollout.rollback import way_back
 from bot.domain.rollout.runs import Change, Phase, Run
 
@@ -74,7 +80,7 @@ class CardViews:
         for entry in card.entries:
             cluster = assessment.fleet.by_arn.get(entry.cluster) if entry.is_open else None
             finding = assessment.finding(cluster, card.addon, team) if cluster else None
-            if finding and entry.target:
+            if finding and entry.target not in (None, finding.advice.installed):
                 moves = rollbacks if card.is_rollback(entry) else upgrades
                 moves.append((finding, entry.path or (entry.target,)))
         return brief(assessment, upgrades, rollbacks)
@@ -95,6 +101,8 @@ class CardViews:
             return False
         last = self._applied.get((change.cluster, plan.addon))
         found = finding_for_rollback(found, last, self._assessment)
+        if last and last.plan != plan.id and found.installed in last.sent:
+            return False  # A later plan has sent that version too, and has the button.
         return found.installed in plan.run(change).sent and bool(way_back(found, last).target)
 
     def _state_by_hand(self, card: Card, entry: Entry) -> ClusterState:
@@ -138,16 +146,14 @@ def each_cluster_once(plans: Sequence[PlanProgress]) -> tuple[PlanProgress, ...]
         (each.plan.addon, cluster.change.cluster, cluster.change.target): each.plan.id
         for each, cluster in sorted(claims, key=lambda claim: rank(claim[0], claim[1].run))
     }
-    kept = (
-        replace(
-            each,
-            clusters=tuple(
-                cluster
-                for cluster in each.clusters
-                if latest[each.plan.addon, cluster.change.cluster, cluster.change.target]
-                == each.plan.id
-            ),
-        )
-        for each in plans
-    )
+
+    def with_its_own(each: PlanProgress) -> PlanProgress:
+        def is_its(cluster: ClusterProgress) -> bool:
+            change = cluster.change
+            return latest[each.plan.addon, change.cluster, change.target] == each.plan.id
+
+        changed = sum(c.changed if is_its(c) else c.run.took_effect for c in each.clusters)
+        return replace(each, clusters=tuple(filter(is_its, each.clusters)), changed=changed)
+
+    kept = map(with_its_own, plans)
     return tuple(each for each in kept if each.clusters or each.buttons or each.plan.is_live)

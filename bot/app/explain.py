@@ -80,8 +80,8 @@ _WORDS: Mapping[Code, str] = {
     Code.CLUSTER_BUSY: "the cluster is {detail}",
     Code.ADDON_BUSY: "{names} is {detail}[ on {place}]",
     Code.UPDATE_RUNNING: "another update is running on this cluster",
-    Code.TURNED_ILL: "{names} is not healthy: {health}. That was not on the card when this was "
-    "approved: mend it, or cancel and approve again",
+    Code.TURNED_ILL: "{names} is not healthy: {health}. The approval does not cover that: "
+    "mend it, or cancel and approve again",
     Code.NOT_HEALED: "it is checked again once it is healthy",
     Code.ALARM_MISSING: "the alarm {names} does not exist in {place}",
     Code.ALARM_NO_DATA: "the alarm {names} has no data in {place}. If silence is normal for it, "

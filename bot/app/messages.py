@@ -11,6 +11,7 @@ from bot.app.reports.briefing import Briefing
 from bot.app.reports.digest import AddonChange, WaitingCard
 from bot.domain.news.cards import Card, Entry, Fate, Route
 from bot.domain.risk.urgency import Urgency
+from bot.domain.rollout.plans import Status
 from bot.domain.rollout.progress import ClusterProgress, ClusterState, PlanProgress
 from bot.domain.rollout.runs import OVER
 
@@ -31,6 +32,11 @@ class CardView:
     @property
     def clusters(self) -> list[ClusterProgress]:
         return [cluster for plan in self.plans for cluster in plan.clusters]
+
+    @property
+    def is_running(self) -> bool:
+        """A plan that was cancelled counts until its last step has ended."""
+        return any(each.plan.status is Status.APPROVED for each in self.plans)
 
     @property
     def calls(self) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 from bot.domain.rollout.progress import ClusterState
 from bot.domain.rollout.reasons import SOAKS, Code
 from tests.support.bot import DNS_LATER, DNS_NEXT, HOUR, POLL, environment, team, text_of
-from tests.support.rollouts import approve, started
+from tests.support.rollouts import approve, in_status, started
 
 
 def fail_dev_on_an_alarm(bot, **settings):
@@ -79,6 +79,15 @@ def test_a_cancel_leaves_the_soak_unearned_and_so_does_a_rollback(bot):
     bot.minutes(12)
     bot.tick(POLL)
     assert waits_in_prod(bot, card) == [Code.SOAK_NOT_BEGUN]
+
+
+def test_a_cancel_leaves_the_cluster_in_the_status(bot):
+    card = fail_dev_on_an_alarm(bot)
+
+    bot.press(card, "Cancel")
+    bot.tick(POLL)
+
+    assert in_status(bot) == {"dev-a": "unseen"}
 
 
 def cancel_and_take_a_later_version(bot, card):

@@ -8,6 +8,7 @@ from bot.domain.rollout.reasons import Code, Reason
 from tests.support.bot import CNI, DNS, DNS_LATER, DNS_NEXT, POLL, buttons, environment
 from tests.support.rollouts import (
     THREE,
+    a_while,
     approve,
     degrade,
     fail_first,
@@ -270,3 +271,19 @@ def test_a_failed_canary_that_is_void_and_then_put_back_halts_the_rest_again(bot
 
     bot.press(card, "Resume")
     assert started(bot) == list(TWO)
+
+
+def test_a_cluster_that_is_the_worse_for_taking_the_version_by_hand_holds_the_rest(bot):
+    first = offer(bot, *TWO)
+    bot.say("freeze prod 10m for the sale")
+    approve(bot)
+
+    first.version = DNS_NEXT
+    degrade(first)
+    bot.tick(POLL)
+    a_while(bot)
+    assert (started(bot), bot.reasons("prod-b")) == ([], [Code.UNHEALTHY_ELSEWHERE])
+
+    heal(first)
+    a_while(bot, 2)
+    assert started(bot) == ["prod-b"]

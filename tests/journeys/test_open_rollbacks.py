@@ -5,8 +5,8 @@ import pytest
 from bot.domain.audit import Action
 from bot.domain.news.cards import EntryStatus
 from bot.domain.rollout.reasons import Code
-from tests.support.bot import BEN, DNS, DNS_LATER, DNS_NEXT, POLL, buttons, environment
-from tests.support.rollouts import THREE, approve, offer, started
+from tests.support.bot import ANA, BEN, DNS, DNS_LATER, DNS_NEXT, POLL, buttons, environment
+from tests.support.rollouts import THREE, a_while, approve, fail_first, offer, started
 
 
 @pytest.fixture
@@ -137,3 +137,35 @@ def test_resume_skips_no_cluster_that_a_rollback_has_just_finished(bot):
     bot.press(card, "Resume")
 
     assert bot.audit(Action.SKIP) == []
+
+
+def test_blocking_the_version_keeps_its_rollback_and_the_vote(bot):
+    _, card = fail_first(bot, voters=(ANA, BEN))
+    a_while(bot)
+    bot.press(card, "Roll back")
+    rollback = approve(bot)
+
+    bot.say(f"block coredns {DNS_NEXT} drops queries", BEN)
+    bot.tick(POLL)
+    assert bot.card is rollback
+
+    bot.press(rollback, "Approve", BEN)
+    assert bot.updates[-1] == ("prod-a", DNS)
+
+
+def test_a_cancelled_rollback_cannot_be_skipped_until_its_step_has_ended(bot):
+    offer(bot, *THREE)
+    card = approve(bot)
+    a_while(bot, 3)
+    bot.press(card, "Roll back")
+    rollback = bot.card
+    skip = buttons(rollback)["Skip this rollback"]
+    approve(bot)
+    bot.press(rollback, "Cancel")
+
+    bot.press(rollback, skip)
+    assert (bot.audit(Action.SKIP), "Skip this rollback" in buttons(rollback)) == ([], False)
+
+    a_while(bot)
+    bot.press(rollback, "Skip")
+    assert len(bot.audit(Action.SKIP)) == 1

@@ -3,7 +3,8 @@
 import pytest
 
 from bot.domain.rollout.progress import Button
-from tests.support.bot import CNI, POLL, environment
+from tests.support.bot import CNI, DNS_LATER, POLL, environment
+from tests.support.rollouts import THREE, a_while, approve, fail_first, offer
 
 
 def stopped_midway_and_approved_again(bot):
@@ -63,3 +64,26 @@ def test_a_later_plan_that_installed_nothing_leaves_the_whole_way_back(bot, atte
     bot.press(first, "Roll back")
 
     assert (addon.version, bot.paths()["prod-a"][-1]) == (CNI[2], CNI[0])
+
+
+def test_a_plan_is_not_credited_with_what_a_later_one_installed(bot):
+    offer(bot, *THREE).outcomes = ["fail"]
+    card = approve(bot)
+    a_while(bot)
+    bot.press(card, "Cancel")
+    a_while(bot)
+
+    approve(bot)
+    a_while(bot, 3)
+
+    assert [(each.changed, each.buttons) for each in bot.view().plans] == [(3, (Button.ROLL_BACK,))]
+
+
+def test_a_plan_still_counts_a_cluster_that_has_since_moved_on(bot):
+    _, card = fail_first(bot)
+
+    bot.release("coredns", DNS_LATER)
+    approve(bot)
+    a_while(bot, 2)
+
+    assert [each.changed for each in bot.view(card).plans] == [1]

@@ -20,6 +20,7 @@ from tests.support.bot import (
     team,
     text_of,
 )
+from tests.support.rollouts import a_while, approve, degrade
 
 pytestmark = pytest.mark.slow
 
@@ -345,4 +346,45 @@ def test_a_rollback_that_expires(bot, snapshot):
     bot.tick(46 * DAY)
     snapshot.add("the upgrade's card, much later", upgrade)
 
+    snapshot.check()
+
+
+def test_a_block_during_a_rollout(bot, snapshot):
+    bot.cluster("prod-b")
+    offer(bot, approvals=2)
+    card = approve(bot, voters=(ANA, BEN))
+    bot.minutes(3)
+    bot.tick()
+    snapshot.add("the command", bot.say("rollback prod coredns"))
+    approve(bot)
+
+    bot.say(f"block coredns {DNS_NEXT} drops queries")
+    a_while(bot)
+
+    snapshot.add("the upgrade's thread", *thread(card))
+    snapshot.add("the rollback", bot.card, *thread(bot.card))
+    snapshot.check()
+
+
+def test_resume_in_a_later_environment(bot, snapshot):
+    bot.cluster("dev-a").addons["coredns"].outcomes = ["fail-degraded"]
+    bot.cluster("prod-a")
+    prod = environment("prod", after="dev", soak="2h")
+    bot.start(environments={"dev": environment("dev"), "prod": prod})
+    bot.release("coredns", DNS_NEXT)
+    for label in ("Approve prod", "Approve dev"):
+        bot.press(bot.card, label)
+    a_while(bot)
+
+    snapshot.add("dev has failed", bot.card)
+    snapshot.check()
+
+
+def test_status_after_an_upgrade_by_hand(bot, snapshot):
+    addon = offer(bot)
+    addon.version = DNS_NEXT
+    degrade(addon)
+    bot.tick(POLL)
+
+    snapshot.add("it is unhealthy", bot.say("status"))
     snapshot.check()

@@ -98,6 +98,10 @@ def _about_step(
         text = f"{step} failed on {change.name}: {explain(*run.reasons[-1:])}{now}."
         halted = "" if run.phase in OVER else " The rollout is halted."
         yield ThreadReply.about(ReplyKind.FAILED, attempt, text + halted, True, approvers)
+    elif cluster.state is ClusterState.UNHEALTHY and cluster.has_landed_unwatched:
+        now = f": it is {state_of(cluster.installed)}" if cluster.installed else ""
+        text = f"{step} has reached {change.name} after its plan stopped, and is not healthy{now}."
+        yield ThreadReply.about(ReplyKind.FAILED, attempt, text, True, approvers)
     elif run.slow and not run.is_unread:
         text = f"{step} is slow on {change.name}: over {span(SLOW_AFTER)}. Still following it."
         yield ThreadReply.about(ReplyKind.SLOW, attempt, text)
@@ -136,7 +140,7 @@ def _held_by_others(
     ill |= {entry.name for entry, state in view.by_hand.items() if state is ClusterState.UNHEALTHY}
     for reason in progress.waits:
         if reason.code in _HALTS_FROM_ELSEWHERE and progress.state is PlanState.HALTED:
-            remedy = "Resume goes on regardless, and Cancel ends it."
+            remedy = "Resume lifts this halt, and Cancel ends the rollout."
         elif reason.code in _ILL_ELSEWHERE and ill.intersection(reason.names):
             remedy = "It goes on once that is healthy again."
         else:

@@ -12,7 +12,6 @@ from bot.app.records.plans import cards_of, plans_of
 from bot.domain.audit import Action, card_event
 from bot.domain.errors import Refused
 from bot.domain.news.cards import Card, Entry, EntryStatus, Kind, Route
-from bot.domain.rollout import decisions
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.wording import moment
 
@@ -25,8 +24,8 @@ def skip(who: Authority, card_id: str) -> str:
         plans = {each.id: plans_of(who.ctx.store, each) for each in cards}
         if not cards:
             raise Refused(_CLOSED)
-        if any(decisions.can_cancel(plan) for own in plans.values() for plan in own):
-            raise Refused("A rollout on this card is running. Cancel it first.")
+        if any(plan.status is Status.APPROVED for own in plans.values() for plan in own):
+            raise Refused("A rollout on this card is running. Cancel it, and let it end first.")
         for each in cards:
             declined = declining(who.ctx.store, each.addon, _own_upgrades(each))
             writes = [*declined, *skipped(who, each, plans[each.id])]

@@ -254,14 +254,20 @@ class CardPlanner:
             slot.close(EntryStatus.LAPSED)
 
     def _announce(self, finding: TeamFinding, entry: Entry, for_trouble: bool = False) -> None:
+        asked_for = None  # A rollback that is the same way out, and may have votes.
         for slot in self._open(entry.cluster):
-            old = slot.entry
-            keeps = slot.card.kind is Kind.ROLLBACK or old.auto or self._has_begun(slot)
+            old, is_rollback = slot.entry, slot.card.kind is Kind.ROLLBACK
+            keeps = is_rollback or old.auto or self._has_begun(slot)
             if keeps and old.path and old.target != entry.target:
                 slot.entry = replace(old, pinned=True)
+            elif is_rollback and old.path and for_trouble:
+                asked_for = slot.card
             else:
                 slot.close(EntryStatus.SUPERSEDED)
-        self._place(finding, entry, for_trouble)
+        if not asked_for:
+            return self._place(finding, entry, for_trouble)
+        text = f"{entry.installed} is {entry.trouble}, and this rollback is the way off it."
+        return self._reply(asked_for, ReplyKind.UNAVAILABLE, entry.installed, text)
 
     def _place(self, finding: TeamFinding, entry: Entry, for_trouble: bool = False) -> None:
         news = (entry.trouble, entry.installed) if for_trouble else entry.target

@@ -86,9 +86,9 @@ class Canaries:
 
     def _is_ailing(self, change: Change) -> bool:
         run, state = self._plan.run(change), self._installed[change.cluster]
-        if not state or run.phase in IN_FLIGHT or state.version not in run.sent:
+        if not state or run.phase in IN_FLIGHT or state.version not in change.path:
             return False
-        return state.is_worse_than(run.started_ill)
+        return state.is_worse_than(run.started_ill if run.sent else change.ill_health)
 
 
 def _tails(change: Change) -> list[Path]:

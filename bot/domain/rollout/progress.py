@@ -80,8 +80,14 @@ class ClusterProgress:
     @property
     def changed(self) -> bool:
         """Whether something that was sent has been seen installed, now or earlier."""
-        run = self.run
-        return self.runs_what_was_sent or (run.seen is not None and run.seen.version in run.sent)
+        return self.runs_what_was_sent or self.run.took_effect
+
+    @property
+    def has_landed_unwatched(self) -> bool:
+        """It took a version after its run had stopped, so no bake has judged that."""
+        seen = self.run.seen and self.run.seen.version
+        is_new = self.installed is not None and self.installed.version != seen
+        return self.run.phase in OVER and is_new and self.runs_what_was_sent
 
 
 @dataclass(frozen=True)
@@ -97,6 +103,13 @@ class PlanProgress:
 
     def in_state(self, *states: ClusterState) -> list[ClusterProgress]:
         return [cluster for cluster in self.clusters if cluster.state in states]
+
+    @property
+    def unwell(self) -> list[ClusterProgress]:
+        """The clusters that it has harmed or, if it is a rollback, has not mended."""
+        states = {ClusterState.FAILED, ClusterState.UNHEALTHY}
+        states |= {ClusterState.STILL_ILL} if self.plan.rollback else set()
+        return [c for c in self.clusters if c.state in states or c.runs_what_an_alarm_failed]
 
 
 def progress_of(at: Situation, can_roll_back: Callable[[Change], bool]) -> PlanProgress:

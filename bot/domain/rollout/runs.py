@@ -74,6 +74,7 @@ class Run:
     sent: tuple[str, ...] = ()  # Each version that was asked for, and so may be installed.
     seen: AddonState | None = None  # At the last live read.
     seen_at: datetime | None = None  # When that was first seen, so a repeat writes nothing.
+    took_effect: bool = False  # Some live read has found one of `sent` installed.
     started_ill: AddonState | None = None  # The step fails only if it gets worse than this.
     failed: bool = False  # It stays set if the run is cancelled, since that must still be told.
     alarmed: bool = False  # An alarm failed the step, and no bake has passed since.
@@ -137,6 +138,7 @@ def from_first_release(change: Change, run: Run) -> Run:
         sent=change.path[: run.step + bool(asked)],
         seen=AddonState(change.target) if done else None,
         seen_at=run.ended_at if done else None,
+        took_effect=bool(run.step) or run.phase in (Phase.BAKING, Phase.DONE),
         failed=run.failed or run.phase is Phase.FAILED,
         reasons=(Reason(Code.STORED_TEXT, detail=run.note),) if run.note else (),
         note="",

@@ -90,6 +90,8 @@ def transition(change: Change, run: Run, event: RunEvent) -> Run:
     if event.seen and (event.seen != run.seen or phase):
         after = replace(after, seen=event.seen, seen_at=event.at)
     after = replace(_with_facts(change, run, after, event), phase=phase or run.phase)
+    if event.seen and event.seen.version in after.sent:
+        after = replace(after, took_effect=True)
     if after.phase is Phase.WAITING and after.is_unread:
         since = run.unread_since or event.at
         return replace(_without_step(after), unread_since=since, slow=event.at - since > SLOW_AFTER)

@@ -182,7 +182,7 @@ def _buttons(bundle: BundleView) -> Iterator[Block]:
     if any(entry.path and entry.route is Route.COMMANDS for entry in ours):
         yield button("Commands", ActionId.MENU, f"{Choice.COMMANDS} {card.id}")
     yield button("Details", ActionId.DETAILS, card.id)
-    if ours and not any(Button.CANCEL in p.buttons for view in bundle.cards for p in view.plans):
+    if ours and not any(view.is_running for view in bundle.cards):
         yield skip_button(card, "round")
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from bot.app.messages import CardView
 from bot.app.reports.briefing import Briefing
 from bot.domain.news.cards import Card, Entry, Route
-from bot.domain.rollout.progress import Button, ClusterState, PlanProgress, PlanState
+from bot.domain.rollout.progress import ClusterState, PlanProgress, PlanState
 from bot.domain.versions.addons import release_notes
 from bot.domain.versions.ordering import distance, sort_key
 from bot.domain.wording import count
@@ -137,7 +137,7 @@ def _card_buttons(view: CardView) -> Iterator[Block]:
     yield button("Details", ActionId.DETAILS, card.id)
     if not ours:
         return
-    if not any(Button.CANCEL in progress.buttons for progress in view.plans):
+    if not view.is_running:
         yield skip_button(card, "rollback" if all(map(card.is_rollback, ours)) else "version")
     menu = {"Commands": commands} if not by_hand and any(entry.path for entry in ours) else {}
     menu["Snooze for a day"] = f"{Choice.SNOOZE_DAY} {card.id}"

@@ -140,7 +140,7 @@ def _outcome(view: CardView, addon: str, reached: Sequence[_Reached]) -> str:
         return f"❔ {subject} is {on}; its health is not known now on {_names(unseen)}"
     if ClusterState.MOVED_ON in states:
         return f"{subject}{' or later' if subject != addon else ''} is {on.removeprefix('back ')}"
-    return f"✅ {subject} is {on}" if subject != addon else f"✅ {addon} is done {on}"
+    return f"✅ {subject} is {on}" if subject != addon or back else f"✅ {addon} is done {on}"
 
 
 def _in(reached: Sequence[_Reached], *states: ClusterState) -> list[_Reached]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from bot.app.explain import explain, health_of, waiting_word
+from bot.domain.fleet.health import AddonState
 from bot.domain.news.cards import Fate
 from bot.domain.rollout.plans import MOST_CLUSTERS
 from bot.domain.rollout.progress import ClusterProgress, ClusterState, PlanProgress, PlanState
@@ -135,6 +136,7 @@ def cluster_text(cluster: ClusterProgress, fates: Fates) -> str:
     ours = installed.version if installed and cluster.runs_what_was_sent else None
     fate = fates.get((change.cluster, ours)) if ours else None
     reasons = () if state in _SAY_NO_REASON else run.reasons
+    reasons = tuple(r for r in reasons if (r.code, r.version) != (Code.PIN_LEFT, ours))
     fate_is_a_reason = any(r.version == ours and _FATES.get(r.code) is fate for r in reasons)
     saying = _STEPS[run.phase] if state is ClusterState.RUNNING else SAYINGS[state]
     if state is ClusterState.HEALTHY and (fate or run.phase is not Phase.DONE):
@@ -170,6 +172,10 @@ def _installed(cluster: ClusterProgress) -> str:
         return ""
     if installed.healthy and cluster.runs_what_an_alarm_failed:
         return f"now on {code(installed.version)}"
+    return now_on(installed)
+
+
+def now_on(installed: AddonState) -> str:
     health = "healthy" if installed.healthy else escape(health_of(installed))
     return f"now on {code(installed.version)}, {health}"
 

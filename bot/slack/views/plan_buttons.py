@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from bot.app.explain import waiting_word
 from bot.domain.fleet.policy import Apply
 from bot.domain.rollout.plans import MOST_CLUSTERS, Plan
 from bot.domain.rollout.progress import Button, ClusterProgress, ClusterState, PlanProgress
+from bot.domain.rollout.reasons import SOAKS, Code
 from bot.domain.rollout.runs import ACTIVE, OVER
 from bot.domain.versions.addons import title
 from bot.domain.wording import count, some
@@ -12,6 +14,7 @@ from bot.slack.actions import ActionId
 from bot.slack.views.blocks import Block, button, confirmation, plain
 
 _LONGEST_QUESTION = 300
+_OUTLAST_RESUME = SOAKS | {Code.BLOCKED, Code.FROZEN, Code.WINDOW_CLOSED}
 
 
 def plan_buttons(progress: PlanProgress, suffix: str = "") -> list[Block]:
@@ -49,14 +52,16 @@ def _roll_back(progress: PlanProgress) -> Block:
 def _resume(progress: PlanProgress) -> Block:
     plan = progress.plan
     # Names go first where there is no room, since the versions and the counts matter more.
-    texts = (_what_resume_does(plan, progress.clusters, most) for most in (3, 1, 0))
+    texts = (_what_resume_does(progress, most) for most in (3, 1, 0))
     text = next((text for text in texts if len(text) <= _LONGEST_QUESTION), None)
-    text = text or _what_resume_does(plan, progress.clusters, 0)
+    text = text or _what_resume_does(progress, 0)
     question = confirmation(f"Resume {plan.environment}?", text, "Resume")
     return button("Resume", ActionId.RESUME, plan.id, confirm=question)
 
 
-def _what_resume_does(plan: Plan, clusters: Sequence[ClusterProgress], most_names: int) -> str:
+def _what_resume_does(progress: PlanProgress, most_names: int) -> str:
+    plan, clusters = progress.plan, progress.clusters
+
     def where(found: Sequence[ClusterProgress]) -> str:
         listed = some((each.change.name for each in found), most_names)
         return listed if most_names else count(len(found), "cluster")
@@ -73,7 +78,7 @@ def _what_resume_does(plan: Plan, clusters: Sequence[ClusterProgress], most_name
         each
         for each in clusters
         if each.run.phase in OVER and each.state is ClusterState.UNHEALTHY
-        if each.runs_what_was_sent and not plan.rollback
+        if each.installed and each.installed.version in each.change.path and not plan.rollback
     ]
     ends_round = any(each.run.phase in OVER and each.run.has_open_failure for each in clusters)
     begun = (*checked, *(each for each in clusters if each.run.phase in ACTIVE))
@@ -81,10 +86,12 @@ def _what_resume_does(plan: Plan, clusters: Sequence[ClusterProgress], most_name
     rest += [each for each in idle if not each.run.has_open_failure]
     then = "It goes on to install" if plan.rollback else "Only then does it install"
     after = then if failed or ailing else "It installs"
+    held = [reason for reason in progress.waits if reason.code in _OUTLAST_RESUME]
     sentences = (
         (checked or ailing) and f"It waits for {where([*ailing, *checked])} to be healthy.",
         again and f"It tries {what(again)} again on {where(again)}.",
         rest and f"{after} {title(plan.addon)} {what(rest)} on {where(rest)}.",
+        held and f"It is still {waiting_word(held)}.",
         plan.bundle and not ends_round and "The rest of the round follows.",
         plan.paused_by and f"Any unapproved rollback in {plan.environment} is called off.",
     )

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 
 from bot.app.answer.status import Health
 from bot.domain.fleet.controls import TeamScope
+from bot.domain.grouping import grouped
 from bot.domain.rollout.progress import PlanProgress
 from bot.domain.versions.addons import title
 from bot.domain.wording import ago, count, moment, some
 from bot.slack.views.blocks import View, ask_button, paragraphs
 from bot.slack.views.failures import failure_line
 from bot.slack.views.freshness import freshness
-from bot.slack.views.plan import plan_text
-from bot.slack.views.text import code, dotted, escape, lines, who
+from bot.slack.views.plan import now_on, plan_text
+from bot.slack.views.text import code, dotted, escape, lines, names, who
 
 
 def status_view(health: Health) -> View:
@@ -28,6 +29,7 @@ def status_view(health: Health) -> View:
         ),
         *_controls(health),
         *map(_rollout, health.rollouts),
+        *_ill_by_hand(health),
     ]
     return View(
         title=f"*eksbot has {count(problems, 'problem')}*" if problems else "*eksbot is working*",
@@ -42,6 +44,13 @@ def _rollout(progress: PlanProgress) -> str:
     way = "rollback to" if plan.rollback else "to"
     subject = f"*{escape(title(plan.addon))}* {way} {some(map(code, plan.targets))}"
     return lines(f"{subject} for {escape(plan.team)}", plan_text(progress, {}))
+
+
+def _ill_by_hand(health: Health) -> Iterator[str]:
+    alike = grouped(health.ill_by_hand, lambda each: (each[1].name, each[1].state))
+    for (addon, state), found in alike.items():
+        where = names(cluster for cluster, _ in found)
+        yield dotted(f"🔴 *{escape(title(addon))}* is not healthy on {where}", now_on(state))
 
 
 def _controls(health: Health) -> Iterator[str]:

@@ -33,7 +33,7 @@ def progress(its_run, polled, error=None, of=None, **controls):
     return progress_of(at, lambda _: True)
 
 
-DONE = run(Phase.DONE, NEW)
+DONE = run(Phase.DONE, NEW, took_effect=True)
 GIVEN_UP = run(Phase.CANCELLED, denied(NEW), failed=True)
 
 CASES = {

@@ -60,6 +60,13 @@ def test_what_was_sent_is_remembered_however_the_run_ends():
     assert after(Trigger.SENT, RunEvent(Trigger.FAILED, NOW, refused=True)).sent == ()
 
 
+@pytest.mark.parametrize(("seen", "took_effect"), [([OLD], False), ([NEW, OLD], True)])
+def test_that_a_step_took_effect_is_remembered_whatever_is_seen_later(seen, took_effect):
+    looks = [RunEvent(Trigger.HELD, NOW, seen=AddonState(version)) for version in seen]
+
+    assert after(Trigger.SENT, *looks, CANCEL).took_effect is took_effect
+
+
 def test_each_step_of_a_path_is_sent_and_baked_in_turn():
     first = (Trigger.SENT, Trigger.ACCEPTED, Trigger.LANDED, Trigger.STEADY, Trigger.STEP_PASSED)
 

@@ -1,0 +1,60 @@
+"""`/eks status` keeps each cluster that a card shows as unwell, and names it once."""
+
+from bot.app.answer.status import ask_status
+from tests.support.bot import DNS_LATER, DNS_NEXT, environment, team
+from tests.support.rollouts import a_while, approve, degrade, fail_first, heal, in_status, offer
+
+
+def test_a_failure_that_a_rollback_did_not_mend_stays_until_it_heals(bot):
+    addon, card = fail_first(bot)
+    bot.press(card, "Roll back")
+    approve(bot)
+    bot.minutes(3)
+    degrade(addon)
+    a_while(bot, 2)
+    assert in_status(bot) == {"prod-a": "still_ill"}
+
+    heal(addon)
+    a_while(bot)
+    assert in_status(bot) == {}
+
+
+def test_an_upgrade_by_hand_stays_until_it_heals(bot):
+    addon = offer(bot)
+    addon.version = DNS_NEXT
+    degrade(addon)
+    a_while(bot)
+    assert in_status(bot) == {"prod-a": "unhealthy by hand"}
+
+    heal(addon)
+    a_while(bot)
+    assert in_status(bot) == {}
+
+
+def test_the_card_of_a_team_that_only_watches_adds_no_line_to_a_failure(bot):
+    bot.cluster("prod-a").addons["coredns"].outcomes = ["fail-degraded"]
+    teams = {"platform": team(), "watch": {"channel": "CWATCH", "digest": "off"}}
+    bot.start(environments={"prod": environment("prod")}, teams=teams)
+    bot.release("coredns", DNS_NEXT)
+
+    approve(bot)
+    a_while(bot)
+
+    assert in_status(bot) == {"prod-a": "failed"}
+
+
+def test_an_update_that_fails_is_not_held_against_the_upgrade_before_it(bot):
+    addon = offer(bot)
+    approve(bot)
+    a_while(bot)
+    bot.release("coredns", DNS_LATER)
+    addon.outcomes = ["fail"]
+
+    approve(bot)
+    a_while(bot)
+
+    health = ask_status(bot.deployment.wiring().ctx)
+    assert ([each.plan.targets for each in health.rollouts], health.ill_by_hand) == (
+        [[DNS_LATER]],
+        (),
+    )
