@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tests.support.bot import DNS, DNS_NEXT, POLL, environment, text_of
+from tests.support.rollouts import degrade
 
 pytestmark = pytest.mark.slow
 
@@ -73,4 +74,23 @@ def test_pull_request_that_github_holds_up(bot, snapshot, fault):
     bot.press(bot.card, "Approve prod")
 
     snapshot.add("the card", bot.card)
+    snapshot.check()
+
+
+def test_pull_request_that_is_applied_after_a_cancel(bot, snapshot):
+    offer(bot)
+    bot.press(bot.card, "Approve prod")
+    bot.github.merge(1)
+    bot.minutes(3)
+    bot.press(bot.card, "Cancel")
+    bot.minutes(3)
+    snapshot.add("merged and cancelled", bot.card)
+
+    addon = bot.eks.clusters[1].addons["coredns"]
+    addon.version = DNS_NEXT
+    degrade(addon)
+    for _ in range(2):
+        bot.tick(POLL)
+    snapshot.add("it lands unhealthy", bot.card, *bot.card.replies)
+
     snapshot.check()

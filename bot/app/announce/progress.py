@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from bot.app.explain import explain, state_of
+from bot.app.explain import explain, health_of, state_of
 from bot.app.messages import CardView
 from bot.app.risk_text import briefing_text
 from bot.domain.grouping import grouped
@@ -99,7 +99,7 @@ def _about_step(
         halted = "" if run.phase in OVER else " The rollout is halted."
         yield ThreadReply.about(ReplyKind.FAILED, attempt, text + halted, True, approvers)
     elif cluster.state is ClusterState.UNHEALTHY and cluster.has_landed_unwatched:
-        now = f": it is {state_of(cluster.installed)}" if cluster.installed else ""
+        now = f": {health_of(cluster.installed)}" if cluster.installed else ""
         text = f"{step} has reached {change.name} after its plan stopped, and is not healthy{now}."
         yield ThreadReply.about(ReplyKind.FAILED, attempt, text, True, approvers)
     elif run.slow and not run.is_unread:
