@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.bot import DAY, DNS, DNS_LATER, DNS_NEXT
-from tests.support.rollouts import THREE, a_while, approve, offer
+from tests.support.bot import DAY, DNS, DNS_LATER, DNS_NEXT, environment
+from tests.support.rollouts import THREE, a_while, approve, degrade, offer
 
 
 @pytest.fixture
@@ -49,10 +49,14 @@ def test_it_leaves_out_the_clusters_that_the_upgrade_has_not_reached(bot, canary
     assert bot.paths() == {"prod-a": (DNS_LATER, DNS_NEXT)}
 
 
-def test_it_offers_nothing_for_a_failure_that_installed_nothing(bot, canary):
+@pytest.mark.parametrize("cancelled", [False, True])
+def test_it_offers_nothing_for_a_failure_that_installed_nothing(bot, canary, cancelled):
     canary.outcomes = ["fail"]
     card = approve(bot)
     a_while(bot)
+    if cancelled:
+        bot.press(card, "Cancel")
+        a_while(bot)
 
     bot.say("rollback prod coredns")
 
@@ -74,3 +78,33 @@ def test_an_upgrade_that_is_only_approved_does_not_stand_in_the_way(bot, canary)
     bot.say("rollback prod coredns")
 
     assert bot.paths() == dict.fromkeys(THREE, (DNS_NEXT, DNS))
+
+
+def test_it_takes_back_a_failed_cluster_although_dev_is_a_version_ahead(bot):
+    bot.cluster("dev-a")
+    prod = bot.cluster("prod-a").addons["coredns"]
+    bot.start(environments={"dev": environment("dev"), "prod": environment("prod")})
+    bot.release("coredns", DNS_NEXT)
+    first = bot.card
+    bot.press(first, "Approve dev")
+    a_while(bot)
+    bot.release("coredns", DNS_LATER)
+    bot.press(bot.card, "Approve dev")
+    a_while(bot)
+    prod.outcomes = ["fail-degraded"]
+    bot.press(first, "Approve prod")
+    a_while(bot)
+    assert bot.states(first)["prod-a"] == "failed"
+
+    bot.say("rollback all coredns")
+
+    assert bot.paths().get("prod-a") == (DNS_NEXT, DNS)
+
+
+def test_it_takes_back_the_ill_although_one_has_gone_ahead_by_hand(bot, canary):
+    degrade(bot.eks.clusters[1].addons["coredns"])
+    is_upgraded_by_hand(bot, canary)
+
+    bot.say("rollback prod coredns")
+
+    assert bot.paths() == {"prod-a": (DNS_LATER, DNS_NEXT), "prod-b": (DNS_NEXT, DNS)}

@@ -22,7 +22,7 @@ from bot.domain.news.cards import Card, Entry, Kind, TeamFinding
 from bot.domain.rollout.applied import Applied
 from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.recovery import would_be_ended_by
-from bot.domain.rollout.rollback import not_reached, way_back
+from bot.domain.rollout.rollback import is_in_doubt, not_reached, way_back
 from bot.domain.wording import some
 
 
@@ -88,7 +88,7 @@ class _Request:
             if sent is not None and found.installed not in sent[arn]:
                 why = f"it runs {found.installed}, which this plan did not install"
                 result.leave_out(found.cluster.name, why)
-            elif arn in unreached:
+            elif arn in unreached and not is_in_doubt(found, last):
                 why = f"it runs {found.installed}, as before the upgrade to {unreached[arn]}"
                 result.leave_out(found.cluster.name, why)
             elif not way.target:
@@ -109,10 +109,9 @@ class _Request:
     def _not_reached(
         self, plans: Sequence[Plan], findings: Mapping[str, TeamFinding]
     ) -> dict[str, str]:
-        installed = {arn: finding.installed for arn, finding in findings.items()}
         topic = (self.team.name, self.addon)
         cards = (c for c in readable(self.who.ctx.store, Card) if (c.team, c.addon) == topic)
-        return {arn: to for c in cards for arn, to in not_reached(c, plans, installed).items()}
+        return {arn: to for c in cards for arn, to in not_reached(c, plans, findings).items()}
 
     def _pauses(self, plans: Sequence[Plan], entries: Sequence[Entry]) -> Iterator[Write]:
         """The team's rollouts and offers that the rollback would end, here and further on."""

@@ -28,21 +28,39 @@ def way_back(finding: TeamFinding, last: Applied | None) -> WayBack:
     return WayBack(lower[-1] if lower else None, ran_before)
 
 
-def not_reached(card: Card, plans: Iterable[Plan], installed: Mapping[str, str]) -> dict[str, str]:
+def not_reached(
+    card: Card, plans: Iterable[Plan], findings: Mapping[str, TeamFinding]
+) -> dict[str, str]:
     """Of these clusters, those that a card's upgrade has yet to change, with their targets.
 
     Empty unless it has begun on one of them. Then it is the upgrade to undo, and rolling back the
     rest would take away an earlier one, which nobody doubts.
     """
+    installed = {cluster: finding.installed for cluster, finding in findings.items()}
     entries = [e for e in card.entries if e.cluster in installed and not card.is_rollback(e)]
     upgrades = (plan for plan in plans if plan.card == card.id and not plan.rollback)
     runs = [(p, c.cluster, p.run(c)) for p in upgrades for c in p.changes if c.cluster in installed]
     changed = {entry.cluster for entry in entries if installed[entry.cluster] == entry.goal}
     changed |= {cluster for _, cluster, run in runs if installed[cluster] in run.sent}
-    if not changed and not any(plan.is_live and run.sent for plan, _, run in runs):
+    running = any(plan.is_live and run.sent for plan, _, run in runs)
+    harmed = any(run.has_open_failure and findings[c].addon.state.ill for _, c, run in runs)
+    if not (changed or running or harmed):
         return {}
     left = (e for e in entries if e.cluster not in changed and e.installed == installed[e.cluster])
     return {entry.cluster: entry.goal for entry in left if entry.goal}
+
+
+def is_in_doubt(finding: TeamFinding, last: Applied | None) -> bool:
+    """Whether the version that a cluster runs has gone wrong, whatever is rolled out after it."""
+    state = finding.addon.state
+    if finding.trouble:
+        return True
+    if not last or last.addon_arn != finding.addon.arn:
+        return state.ill
+    if finding.installed in last.sent:
+        return not last.succeeded or state.is_worse_than(last.started_ill)
+    # An update that failed without installing anything says nothing against the old version.
+    return state.ill and (last.succeeded or finding.installed != last.before)
 
 
 def _ran_before(finding: TeamFinding, last: Applied | None) -> str | None:
