@@ -5,7 +5,7 @@ import pytest
 from bot.domain.audit import Action
 from bot.domain.news.cards import EntryStatus
 from bot.domain.rollout.reasons import Code
-from tests.support.bot import ANA, BEN, DNS, DNS_LATER, DNS_NEXT, POLL, buttons, environment
+from tests.support.bot import ANA, BEN, DNS, DNS_LATER, DNS_NEXT, MINORS, POLL, buttons, environment
 from tests.support.rollouts import THREE, a_while, approve, fail_first, offer, started
 
 
@@ -169,3 +169,80 @@ def test_a_cancelled_rollback_cannot_be_skipped_until_its_step_has_ended(bot):
     a_while(bot)
     bot.press(rollback, "Skip")
     assert len(bot.audit(Action.SKIP)) == 1
+
+
+def on_offer(bot):
+    return [bot.paths(card) for card in bot.cards() if bot.offers(card)]
+
+
+def test_a_blocked_version_keeps_a_card_when_resume_calls_off_the_rollback(bot):
+    offer(bot, *THREE[:2])
+    card = approve(bot)
+    bot.press(card, "Roll back")
+    a_while(bot)
+    bot.say(f"block coredns {DNS_NEXT} drops queries", BEN)
+    bot.tick(POLL)
+
+    bot.press(card, "Resume")
+    a_while(bot, 2)
+
+    assert any("prod-a" in each for each in on_offer(bot))
+
+
+def test_a_blocked_version_is_offered_another_way_off_when_the_first_is_withdrawn(bot):
+    older = "v1.11.4-eksbuild.1"
+    bot.eks.release("coredns", older, MINORS)
+    offer(bot)
+    card = approve(bot)
+    a_while(bot)
+    bot.press(card, "Roll back")
+    bot.say(f"block coredns {DNS_NEXT} drops queries", BEN)
+    bot.tick(POLL)
+
+    bot.eks.withdraw("coredns", DNS)
+    a_while(bot, 2)
+
+    assert on_offer(bot) == [{"prod-a": (DNS_NEXT, older)}]
+
+
+def test_a_block_keeps_the_vote_on_the_rollback_that_a_withdrawal_offered(bot):
+    offer(bot, approvals=2)
+    approve(bot, voters=(ANA, BEN))
+    a_while(bot)
+    bot.eks.withdraw("coredns", DNS_NEXT)
+    a_while(bot)
+    assert bot.paths() == {"prod-a": (DNS_NEXT, DNS)}
+    rollback = approve(bot)
+
+    bot.say(f"block coredns {DNS_NEXT} drops queries", BEN)
+    bot.tick(POLL)
+    bot.press(bot.card, "Approve", BEN)
+
+    assert (bot.card is rollback, bot.updates[-1]) == (True, ("prod-a", DNS))
+
+
+def test_a_rollback_from_update_failed_whose_request_was_lost_is_sent_again(bot):
+    addon = offer(bot)
+    card = approve(bot)
+    a_while(bot)
+    bot.press(card, "Roll back")
+    addon.status = "UPDATE_FAILED"
+    bot.eks.fail("UpdateAddon", "500", times=5)
+    approve(bot)
+    a_while(bot, 2)
+
+    assert bot.updates[-1] == ("prod-a", DNS)
+
+
+def test_a_withdrawal_reaches_the_channel_once_although_a_rollback_is_open(bot):
+    offer(bot)
+    card = approve(bot)
+    a_while(bot)
+    bot.press(card, "Roll back")
+    rollback = bot.card
+
+    bot.eks.withdraw("coredns", DNS_NEXT)
+    a_while(bot, 3)
+
+    assert bot.card is rollback
+    assert [reply.broadcast for reply in rollback.replies] == [True]

@@ -121,10 +121,11 @@ class CardPlanner:
             following or finding.fate_of(announcement.last or "")
         )
         untold = target and not (announcement.has_target(target) or fell_back or finding.rolls_back)
+        way_off = None
         if first_seen and arn not in self._by_cluster:
             self._join_peers(finding)
         elif finding.trouble and not announcement.has_trouble_of(finding):
-            self._announce(finding, Entry.of(finding, target), for_trouble=True)
+            way_off = self._announce_trouble(finding)
         elif untold and finding.watched and not finding.for_digest:
             self._announce(finding, Entry.of(finding, target))
         elif following and following.entry.target != target:
@@ -142,7 +143,11 @@ class CardPlanner:
             self._place(finding, Entry.of(finding, auto, pinned=True))
         # What is left to the digest becomes news if its verdict rises.
         shown = any(slot.entry.target == target for slot in self._open(arn))
-        self._by_cluster[arn] = announcement.after(finding, shown or not finding.for_digest)
+        told = announcement.after(finding, shown or not finding.for_digest)
+        # A rollback can be called off, and the trouble then needs a card of its own.
+        if way_off and way_off.kind is Kind.ROLLBACK:
+            told = replace(told, trouble=None)
+        self._by_cluster[arn] = told
 
     def _join_peers(self, finding: TeamFinding) -> None:
         """A new cluster shares its peers' pin, which cannot move until it is approved too."""
@@ -172,8 +177,10 @@ class CardPlanner:
         done = (s for s in self._slots.get(cluster, ()) if s.entry.standing is EntryStatus.DONE)
         return next((slot for slot in done if slot.entry.fell_from == version), None)
 
-    def _reply(self, card: Card, kind: ReplyKind, subject: str | None, text: str) -> None:
-        reply = ThreadReply.about(kind, subject, text)
+    def _reply(
+        self, card: Card, kind: ReplyKind, subject: str | None, text: str, broadcast: bool = False
+    ) -> None:
+        reply = ThreadReply.about(kind, subject, text, broadcast)
         self._replies.setdefault(card.id, {})[reply.key] = reply
 
     def _has_begun(self, slot: _Slot) -> bool:
@@ -253,21 +260,32 @@ class CardPlanner:
         if not (new or fell_from or finding.trouble):
             slot.close(EntryStatus.LAPSED)
 
-    def _announce(self, finding: TeamFinding, entry: Entry, for_trouble: bool = False) -> None:
-        asked_for = None  # A rollback that is the same way out, and may have votes.
-        for slot in self._open(entry.cluster):
-            old, is_rollback = slot.entry, slot.card.kind is Kind.ROLLBACK
-            keeps = is_rollback or old.auto or self._has_begun(slot)
+    def _announce_trouble(self, finding: TeamFinding) -> Card | None:
+        """An open rollback that is the same way out stays, with its votes, and is returned."""
+        entry = Entry.of(finding, finding.advice.target)
+        alike = (s for s in self._open(entry.cluster) if s.entry.target == entry.target)
+        kept = next((s for s in alike if s.card.is_rollback(s.entry) and s.entry.path), None)
+        self._make_way(entry, kept)
+        if not kept:
+            self._place(finding, entry, for_trouble=True)
+            return None
+        text = f"{entry.installed} is {entry.trouble}, and this rollback is the way off it."
+        self._reply(kept.card, ReplyKind.UNAVAILABLE, entry.installed, text, broadcast=True)
+        return kept.card
+
+    def _announce(self, finding: TeamFinding, entry: Entry) -> None:
+        self._make_way(entry)
+        self._place(finding, entry)
+
+    def _make_way(self, entry: Entry, kept: _Slot | None = None) -> None:
+        """Closes the cluster's other entries, but for those that someone may still act on."""
+        for slot in (s for s in self._open(entry.cluster) if s is not kept):
+            old = slot.entry
+            keeps = slot.card.kind is Kind.ROLLBACK or old.auto or self._has_begun(slot)
             if keeps and old.path and old.target != entry.target:
                 slot.entry = replace(old, pinned=True)
-            elif is_rollback and old.path and for_trouble:
-                asked_for = slot.card
             else:
                 slot.close(EntryStatus.SUPERSEDED)
-        if not asked_for:
-            return self._place(finding, entry, for_trouble)
-        text = f"{entry.installed} is {entry.trouble}, and this rollback is the way off it."
-        return self._reply(asked_for, ReplyKind.UNAVAILABLE, entry.installed, text)
 
     def _place(self, finding: TeamFinding, entry: Entry, for_trouble: bool = False) -> None:
         news = (entry.trouble, entry.installed) if for_trouble else entry.target

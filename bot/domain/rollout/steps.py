@@ -142,8 +142,9 @@ def after_lost_reply(
         return RunEvent(Trigger.LANDED, at.now, seen=seen)
     if seen.busy or (run.lease_until and at.now < run.lease_until):
         return RunEvent(Trigger.HELD, at.now, run.reasons, seen)
-    # Only an update leaves this status, and the gates saw none before ours was sent.
-    is_new = not run.attempt and seen.is_worse_than(run.may_start_ill(change))
+    # Only an update leaves this status, and only a retry or a rollback may start from it unseen.
+    gated = not run.attempt and not at.plan.rollback
+    is_new = gated and seen.is_worse_than(run.may_start_ill(change))
     if seen.update_failed and is_new and seen.version == change.before(run.step):
         reason = Reason(Code.UPDATE_FAILED, names=seen.issues, detail=UpdateStatus.FAILED)
         return RunEvent(Trigger.FAILED, at.now, (reason,), seen)
