@@ -41,6 +41,8 @@ class VersionHalt(Struct, frozen=True):
         moved_past = len(self.clusters) > 1 and self.is_below(version)
         if addon != self.addon or not (version in self.versions or moved_past):
             return self
+        if cluster not in self.clusters:
+            return self
         if version in self.versions[1:]:  # It says nothing for the step on the way that failed.
             return replace(self, versions=self.versions[:1])
         return replace(self, clusters=tuple(each for each in self.clusters if each != cluster))

@@ -42,7 +42,9 @@ class Canaries:
 
     def vouching(self, change: Change) -> Change | None:
         """The cluster whose health lets this one follow. Polls are too far apart to rely on."""
-        return None if change.cluster in self._ailing else self._proven.get((change.target,))
+        if change.cluster in self._ailing:
+            return None
+        return next((self._proven[path] for path in _tails(change) if path in self._proven), None)
 
     def alarm_scopes(self, change: Change) -> list[Scope]:
         """Its own, and that of each cluster that still runs a step which an alarm failed there."""
@@ -86,9 +88,7 @@ class Canaries:
 
     def _is_ailing(self, change: Change) -> bool:
         run, state = self._plan.run(change), self._installed[change.cluster]
-        if not state or run.phase in IN_FLIGHT or state.version not in change.path:
-            return False
-        return state.is_worse_than(run.started_ill if run.sent else change.ill_health)
+        return state is not None and run.phase not in IN_FLIGHT and run.is_ailing(change, state)
 
 
 def _tails(change: Change) -> list[Path]:

@@ -85,9 +85,9 @@ class ClusterProgress:
     @property
     def has_landed_unwatched(self) -> bool:
         """It took a version after its run had stopped, so no bake has judged that."""
-        seen = self.run.seen and self.run.seen.version
-        is_new = self.installed is not None and self.installed.version != seen
-        return self.run.phase in OVER and is_new and self.runs_what_was_sent
+        run, version = self.run, self.installed and self.installed.version
+        is_new = version in run.sent[run.step :] and version != (run.seen and run.seen.version)
+        return is_new and run.phase in OVER - {Phase.DONE}
 
 
 @dataclass(frozen=True)
@@ -192,7 +192,8 @@ def _cluster_state(
     if rolled_back and not ours:
         return ClusterState.ROLLED_BACK
     stuck_on_failure = run.has_open_failure and installed.version == change.before(run.step)
-    if (ours or stuck_on_failure) and installed.is_worse_than(run.started_ill):
+    is_worse = installed.is_worse_than(run.started_ill)
+    if run.is_ailing(change, installed) or (stuck_on_failure and is_worse):
         return ClusterState.UNHEALTHY
     if rolled_back:
         return ClusterState.ROLLING_BACK

@@ -109,6 +109,11 @@ class Run:
         """The ill health that its step may start from."""
         return self.started_ill if self.step else change.ill_health
 
+    def is_ailing(self, change: Change, installed: AddonState) -> bool:
+        """It runs one of the plan's versions, whoever installed it, and is the worse for it."""
+        before = self.started_ill if self.sent else change.ill_health
+        return installed.version in change.path and installed.is_worse_than(before)
+
     def failed_unseen(self, change: Change) -> bool:
         """No outcome of its last request was seen, and the add-on has been worse since."""
         if self.failed or not self.seen or not (asked := self.sent[self.step :]):

@@ -82,11 +82,14 @@ def test_what_is_left_of_a_halt_once_its_clusters_run_well(addon, version, left)
     assert [halt.clusters for halt in controls.setbacks] == left
 
 
-@pytest.mark.parametrize(("passed", "left"), [("v1.2.0", []), ("v1.3.0", [("v1.2.0",)])])
-def test_a_step_that_failed_on_the_way_is_not_cleared_by_the_target(passed, left):
+@pytest.mark.parametrize(
+    ("cluster", "passed", "left"),
+    [("a", "v1.2.0", []), ("a", "v1.3.0", [("v1.2.0",)]), ("b", "v1.3.0", [("v1.2.0", "v1.3.0")])],
+)
+def test_a_step_that_failed_on_the_way_is_not_cleared_by_the_target(cluster, passed, left):
     halt = VersionHalt("p", "vpc-cni", ("v1.2.0", "v1.3.0"), ("a",), "prod", False, NOW)
 
-    controls = Controls(setbacks=(halt,)).after_success("vpc-cni", passed, "a")
+    controls = Controls(setbacks=(halt,)).after_success("vpc-cni", passed, cluster)
 
     assert [halt.versions for halt in controls.setbacks] == left
 

@@ -1,0 +1,101 @@
+"""Upgrades that take several steps, when something goes wrong on one of them."""
+
+import pytest
+
+from tests.support.bot import CNI, MINORS, buttons, environment, team
+from tests.support.rollouts import THREE, a_while, approve, degrade, in_status, started
+
+
+def two_steps(bot, *names):
+    addons = [bot.cluster(name).addons["vpc-cni"] for name in names]
+    bot.start(environments={"prod": environment("prod")})
+    bot.release("vpc-cni", CNI[1], CNI[2])
+    return addons[0]
+
+
+def broadcasts(card):
+    return [reply for reply in card.replies if reply.broadcast]
+
+
+def put_back_a_step(bot, card, addon):
+    addon.version = CNI[1]
+    degrade(addon)
+
+
+def fail_half_way_back(bot, card, addon):
+    bot.press(card, "Roll back")
+    addon.outcomes = ["fail-degraded"]
+    approve(bot)
+
+
+@pytest.mark.parametrize("go_down", [put_back_a_step, fail_half_way_back])
+def test_a_cluster_that_comes_down_to_a_step_is_not_said_to_have_landed_late(bot, go_down):
+    addon = two_steps(bot, "prod-a")
+    card = approve(bot)
+    a_while(bot, 3)
+    before = broadcasts(card)
+
+    go_down(bot, card, addon)
+    a_while(bot, 2)
+
+    assert (addon.version, broadcasts(card)) == (CNI[1], before)
+
+
+def test_a_cluster_that_is_ill_on_a_step_taken_by_hand_holds_the_rest_and_is_told_of(bot):
+    addon = two_steps(bot, *THREE[:2])
+    bot.say("freeze prod 1d lunch")
+    card = approve(bot)
+    addon.version = CNI[1]
+    degrade(addon)
+    a_while(bot)
+
+    bot.say("unfreeze prod")
+    a_while(bot, 3)
+
+    assert bot.states() == in_status(bot) == {"prod-a": "unhealthy", "prod-b": "waiting"}
+    assert (started(bot), len(broadcasts(card))) == ([], 1)
+
+
+def test_the_canary_of_a_longer_path_is_read_again(bot):
+    bot.eks.release("vpc-cni", CNI[1], MINORS)
+    bot.cluster("prod-a", addons={"vpc-cni": CNI[1]})
+    canary = bot.cluster("prod-b").addons["vpc-cni"]
+    bot.cluster("prod-c")
+    bot.start(environments={"prod": environment("prod")})
+    bot.release("vpc-cni", CNI[2])
+    approve(bot)
+    while ("prod-b", CNI[2]) not in bot.updates:
+        bot.minutes(3)
+    bot.say("freeze prod 1d lunch")
+    a_while(bot)
+    assert bot.states() == {"prod-a": "healthy", "prod-b": "healthy", "prod-c": "waiting"}
+
+    degrade(canary)
+    bot.say("unfreeze prod")
+    bot.minutes(3)
+
+    assert "prod-c" not in started(bot)
+
+
+def test_another_clusters_success_does_not_lift_the_halt_on_the_target(bot):
+    failing = bot.cluster("prod-a", {"team": "one"}).addons["vpc-cni"]
+    bot.cluster("prod-b", {"team": "two"}, addons={"vpc-cni": CNI[1]})
+    bot.cluster("dev-a", {"team": "two"}, addons={"vpc-cni": CNI[1]})
+    bot.eks.release("vpc-cni", CNI[1], MINORS)
+    teams = {
+        "one": team(match={"tags": {"team": "one"}}),
+        "two": team("CTWO", match={"tags": {"team": "two"}}),
+    }
+    bot.start(environments={"dev": environment("dev"), "prod": environment("prod")}, teams=teams)
+    bot.release("vpc-cni", CNI[2])
+    two = bot.cards("CTWO")[-1]
+    failing.outcomes = ["fail-degraded"]
+    approve(bot)
+    bot.press(two, "Approve prod")
+    a_while(bot)
+    assert (started(bot), "Resume" in buttons(two)) == (["prod-a"], True)
+
+    bot.press(two, "Approve dev")
+    a_while(bot, 2)
+
+    assert started(bot) == ["prod-a", "dev-a"]
