@@ -246,3 +246,36 @@ def test_a_withdrawal_reaches_the_channel_once_although_a_rollback_is_open(bot):
 
     assert bot.card is rollback
     assert [reply.broadcast for reply in rollback.replies] == [True]
+
+
+def test_a_way_forward_can_be_asked_for_beside_the_rollback_of_a_blocked_version(bot):
+    next_minor = "v1.13.1-eksbuild.1"
+    offer(bot, track="patch")
+    card = approve(bot)
+    a_while(bot)
+    bot.release("coredns", next_minor)
+    bot.press(card, "Roll back")
+    bot.say(f"block coredns {DNS_NEXT} drops queries", BEN)
+    a_while(bot)
+
+    bot.say(f"upgrade prod coredns {next_minor}")
+    a_while(bot)
+
+    assert {"prod-a": (DNS_NEXT, next_minor)} in on_offer(bot)
+
+
+def test_a_rollback_outlasts_a_short_block_of_its_target(bot):
+    offer(bot)
+    card = approve(bot)
+    a_while(bot)
+    bot.press(card, "Roll back")
+    rollback = bot.card
+
+    for command in (f"block coredns {DNS_NEXT} bad", f"block coredns {DNS} bad too"):
+        bot.say(command, BEN)
+        bot.tick()
+    bot.say(f"unblock coredns {DNS}", BEN)
+    bot.tick()
+
+    assert bot.card is rollback
+    assert on_offer(bot) == [{"prod-a": (DNS_NEXT, DNS)}]

@@ -263,8 +263,12 @@ class CardPlanner:
     def _announce_trouble(self, finding: TeamFinding) -> Card | None:
         """An open rollback that is the same way out stays, with its votes, and is returned."""
         entry = Entry.of(finding, finding.advice.target)
-        alike = (s for s in self._open(entry.cluster) if s.entry.target == entry.target)
-        kept = next((s for s in alike if s.card.is_rollback(s.entry) and s.entry.path), None)
+        rollbacks = [s for s in self._open(entry.cluster) if s.card.is_rollback(s.entry)]
+        kept = next((s for s in rollbacks if s.entry.path and s.entry.target == entry.target), None)
+        key = ReplyKind.UNAVAILABLE.key(entry.installed)
+        for slot in (s for s in rollbacks if s.card.kind is Kind.ROLLBACK and key in s.card.said):
+            if slot is kept or not entry.target:
+                return slot.card  # Its thread has been told, and no other way out has come.
         self._make_way(entry, kept)
         if not kept:
             self._place(finding, entry, for_trouble=True)

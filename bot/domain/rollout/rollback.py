@@ -60,7 +60,8 @@ def is_in_doubt(finding: TeamFinding, last: Applied | None) -> bool:
     if finding.installed in last.sent:
         return not last.succeeded or state.is_worse_than(last.started_ill)
     # An update that failed without installing anything says nothing against the old version.
-    return state.ill and (last.succeeded or finding.installed != last.before)
+    left_by_update = state.update_failed and finding.installed == last.before
+    return state.ill and not (left_by_update and not last.started_ill)
 
 
 def _ran_before(finding: TeamFinding, last: Applied | None) -> str | None:

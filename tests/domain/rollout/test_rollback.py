@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from bot.domain.fleet.clusters import PastVersion
+from bot.domain.fleet.health import AddonState
 from bot.domain.news.cards import TeamFinding
 from bot.domain.rollout.applied import Applied
 from bot.domain.rollout.rollback import WayBack, is_in_doubt, way_back
@@ -49,6 +50,7 @@ def test_a_rollback_goes_to_what_ran_before_or_the_nearest_below(past, last, blo
 
 
 ILL, PASSED = denied(INSTALLED), replace(ours(SECOND), succeeded=True)
+FAILED = AddonState(INSTALLED, "UPDATE_FAILED", ("ConfigurationConflict",))
 
 # What it runs; our own record; what is blocked; whether that version is in doubt.
 DOUBTS = {
@@ -59,7 +61,9 @@ DOUBTS = {
     "ill since its upgrade": (ILL, PASSED, [], True),
     "as ill as before its upgrade": (ILL, replace(PASSED, started_ill=denied(SECOND)), [], False),
     "ill, with no record": (ILL, None, [], True),
-    "ill from a later update that installed nothing": (ILL, LATER_ATTEMPT, [], False),
+    "left failed by a later update that installed nothing": (FAILED, LATER_ATTEMPT, [], False),
+    "ill before that update": (FAILED, replace(LATER_ATTEMPT, started_ill=ILL), [], True),
+    "ill in its own right since": (ILL, LATER_ATTEMPT, [], True),
 }
 
 
