@@ -56,10 +56,11 @@ def test_a_cluster_that_is_ill_on_a_step_taken_by_hand_holds_the_rest_and_is_tol
     assert (started(bot), len(broadcasts(card))) == ([], 1)
 
 
-def test_the_canary_of_a_longer_path_is_read_again(bot):
+@pytest.mark.parametrize("canary", [0, 1], ids=["of the last step", "of the whole path"])
+def test_each_canary_is_read_again(bot, canary):
     bot.eks.release("vpc-cni", CNI[1], MINORS)
     bot.cluster("prod-a", addons={"vpc-cni": CNI[1]})
-    canary = bot.cluster("prod-b").addons["vpc-cni"]
+    bot.cluster("prod-b")
     bot.cluster("prod-c")
     bot.start(environments={"prod": environment("prod")})
     bot.release("vpc-cni", CNI[2])
@@ -70,7 +71,7 @@ def test_the_canary_of_a_longer_path_is_read_again(bot):
     a_while(bot)
     assert bot.states() == {"prod-a": "healthy", "prod-b": "healthy", "prod-c": "waiting"}
 
-    degrade(canary)
+    degrade(bot.eks.clusters[canary].addons["vpc-cni"])
     bot.say("unfreeze prod")
     bot.minutes(3)
 
@@ -99,3 +100,19 @@ def test_another_clusters_success_does_not_lift_the_halt_on_the_target(bot):
     a_while(bot, 2)
 
     assert started(bot) == ["prod-a", "dev-a"]
+
+
+def test_a_cancelled_plan_is_not_blamed_for_a_later_plans_step(bot):
+    addon = two_steps(bot, "prod-a")
+    bot.say("freeze prod 1d lunch")
+    card = approve(bot)
+    bot.press(card, "Cancel")
+    a_while(bot)
+    bot.say("unfreeze prod")
+
+    bot.say(f"upgrade prod vpc-cni {CNI[1]}")
+    addon.outcomes = ["fail-degraded"]
+    approve(bot)
+    a_while(bot)
+
+    assert (bot.states(card), bot.states()) == ({"prod-a": "stopped"}, {"prod-a": "failed"})

@@ -84,11 +84,10 @@ class Preflight:
                 versions = [at.plan.version(change)]
                 return replace(live, settings=eks.check_settings(change.cluster, addon, versions))
             case Read.CANARY:
-                return replace(live, canary=self._canary(at, change))
+                canaries = at.canaries.vouching(change)
+                return replace(live, canaries={each: self._canary(at, each) for each in canaries})
 
-    def _canary(self, at: Situation, change: Change) -> AddonState | None:
-        if not (canary := at.canaries.vouching(change)):
-            return None
+    def _canary(self, at: Situation, canary: Change) -> AddonState | None:
         try:
             addon = self._eks.addon(canary.cluster, at.plan.addon)
         except Unavailable:

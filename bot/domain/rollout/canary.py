@@ -40,11 +40,10 @@ class Canaries:
                 return Reason(Code.UNHEALTHY_ELSEWHERE, state.version or "", (other.name,))
         return None
 
-    def vouching(self, change: Change) -> Change | None:
-        """The cluster whose health lets this one follow. Polls are too far apart to rely on."""
-        if change.cluster in self._ailing:
-            return None
-        return next((self._proven[path] for path in _tails(change) if path in self._proven), None)
+    def vouching(self, change: Change) -> list[Change]:
+        """The clusters whose health lets this one follow. Polls are too far apart to rely on."""
+        paths = [] if change.cluster in self._ailing else _tails(change)
+        return list(dict.fromkeys(self._proven[path] for path in paths if path in self._proven))
 
     def alarm_scopes(self, change: Change) -> list[Scope]:
         """Its own, and that of each cluster that still runs a step which an alarm failed there."""

@@ -119,15 +119,16 @@ def turned_ill(at: Situation, change: Change, live: Live) -> Reason | None:
 
 
 def canary_in_doubt(at: Situation, change: Change, live: Live) -> Reason | None:
-    addon, canary, state = at.plan.addon, at.canaries.vouching(change), live.canary
-    if not canary or not state:
-        return None
-    if above(canary.target, state.version):
-        return Reason(Code.PUT_BACK, canary.target, (canary.name,))
-    if state.busy:  # A put-back looks like this until it has landed.
-        return Reason(Code.ADDON_BUSY, names=(addon,), place=canary.name, detail=state.status)
-    if state.ill and state.version in change.path:
-        return Reason(Code.UNHEALTHY_ELSEWHERE, state.version or "", (canary.name,))
+    addon = at.plan.addon
+    for canary in at.canaries.vouching(change):
+        if not (state := live.canaries.get(canary)):
+            continue
+        if above(canary.target, state.version):
+            return Reason(Code.PUT_BACK, canary.target, (canary.name,))
+        if state.busy:  # A put-back looks like this until it has landed.
+            return Reason(Code.ADDON_BUSY, names=(addon,), place=canary.name, detail=state.status)
+        if state.ill and state.version in change.path:
+            return Reason(Code.UNHEALTHY_ELSEWHERE, state.version or "", (canary.name,))
     return None
 
 

@@ -192,8 +192,9 @@ def _cluster_state(
     if rolled_back and not ours:
         return ClusterState.ROLLED_BACK
     stuck_on_failure = run.has_open_failure and installed.version == change.before(run.step)
-    is_worse = installed.is_worse_than(run.started_ill)
-    if run.is_ailing(change, installed) or (stuck_on_failure and is_worse):
+    # A step that someone else took is this plan's concern only while it holds the rest back.
+    is_ailing = (ours or at.plan.is_live) and run.is_ailing(change, installed)
+    if is_ailing or (stuck_on_failure and installed.is_worse_than(run.started_ill)):
         return ClusterState.UNHEALTHY
     if rolled_back:
         return ClusterState.ROLLING_BACK

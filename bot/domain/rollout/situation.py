@@ -74,7 +74,7 @@ class Live:
     addon_updates: tuple[Update, ...] = ()  # Those that were worth describing.
     cluster_updates: tuple[Update, ...] = ()
     settings: SettingsCheck | None = None
-    canary: AddonState | None = None  # Of the cluster that `Canaries.vouching` names.
+    canaries: Mapping[Change, AddonState | None] = field(default_factory=dict)
 
     def state_of(self, addon: str) -> AddonState | None:
         found = self.cluster.addon(addon) if self.cluster else None

@@ -230,9 +230,11 @@ class SimulatedBot:
         if isinstance(verdict, gates.Proceed) or gates.doubted_by_poll(
             at, change, polled.available
         ):
-            canary = at.canaries.vouching(change)
+            canaries = at.canaries.vouching(change)
             live = Live(
-                canary=canary and self._eks.describe(canary.name, "upgrader").addons[0].state,
+                canaries={
+                    c: self._eks.describe(c.name, "upgrader").addons[0].state for c in canaries
+                },
                 done=frozenset(Read),
                 cluster=self._eks.describe(change.name, "upgrader"),
                 available=EligibleVersions(

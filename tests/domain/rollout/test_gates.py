@@ -338,8 +338,10 @@ def test_what_is_read_live_voids_or_holds_a_step(at, found, expected):
 def test_a_canary_that_was_polled_as_healthy_is_judged_by_a_live_read(canary, expected):
     at = with_first(run(Phase.DONE, NEW), NEW)
 
-    assert at.canaries.vouching(B) == A
-    assert codes(may_start(at, B, live(cluster=cluster("prod-b"), canary=canary))) == expected
+    assert at.canaries.vouching(B) == [A]
+    assert (
+        codes(may_start(at, B, live(cluster=cluster("prod-b"), canaries={A: canary}))) == expected
+    )
 
 
 def test_the_canary_is_the_cluster_that_finished_first_whatever_its_name():
@@ -349,7 +351,7 @@ def test_the_canary_is_the_cluster_that_finished_first_whatever_its_name():
 
     at = situation(plan([A, B, third], runs), [cluster(name, NEW) for name in ends])
 
-    assert at.canaries.vouching(third) == B
+    assert at.canaries.vouching(third) == [B]
 
 
 def test_a_soak_that_ends_after_the_window_has_shut_starts_on_monday():
