@@ -171,6 +171,14 @@ def test_a_cancelled_rollback_cannot_be_skipped_until_its_step_has_ended(bot):
     assert len(bot.audit(Action.SKIP)) == 1
 
 
+def ask_to_roll_back_a_finished_upgrade(bot):
+    offer(bot)
+    card = approve(bot)
+    a_while(bot)
+    bot.press(card, "Roll back")
+    return bot.card
+
+
 def on_offer(bot):
     return [bot.paths(card) for card in bot.cards() if bot.offers(card)]
 
@@ -192,10 +200,7 @@ def test_a_blocked_version_keeps_a_card_when_resume_calls_off_the_rollback(bot):
 def test_a_blocked_version_is_offered_another_way_off_when_the_first_is_withdrawn(bot):
     older = "v1.11.4-eksbuild.1"
     bot.eks.release("coredns", older, MINORS)
-    offer(bot)
-    card = approve(bot)
-    a_while(bot)
-    bot.press(card, "Roll back")
+    ask_to_roll_back_a_finished_upgrade(bot)
     bot.say(f"block coredns {DNS_NEXT} drops queries", BEN)
     bot.tick(POLL)
 
@@ -235,11 +240,7 @@ def test_a_rollback_from_update_failed_whose_request_was_lost_is_sent_again(bot)
 
 
 def test_a_withdrawal_reaches_the_channel_once_although_a_rollback_is_open(bot):
-    offer(bot)
-    card = approve(bot)
-    a_while(bot)
-    bot.press(card, "Roll back")
-    rollback = bot.card
+    rollback = ask_to_roll_back_a_finished_upgrade(bot)
 
     bot.eks.withdraw("coredns", DNS_NEXT)
     a_while(bot, 3)
@@ -265,11 +266,7 @@ def test_a_way_forward_can_be_asked_for_beside_the_rollback_of_a_blocked_version
 
 
 def test_a_rollback_outlasts_a_short_block_of_its_target(bot):
-    offer(bot)
-    card = approve(bot)
-    a_while(bot)
-    bot.press(card, "Roll back")
-    rollback = bot.card
+    rollback = ask_to_roll_back_a_finished_upgrade(bot)
 
     for command in (f"block coredns {DNS_NEXT} bad", f"block coredns {DNS} bad too"):
         bot.say(command, BEN)
