@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 from datetime import UTC, datetime
+from zipfile import ZipFile
 
 import pytest
 import urllib3
@@ -47,35 +48,41 @@ def repository(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    """Shared by both installs. They bundle the same content, so the second finds it cached."""
-    folder = tmp_path_factory.mktemp("deployment")
-    (folder / "eksbot.yaml").write_text(yaml.safe_dump(CONFIGS["least"]))
-    (folder / "pins.txt").write_text(re.sub(r"\s*\\\n\s*--hash=\S+", "", LOCK.read_text()))
-    return folder
+def pins(tmp_path_factory):
+    pins = tmp_path_factory.mktemp("pins") / "pins.txt"
+    pins.write_text(re.sub(r"\s*\\\n\s*--hash=\S+", "", LOCK.read_text()))
+    return pins
 
 
 @pytest.fixture(scope="module")
-def python(tmp_path_factory):
-    """Shared by both installs, so that the libraries are compiled once."""
-    home = tmp_path_factory.mktemp("environment")
-    run(*UV, "venv", "--python", UV[0], home / "venv", cwd=home)
-    return home / "venv" / "bin" / "python"
+def wheel(repository, pins, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    run(*UV, "build", "--python", UV[0], "--wheel", "-b", pins, "-o", folder, repository)
+    [wheel] = folder.glob("*.whl")
+    return wheel
 
 
-@pytest.fixture(scope="module", params=["wheel", "git"])
-def installed(request, repository, folder, python, tmp_path_factory):
-    home, pins = tmp_path_factory.mktemp(request.param), folder / "pins.txt"
-    if request.param == "wheel":
-        run(*UV, "build", "--python", UV[0], "--wheel", "-b", pins, "-o", home, repository)
-        source = next(home.glob("*.whl")).as_uri()
-    else:
-        source = f"git+{repository.as_uri()}"
-    # Nothing of the other install may stay: neither its eksbot, nor a library that only it names.
-    afresh = ("--exact", "--reinstall-package", "eksbot")
-    wanted = ("-c", pins, "-b", pins, f"eksbot[demo,deploy] @ {source}")
-    run(*UV, "pip", "install", "--python", python, *afresh, *wanted, cwd=home)
-    return python.parent
+@pytest.fixture(scope="module")
+def installed(wheel, pins, tmp_path_factory):
+    venv = tmp_path_factory.mktemp("environment") / "venv"
+    run(*UV, "venv", "--python", UV[0], venv, cwd=venv.parent)
+    wanted = ("-c", pins, f"eksbot[demo,deploy] @ {wheel.as_uri()}")
+    run(*UV, "pip", "install", "--python", venv, *wanted, cwd=venv.parent)
+    return venv / "bin"
+
+
+def test_git_installs_the_same_files_and_requirements_as_the_wheel(
+    repository, wheel, pins, tmp_path
+):
+    """So the tests of the wheel hold for both."""
+    wanted = ("--no-deps", "-b", pins, f"eksbot @ git+{repository.as_uri()}")
+    run(*UV, "pip", "install", "--python", UV[0], "--target", tmp_path, *wanted, cwd=tmp_path)
+
+    with ZipFile(wheel) as built:
+        # An installer rewrites RECORD.
+        files = {name: built.read(name) for name in built.namelist() if "/RECORD" not in name}
+    assert any(name.endswith(".dist-info/METADATA") for name in files)
+    assert [name for name in files if (tmp_path / name).read_bytes() != files[name]] == []
 
 
 def test_the_cli_answers(installed, emulator, tmp_path):
@@ -101,13 +108,13 @@ def test_the_demo_serves_its_page(installed, tmp_path):
             demo.terminate()
 
 
-def test_the_stack_synthesizes_for_arm_with_bytecode_for_its_runtime(installed, folder):
-    (folder / "cdk.out" / "eksbot.template.json").unlink(missing_ok=True)
-    run(installed / "python", "-m", "infra", cwd=folder, AWS_ACCESS_KEY_ID="")
-    function = Template(folder / "cdk.out").function("slack")
+def test_the_stack_synthesizes_for_arm_with_bytecode_for_its_runtime(installed, tmp_path):
+    (tmp_path / "eksbot.yaml").write_text(yaml.safe_dump(CONFIGS["least"]))
+    run(installed / "python", "-m", "infra", cwd=tmp_path, AWS_ACCESS_KEY_ID="")
+    function = Template(tmp_path / "cdk.out").function("slack")
     assert function["Runtime"] in RUNTIMES
     assert function["Architectures"] == ["arm64"]
-    [asset] = (folder / "cdk.out").glob("asset.*")
+    [asset] = (tmp_path / "cdk.out").glob("asset.*")
     tag = function["Runtime"].replace("python3.", "cpython-3")
     assert (asset / "lambdas" / "__pycache__" / f"slack.{tag}.pyc").exists()
     assert list((asset / "msgspec").glob(f"*.{tag}-aarch64-linux-gnu.so"))
