@@ -1,8 +1,6 @@
-import os
 import signal
 import socket
 import subprocess
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -30,25 +28,6 @@ def refusal(*arguments):
     (line,) = done.stderr.splitlines()
     assert (done.returncode, done.stdout) == (2, "")
     return line
-
-
-def children(pid):
-    # Slim Linux images have no pgrep, and macOS has no /proc.
-    if (listing := Path(f"/proc/{pid}/task/{pid}/children")).exists():
-        return [int(child) for child in listing.read_text().split()]
-    found = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True, check=True)
-    return [int(child) for child in found.stdout.split()]
-
-
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT], ids=lambda stop: stop.name)
-def test_stopping_it_leaves_no_process_or_file_behind(stop, tmp_path):
-    with running_demo(TMPDIR=str(tmp_path)) as demo:
-        (emulator,) = children(demo.process.pid)
-        demo.process.send_signal(stop)
-        assert demo.process.wait() == 0
-    with pytest.raises(ProcessLookupError):
-        os.kill(emulator, 0)
-    assert list(tmp_path.iterdir()) == []
 
 
 def test_with_other_services_nothing_runs_until_a_tick_and_cards_go_to_that_slack():
@@ -91,9 +70,9 @@ def test_the_sample_fleet_is_fitted_to_a_real_catalogue(shared):
     assert "Approve prod (3)" in words(card)
 
 
-def test_the_sample_fleet_and_users_are_fitted_to_a_configuration(tmp_path):
+def test_the_sample_is_fitted_to_a_configuration_and_ctrl_c_stops_it(tmp_path):
     (tmp_path / "eksbot.yaml").write_text(CONFIG)
-    with running_demo("--config", tmp_path / "eksbot.yaml") as demo:
+    with running_demo("--config", tmp_path / "eksbot.yaml", stop=signal.SIGINT) as demo:
         assert "shop-prod-api" in demo.ask("clusters live 012345678901 ap-south-1")
         users = {user["name"]: user["id"] for user in demo.state()["users"]}
         assert list(users) == ["first-approver", "second-approver", "colleague", "outsider"]

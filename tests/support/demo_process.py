@@ -4,11 +4,16 @@ import http.client
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.parse import urlencode
+
+import pytest
 
 from sandbox.services.slack.blocks import nodes
 from sandbox.services.slack.requests import command_body, signed_headers
@@ -34,7 +39,6 @@ class Reply:
 
 @dataclass
 class Demo:
-    process: subprocess.Popen
     port: int
 
     @property
@@ -65,20 +69,36 @@ class Demo:
 
 
 @contextmanager
-def running_demo(*arguments, **environ):
-    with subprocess.Popen(
-        [*COMMAND, *map(str, arguments)],
-        env={**os.environ, "SLACK_SIGNING_SECRET": SECRET, **environ},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    ) as process:
+def running_demo(*arguments, stop=signal.SIGTERM, **environ):
+    """Once stopped, it must have printed no error, and left no process or file behind."""
+    with (
+        TemporaryDirectory() as scratch,
+        subprocess.Popen(
+            [*COMMAND, *map(str, arguments)],
+            env={**os.environ, "SLACK_SIGNING_SECRET": SECRET, "TMPDIR": scratch, **environ},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        ) as process,
+    ):
         try:
             line = process.stdout.readline()
             ready = re.search(r"ready at http://127\.0\.0\.1:(\d+)", line)
             assert ready, line
-            yield Demo(process, int(ready[1]))
+            (emulator,) = _children(process.pid)
+            yield Demo(int(ready[1]))
         finally:
-            process.terminate()
+            process.send_signal(stop)
             printed = process.stdout.read()
-        assert printed == "", "the demo should print one line, and no error"
+        assert (process.wait(), printed) == (0, "")
+        assert list(Path(scratch).iterdir()) == []
+        with pytest.raises(ProcessLookupError):
+            os.kill(emulator, 0)
+
+
+def _children(pid):
+    # Slim Linux images have no pgrep, and macOS has no /proc.
+    if (listing := Path(f"/proc/{pid}/task/{pid}/children")).exists():
+        return [int(child) for child in listing.read_text().split()]
+    found = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True, check=True)
+    return [int(child) for child in found.stdout.split()]
