@@ -4,9 +4,10 @@ It validates, pages and retries as the SDK does. It leaves out what takes the SD
 endpoints, signing, HTTP, and the pauses between attempts.
 """
 
+import pickle
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -21,6 +22,7 @@ from sandbox.session import MODELS
 
 SdkReply = dict[str, Any]
 
+REMEMBERED = 8192  # Each poll repeats the calls of the last, some thousands for a large fleet.
 _RETRIED = (429, 500, 502, 503, 504)
 
 
@@ -35,8 +37,7 @@ class SdkCall:
 
     def emit(self, event: str, **details: Any) -> None:
         """Runs the hooks that were registered with the SDK for this event."""
-        service = self.model.service_model.service_id.hyphenize()
-        self.events.emit(f"{event}.{service}.{self.model.name}", **details)
+        self.events.emit(f"{event}.{_event_subject(self.model)}", **details)
 
     def refused(self, code: str, message: str, **details: Any) -> ClientError:
         error: Any = {"Error": {"Code": code, "Message": message}, **details}
@@ -88,9 +89,14 @@ class DirectClient:
 
     def _call(self, model: OperationModel, /, **params: Any) -> SdkReply:
         call = SdkCall(model, params, self.meta.region_name, self._access_key, self.meta.events)
-        call.emit("before-parameter-build", params=params, model=model, context={})
-        if model.input_shape:
-            validate_parameters(params, model.input_shape)
+        context: dict[str, Any] = {}
+        call.emit("before-parameter-build", params=params, model=model, context=context)
+        _validate(model, pickle.dumps(params))
+        reply = self._send_with_retries(call)
+        call.emit("after-call", parsed=reply, model=model, context=context)
+        return reply
+
+    def _send_with_retries(self, call: SdkCall) -> SdkReply:
         while True:
             try:
                 return self.send(call)
@@ -103,6 +109,17 @@ class DirectClient:
                 if call.attempt == self._attempts or metadata["HTTPStatusCode"] not in _RETRIED:
                     raise
             call = replace(call, attempt=call.attempt + 1)
+
+
+@lru_cache(REMEMBERED)
+def _validate(model: OperationModel, pickled_params: bytes) -> None:
+    if model.input_shape:
+        validate_parameters(pickle.loads(pickled_params), model.input_shape)
+
+
+@cache
+def _event_subject(model: OperationModel) -> str:
+    return f"{model.service_model.service_id.hyphenize()}.{model.name}"
 
 
 @cache

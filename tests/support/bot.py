@@ -5,6 +5,7 @@ import threading
 from collections import defaultdict
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from unittest.mock import patch
 
 import yaml
@@ -33,6 +34,8 @@ CNI = ["v1.19.6-eksbuild.1", "v1.20.5-eksbuild.1", "v1.21.2-eksbuild.2", "v1.22.
 DNS, DNS_NEXT, DNS_LATER = "v1.12.4-eksbuild.1", "v1.12.4-eksbuild.2", "v1.12.4-eksbuild.10"
 PROXY = "v1.33.1-eksbuild.1"
 MINORS = ["1.33", "1.34"]
+
+_config_from = cache(loads)  # Most journeys share a few configurations.
 
 
 def text_of(message):
@@ -85,7 +88,12 @@ class Bot(World):
             "advisories": "off",  # Few tests need them, and they add a good deal to a tick.
         }
         self.settings = base | ({} if self.polls_images else {"images": {}}) | settings
-        self.deploy(loads(yaml.safe_dump(self.settings, sort_keys=False)))
+        self.deploy(_config_from(yaml.safe_dump(self.settings, sort_keys=False)))
+
+    def deploy(self, config):
+        super().deploy(config)
+        self.ctx = self.deployment.wiring().ctx  # For a test's own reads.
+        return self
 
     def start(self, **settings):
         """Deploys, and lets the first poll take the fleet in."""
@@ -148,7 +156,7 @@ class Bot(World):
     def views(self, card=None):
         """What a card is drawn from: states and codes, for tests that are not about its words."""
         card_id = buttons(card or self.card)["Details"]["value"]
-        return look_up_views(self.deployment.wiring().ctx, card_id)
+        return look_up_views(self.ctx, card_id)
 
     def view(self, card=None):
         [view] = self.views(card)  # Only a bundle has more.
@@ -226,7 +234,7 @@ class Bot(World):
 
     @property
     def store(self):
-        return self.deployment.wiring().ctx.store
+        return self.ctx.store
 
     def audit(self, action=None):
         return [e for e in self.store.events(newest_first=False) if action in (None, e.action)]

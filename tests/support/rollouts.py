@@ -43,7 +43,7 @@ def started(bot):
 
 
 def in_status(bot):
-    health = ask_status(bot.deployment.wiring().ctx)
+    health = ask_status(bot.ctx)
     planned = {c.change.name: c.state.name.lower() for p in health.rollouts for c in p.clusters}
     return planned | {cluster: "unhealthy by hand" for cluster, _ in health.ill_by_hand}
 
