@@ -1,6 +1,7 @@
 """The services that are kept in memory, and sessions whose clients call them directly."""
 
 from collections.abc import Mapping
+from copy import copy
 from functools import cache
 from typing import Any, cast
 
@@ -53,9 +54,8 @@ class _MemorySession:
             raise NotImplementedError(f"{service} is not simulated in memory")
         key = options.get("aws_access_key_id", DUMMY_KEY)
         attempts = options["config"].retries["total_max_attempts"] if "config" in options else 1
-        return DirectClient(
-            service, self._aws.services[service], region, key, attempts, self.events
-        )
+        events = copy(self.events)  # As in the SDK, a client's hooks are its own.
+        return DirectClient(service, self._aws.services[service], region, key, attempts, events)
 
     def get_partition_for_region(self, region: str) -> str:
         return _partition_of(region)

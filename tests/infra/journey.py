@@ -16,7 +16,7 @@ OPT_IN = "af-south-1"
 PINS = f'coredns_version = "{DNS}" # eksbot: prod coredns\n'
 
 
-def record_journey(emulator):
+def record_journey(emulator=None):
     # Most records count as large here, so that pages are written and swept without a large fleet.
     with Bot(emulator) as bot, patch.object(items, "LARGEST_WHOLE", 200):
         recorder = Recorder(bot)

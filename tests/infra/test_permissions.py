@@ -29,8 +29,9 @@ WITHOUT_A_CALL = {
 
 
 @pytest.fixture(scope="module")
-def journey(emulator):
-    return record_journey(emulator)
+def journey():
+    """In memory. conformance/test_iam.py records the same journey over HTTP."""
+    return record_journey()
 
 
 @pytest.fixture(scope="module")
