@@ -2,17 +2,21 @@
 
 import os
 from collections.abc import Mapping
+from copy import copy
 from typing import Any
 
 import boto3
 import botocore.loaders
 import botocore.session
+from botocore.hooks import HierarchicalEmitter
 
 DUMMY_KEY = "testing"
 REGION = "us-east-1"
 
-# Service models take longer to load than most tests take to run.
+# Loading service models and registering the SDK's own hooks take longer than most tests do.
 MODELS = botocore.loaders.create_loader()
+_HOOKS = HierarchicalEmitter()
+botocore.session.Session(event_hooks=_HOOKS)  # Registers them.
 
 
 def forget_real_credentials() -> None:
@@ -40,7 +44,7 @@ def forget_real_credentials() -> None:
 class LoopbackSession(boto3.Session):
     def __init__(self, emulator_url: str, endpoints: Mapping[str, str] | None = None) -> None:
         """`endpoints` names the services that are not the emulator's."""
-        core = botocore.session.get_session()
+        core = botocore.session.Session(event_hooks=copy(_HOOKS), include_builtin_handlers=False)
         core.register_component("data_loader", MODELS)
         super().__init__(DUMMY_KEY, DUMMY_KEY, region_name=REGION, botocore_session=core)
         self._emulator_url, self._endpoints = emulator_url, endpoints or {}
