@@ -11,6 +11,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 from urllib.parse import parse_qs, urlsplit
 
+import msgspec
+
 MAX_BODY = 8 * 1024 * 1024
 
 
@@ -38,7 +40,7 @@ class Response:
     @classmethod
     def json(cls, value: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Self:
         merged = {"Content-Type": "application/json", **(headers or {})}
-        return cls(status, json.dumps(value).encode(), merged)
+        return cls(status, msgspec.json.encode(value), merged)
 
 
 class HangUp(Exception):

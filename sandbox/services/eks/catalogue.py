@@ -1,10 +1,11 @@
 """What AWS lists in each region, and the ways in which that changes."""
 
-import json
 import re
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
+
+import msgspec
 
 from sandbox.services.eks.protocol import Json
 
@@ -209,4 +210,4 @@ def _new_version(addon: str, version: str, like: Json) -> Json:
 
 def _copy(value: Any) -> Any:
     # Several times faster than deepcopy on the real catalogue.
-    return json.loads(json.dumps(value))
+    return msgspec.json.decode(msgspec.json.encode(value))
