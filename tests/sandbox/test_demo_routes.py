@@ -24,6 +24,19 @@ def test_the_first_poll_has_run_when_it_is_healthy_whatever_aws_settings_the_she
     assert "prod · 4 clusters" in demo.ask("addons prod")
 
 
+def test_the_sample_has_something_to_show_for_each_question(demo):
+    assert "published, not yet an EKS add-on" in demo.ask("images vpc-cni")
+    assert "is behind · self-managed · staging-web" in demo.ask("installed staging")
+    checklist = demo.ask("ready prod")
+    assert "Blocker: Deprecated APIs" in checklist
+    assert "has no AL2_x86_64 AMI" in checklist
+    assert "eksbot is working" in demo.ask("status")
+
+    demo.ask("diff coredns 1.12.1 1.12.4")
+    demo.post("/demo/tick")
+    assert any("1 key removed, 1 key added" in words(m) for m in demo.state()["messages"])
+
+
 def test_a_missing_wrong_or_stale_signature_gets_401(demo):
     assert demo.call("POST", "/slack/events").status == 401
     assert demo.slash("help", secret="another").status == 401
