@@ -1,4 +1,5 @@
 import gc
+import sys
 import time
 from pathlib import Path
 
@@ -18,6 +19,8 @@ SLOW_MARKS = {"emulator", "slow"}
 KILL_SWEEP = "_killed_"  # Such a test repeats its journey for every call that a function makes.
 
 forget_real_credentials()
+# Threads that are stopped every 5 ms, with a simulator's lock in hand, queue up for it ever after.
+sys.setswitchinterval(0.05)
 pytest.register_assert_rewrite("tests.support")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
