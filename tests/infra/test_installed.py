@@ -1,4 +1,4 @@
-"""eksbot as a user gets it: in a clean environment, far from the checkout."""
+"""eksbot as a user gets it: in an environment of its own, and run far from the checkout."""
 
 import json
 import os
@@ -24,6 +24,8 @@ pytestmark = pytest.mark.xdist_group("installed")
 
 CHECKOUT = ROLES.parent
 LOCK = CHECKOUT / "requirements" / "dev.txt"
+# Only libraries carry over from run to run, since compiling them takes most of a minute.
+KEPT = CHECKOUT / ".pytest_cache" / "installed"
 
 
 def run(*command, cwd=None, **variables):
@@ -63,11 +65,13 @@ def wheel(repository, pins, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def installed(wheel, pins, tmp_path_factory):
-    venv = tmp_path_factory.mktemp("environment") / "venv"
-    run(*UV, "venv", "--python", UV[0], venv, cwd=venv.parent)
+def installed(wheel, pins):
+    venv = KEPT / "venv"
+    run(*UV, "venv", "--allow-existing", "--python", UV[0], venv, cwd=wheel.parent)
+    # Nothing of the last run may stay: neither its eksbot, nor a library that only it named.
+    afresh = ("--exact", "--reinstall-package", "eksbot")
     wanted = ("-c", pins, f"eksbot[demo,deploy] @ {wheel.as_uri()}")
-    run(*UV, "pip", "install", "--python", venv, *wanted, cwd=venv.parent)
+    run(*UV, "pip", "install", "--python", venv, *afresh, *wanted, cwd=wheel.parent)
     return venv / "bin"
 
 
@@ -108,13 +112,25 @@ def test_the_demo_serves_its_page(installed, tmp_path):
             demo.terminate()
 
 
-def test_the_stack_synthesizes_for_arm_with_bytecode_for_its_runtime(installed, tmp_path):
+@pytest.fixture
+def cdk_out(tmp_path):
+    """Empty but for the functions' libraries, which the stack itself would reuse."""
+    bundles = KEPT / "bundles"
+    bundles.mkdir(parents=True, exist_ok=True)
+    for earlier in bundles.glob("bundle-*"):
+        shutil.rmtree(earlier)
+    (out := tmp_path / "cdk.out").mkdir()
+    (out / "bundles").symlink_to(bundles)
+    return out
+
+
+def test_the_stack_synthesizes_for_arm_with_bytecode_for_its_runtime(installed, cdk_out, tmp_path):
     (tmp_path / "eksbot.yaml").write_text(yaml.safe_dump(CONFIGS["least"]))
     run(installed / "python", "-m", "infra", cwd=tmp_path, AWS_ACCESS_KEY_ID="")
-    function = Template(tmp_path / "cdk.out").function("slack")
+    function = Template(cdk_out).function("slack")
     assert function["Runtime"] in RUNTIMES
     assert function["Architectures"] == ["arm64"]
-    [asset] = (tmp_path / "cdk.out").glob("asset.*")
+    [asset] = cdk_out.glob("asset.*")
     tag = function["Runtime"].replace("python3.", "cpython-3")
     assert (asset / "lambdas" / "__pycache__" / f"slack.{tag}.pyc").exists()
     assert list((asset / "msgspec").glob(f"*.{tag}-aarch64-linux-gnu.so"))
