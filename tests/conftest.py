@@ -1,4 +1,5 @@
 import gc
+import os
 import sys
 import time
 from pathlib import Path
@@ -35,6 +36,15 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     settings.load_profile("quick" if config.option.quick else "seeded")
+    if hasattr(config, "workerinput") and sys.platform == "linux":
+        _keep_to_one_core(config.workerinput)
+
+
+def _keep_to_one_core(worker):
+    """A test and its simulators take turns, and waking a thread on another core is slow."""
+    cores = sorted(os.sched_getaffinity(0))
+    if worker["workercount"] == len(cores):
+        os.sched_setaffinity(0, {cores[int(worker["workerid"].removeprefix("gw")) % len(cores)]})
 
 
 def pytest_ignore_collect(collection_path, config):
