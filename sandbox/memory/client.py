@@ -1,7 +1,7 @@
 """A stand-in for an SDK client, which hands each call to a service in this process.
 
 It validates, pages and retries as the SDK does. It leaves out what takes the SDK's time: resolving
-endpoints, signing, HTTP, and the pauses between attempts.
+endpoints, signing, HTTP, the pauses between attempts, and validating the same call twice.
 """
 
 import pickle

@@ -24,7 +24,7 @@ pytestmark = pytest.mark.xdist_group("installed")
 
 CHECKOUT = ROLES.parent
 LOCK = CHECKOUT / "requirements" / "dev.txt"
-# Only libraries carry over from run to run, since compiling them takes most of a minute.
+# Only libraries carry over from run to run, since compiling them takes longer than the tests.
 KEPT = CHECKOUT / ".pytest_cache" / "installed"
 
 
