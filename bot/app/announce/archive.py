@@ -11,7 +11,8 @@ from bot.app.ports import Archive
 from bot.app.records.failures import Work
 from bot.app.records.outbox import OutboxMessage
 from bot.domain.news.cards import Card, EntryStatus
-from bot.domain.news.planner import JOIN_WITHIN, PINNED_FOR
+from bot.domain.news.entries import PINNED_FOR
+from bot.domain.news.placement import JOIN_WITHIN
 from bot.domain.rollout.plans import Plan, Status
 
 

@@ -10,7 +10,7 @@ from bot.app.records.outbox import OutboxMessage, reply_key
 from bot.domain.fleet.clusters import cluster_name
 from bot.domain.ids import new_id
 from bot.domain.news.cards import Card, ReplyKind, ThreadReply
-from bot.domain.news.planner import LateArrival
+from bot.domain.news.placement import LateArrival
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.rollout.progress import PlanProgress, PlanState
 from bot.domain.rollout.reasons import HALTS, SOAKS, Code

@@ -36,7 +36,8 @@ from bot.domain.grouping import grouped
 from bot.domain.ids import new_id
 from bot.domain.news.announced import AnnouncedVersions
 from bot.domain.news.cards import Card, EntryStatus, ReplyKind, Route, ThreadReply
-from bot.domain.news.planner import CardPlanner, Rollouts
+from bot.domain.news.draft import Rollouts
+from bot.domain.news.planner import CardPlanner
 from bot.domain.people import EKSBOT
 from bot.domain.rollout.applied import Applied
 from bot.domain.rollout.plans import Plan, Status

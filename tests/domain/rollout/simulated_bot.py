@@ -26,7 +26,8 @@ from bot.domain.fleet.controls import Controls
 from bot.domain.fleet.snapshot import Fleet, Heartbeat, catalogue_source
 from bot.domain.news.announced import AnnouncedVersions
 from bot.domain.news.cards import Card, Entry, EntryStatus, Kind
-from bot.domain.news.planner import CardPlanner, Rollouts
+from bot.domain.news.draft import Rollouts
+from bot.domain.news.planner import CardPlanner
 from bot.domain.rollout import decisions, effects, gates, recovery, steps
 from bot.domain.rollout.applied import Locks
 from bot.domain.rollout.plans import Status

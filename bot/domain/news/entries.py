@@ -1,0 +1,130 @@
+"""Keeps the entries that are already on a card true, as clusters and the catalogue change."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from datetime import timedelta
+
+from bot.domain.news.cards import Entry, EntryStatus, Kind, ReplyKind, TeamFinding
+from bot.domain.news.draft import Draft, Slot
+from bot.domain.versions.ordering import above
+
+PINNED_FOR = timedelta(days=45)  # Longer than any soak, yet old cards do not pile up.
+OPEN_FOR = timedelta(days=180)  # For any other entry. After that the digest alone tells of it.
+
+
+def keep_only(draft: Draft, present: Collection[str], suspended: Collection[str] = ()) -> None:
+    """Forgets the clusters that were deleted, left the team or lost the add-on.
+
+    The entries of `suspended` ones lapse too, but `refresh` opens them again.
+    """
+    kept = {*present, *suspended}
+    draft.told = {arn: told for arn, told in draft.told.items() if arn in kept}
+    for cluster in draft.slots.keys() - set(present):
+        for slot in (s for s in draft.slots[cluster] if s.entry.is_open or s.entry.suspended):
+            slot.entry = replace(slot.entry, suspended=cluster in suspended)
+            slot.close(EntryStatus.LAPSED)
+
+
+def refresh(draft: Draft, finding: TeamFinding) -> None:
+    """Closes the entries that the cluster has reached, and brings the rest up to date."""
+    for slot in draft.slots.get(finding.cluster.arn, ()):
+        if slot.entry.suspended:
+            slot.entry = replace(slot.entry, standing=EntryStatus.OPEN, suspended=False)
+    for slot in draft.open_slots(finding.cluster.arn):
+        _refresh_entry(draft, slot, finding)
+    slots = draft.open_slots(finding.cluster.arn)
+    newest = {slot.entry.target: slot for slot in slots}
+    for slot in slots:
+        if slot is not newest[slot.entry.target]:
+            slot.close(EntryStatus.SUPERSEDED)
+
+
+def retarget(draft: Draft, slot: Slot, finding: TeamFinding) -> None:
+    old, new, fell_from = slot.entry.target, finding.advice.target, slot.entry.fell_from
+    fate = finding.fate_of(old) if old else None
+    if old and not fate and (slot.entry.cluster, old) in draft.rollouts.running:
+        # The approved plan will still install the old target, so the card goes on showing it.
+        slot.entry = replace(slot.entry, pinned=True)
+        return
+    if new and new == fell_from:
+        draft.reply(
+            slot.card, ReplyKind.AVAILABLE, new, f"{new} is available again, and is the target."
+        )
+    elif old and (fate or (above(old, finding.installed) and not above(new, old))):
+        # One reply speaks for all the clusters, which need not fall back to the same version.
+        fallbacks = draft.fallbacks.setdefault((slot.card.id, old), set())
+        fallbacks.add(new)
+        why = f"was {fate}" if fate else "is no longer the track's pick"
+        draft.reply(slot.card, ReplyKind.UNAVAILABLE, old, f"{old} {why}. {_instead(fallbacks)}")
+        fell_from = fell_from or old
+    elif new:
+        draft.reply(slot.card, ReplyKind.NEW_TARGET, new, _instead({new}))
+    fell_from = fell_from if fell_from and not (new == fell_from or above(new, fell_from)) else None
+    slot.entry = replace(slot.entry, target=new, fell_from=fell_from).seen(finding)
+    if not (new or fell_from or finding.trouble):
+        slot.close(EntryStatus.LAPSED)
+
+
+def _refresh_entry(draft: Draft, slot: Slot, finding: TeamFinding) -> None:
+    card, before = slot.card, slot.entry
+    moved = finding.installed != before.installed
+    cleared = before.trouble and not finding.trouble
+    if before.reached_by(finding.installed) or (cleared and moved and not before.target):
+        slot.entry = replace(before, overshot=above(finding.installed, before.target))
+        return slot.close(EntryStatus.DONE)
+    if card.kind is Kind.ROLLBACK and _took_later_upgrade(before, finding):
+        # It was asked for from another version. The way back from this one may be nearer.
+        text = f"This rollback has lapsed where {finding.installed} has been installed since."
+        draft.reply(card, ReplyKind.ENDED, finding.installed, text)
+        return slot.close(EntryStatus.LAPSED)
+    if (before.pinned or not before.target) and draft.now - card.created_at > PINNED_FOR:
+        _forget_lost(draft, before, finding)
+        return slot.close(EntryStatus.LAPSED)
+    running = (before.cluster, before.target) in draft.rollouts.running
+    if draft.now - card.created_at > OPEN_FOR and not (running or finding.trouble):
+        return slot.close(EntryStatus.LAPSED)
+    if card.is_rollback(before):
+        finding = replace(finding, available=finding.available.ignoring_age(), auto_target=None)
+    slot.entry = after = before.seen(finding)
+    if cleared and not moved:
+        draft.reply(
+            card, ReplyKind.AVAILABLE, after.installed, f"{after.installed} is available again."
+        )
+    if after.is_default and not before.is_default:
+        draft.reply(
+            card, ReplyKind.NEW_DEFAULT, after.target, f"{after.target} is now AWS's default."
+        )
+    if after.pinned and after.target and bool(before.path) != bool(after.path):
+        if fate := finding.fate_of(after.target):
+            draft.reply(card, ReplyKind.UNAVAILABLE, after.target, f"{after.target} was {fate}.")
+        elif after.path:
+            draft.reply(
+                card, ReplyKind.AVAILABLE, after.target, f"{after.target} is available again."
+            )
+    only_for_auto = card.kind is Kind.NEWS and before.pinned and before.auto
+    if only_for_auto and not after.auto and not draft.has_begun(slot):
+        slot.close(EntryStatus.SUPERSEDED)
+    if cleared and not (after.target or after.fell_from or finding.advice.target):
+        slot.close(EntryStatus.LAPSED)
+    return None
+
+
+def _forget_lost(draft: Draft, lapsing: Entry, finding: TeamFinding) -> None:
+    """If the team last heard that there was nothing to take, a version's return is news."""
+    if not lapsing.path and (told := draft.told.get(lapsing.cluster)):
+        awaited = (lapsing.target, lapsing.fell_from)
+        told = told.forgetting(lambda v: v in awaited or finding.fate_of(v) is not None)
+        draft.told[lapsing.cluster] = told
+
+
+def _took_later_upgrade(entry: Entry, finding: TeamFinding) -> bool:
+    """A further step of the upgrade that the entry was made for does not count."""
+    same_upgrade = entry.installed in finding.sent and finding.installed in finding.sent
+    return above(finding.installed, entry.installed) and not same_upgrade
+
+
+def _instead(targets: Collection[str | None]) -> str:
+    versions = " or ".join(sorted(filter(None, targets)))
+    if not versions:
+        return "There is nothing to upgrade to for now."
+    return f"The target is now {versions}{', where one is offered' if None in targets else ''}."
