@@ -9,7 +9,6 @@ from bot.adapters.store.items import key_of, place_of
 from bot.app.announce.alerts import Alerted
 from bot.app.announce.digests import TeamMemory
 from bot.app.announce.revision import Revision
-from bot.app.answer.history import ask_history
 from bot.app.answer.status import ask_status
 from bot.app.messages import CardView, Opening
 from bot.app.ports import Unreadable
@@ -149,17 +148,6 @@ def test_unreadable_controls_are_never_taken_for_no_block_and_no_freeze(two_team
         assert not ask_status(bot.deployment.wiring().ctx).controls_known
         assert failures(bot) == {(Work.ITEM, name, ""), (Work.STAGE, "news", "")}
         assert cards_posted(bot) == (1, 1)
-
-
-def test_history_names_and_logs_an_unreadable_line_and_shows_the_rest(two_teams, caplog):
-    bot, ctx = two_teams, two_teams.deployment.wiring().ctx
-    bot.say("freeze prod 2h an incident", user=ADMIN)
-    newest, *older = bot.store.events()
-
-    with damaged(bot, newest) as name:
-        assert name in bot.say("history")
-        assert [r.correlation_id for r in caplog.records if r.levelname == "ERROR"] == [name]
-        assert list(ask_history(ctx, ()).events) == older != []
 
 
 def test_a_deleted_chunk_is_unread_until_the_next_poll_and_closes_no_card(two_teams):
@@ -366,7 +354,7 @@ def test_a_reply_that_could_not_be_read_back_is_a_failed_poll_and_is_not_stored(
     assert "tags" in bot.store.get(Heartbeat, PAY_SCOPE).error
 
 
-def test_history_names_an_unreadable_line_and_shows_the_others(two_teams):
+def test_history_names_and_logs_an_unreadable_line_and_shows_the_others(two_teams, caplog):
     two_teams.say("freeze prod 2h an incident", user=ADMIN)
 
     with damaged(two_teams, two_teams.audit("configuration")[0]) as name:
@@ -374,3 +362,4 @@ def test_history_names_an_unreadable_line_and_shows_the_others(two_teams):
 
     assert name in history
     assert "an incident" in history
+    assert [r.correlation_id for r in caplog.records if r.levelname == "ERROR"] == [name]
