@@ -80,7 +80,7 @@ class Failures:
     def report(self, items: Iterable[Unreadable]) -> None:
         for item in items:
             if item.name not in self._unreadable:
-                log.error(str(item), extra={"work": Work.ITEM, "correlation_id": item.name})
+                log_unreadable(item)
                 self._unreadable[item.name] = item
                 failure = Failure.of(item, self._ctx.clock.now())
                 self._failed[failure.key] = failure
@@ -106,6 +106,10 @@ class Failures:
         if (current := replace(stored, failures=listed, unfinished=unfinished)) != stored:
             self._ctx.store.commit(current)
         return None
+
+
+def log_unreadable(item: Unreadable) -> None:
+    log.error(str(item), extra={"work": Work.ITEM, "correlation_id": item.name})
 
 
 def cause_of(error: Exception) -> str:

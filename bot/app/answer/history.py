@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from bot.app.context import Context, log
+from bot.app.boundary import log_unreadable
+from bot.app.context import Context
 from bot.app.ports import Unreadable
-from bot.app.records.failures import Work
 from bot.app.records.fleet import load_assessment
 from bot.domain.audit import Event
 from bot.domain.errors import BadRequest
@@ -27,7 +27,7 @@ def ask_history(ctx: Context, selector: Sequence[str]) -> History:
     events = list(islice(ctx.store.events(skipped=skipped), HISTORY_DEPTH + 1))
     events, complete = events[:HISTORY_DEPTH], len(events) <= HISTORY_DEPTH
     for item in skipped:
-        log.error(str(item), extra={"work": Work.ITEM, "correlation_id": item.name})
+        log_unreadable(item)
     if selector:
         try:
             selection = load_assessment(ctx).selectors.select(selector)
