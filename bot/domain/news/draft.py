@@ -62,6 +62,10 @@ class Draft:
     def add(self, card: Card, entry: Entry) -> None:
         self.slots.setdefault(entry.cluster, []).append(Slot(card, entry))
 
+    def drop_closed(self, card: Card, cluster: str) -> None:
+        slots = self.slots.get(cluster, ())
+        self.slots[cluster] = [s for s in slots if s.card is not card or s.entry.is_open]
+
     def open_slots(self, cluster: str) -> list[Slot]:
         return [slot for slot in self.slots.get(cluster, ()) if slot.entry.is_open]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from bot.domain.news.cards import Card, Entry, Kind, TeamFinding
-from bot.domain.news.draft import Draft, Slot
+from bot.domain.news.draft import Draft
 
 JOIN_WITHIN = timedelta(hours=72)
 
@@ -39,9 +39,8 @@ class Placement:
             if upgraded or self._draft.now - card.created_at > JOIN_WITHIN:
                 arrival = LateArrival(entry.cluster, entry.environment, minor if upgraded else None)
                 self.arrivals.setdefault(card.id, []).append(arrival)
-        slots = self._draft.slots.setdefault(entry.cluster, [])
-        slots[:] = [s for s in slots if s.card is not card or s.entry.is_open]
-        slots.append(Slot(card, entry))
+        self._draft.drop_closed(card, entry.cluster)
+        self._draft.add(card, entry)
 
     def join_peers(self, finding: TeamFinding) -> None:
         """A new cluster shares its peers' pin, which cannot move until it is approved too."""
