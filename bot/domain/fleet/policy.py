@@ -20,6 +20,11 @@ class Apply(StrEnum):
     PULL_REQUEST = "pull-request"
 
 
+class OnFailure(StrEnum):
+    HOLD = "hold"
+    ROLLBACK = "rollback"
+
+
 @dataclass(frozen=True)
 class Window:
     """Hours on a wall clock. One that runs past midnight belongs to the day on which it opens."""
@@ -86,6 +91,12 @@ class Policy:
     base: str | None = None  # None: the repository's default branch.
     paths: tuple[str, ...] = ()
     commit_title: str | None = None
+    watch: timedelta = timedelta(hours=24)
+    rollback_approvals: int | None = None  # None: as many as `approvals`.
+    on_failure: OnFailure = OnFailure.HOLD
+
+    def approvals_for(self, rollback: bool) -> int:
+        return self.rollback_approvals if rollback and self.rollback_approvals else self.approvals
 
 
 def _zone(name: str) -> tzinfo:
