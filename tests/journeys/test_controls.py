@@ -40,7 +40,7 @@ def test_a_freeze_outlives_its_environments_name(fleet, stored_with_match, shown
     [held] = ask_status(bot.deployment.wiring().ctx).fleet.controls.freezes
     assert (held.environment, held.former_environment) == (shown, "prod")
     assert held.reach.team == "platform"
-    assert "/eks unfreeze prod" in bot.say("unfreeze dev")
+    assert "Lift this freeze of prod" in bot.say("unfreeze dev")
     bot.say(f"unfreeze {lifted_as}")
     assert bot.updates == [("prod-a", DNS_NEXT)]
 
@@ -61,13 +61,13 @@ def test_another_teams_deleted_group_stops_no_block_or_freeze_and_is_named(bot):
 
 def test_a_freeze_that_is_wider_than_it_may_have_been_meant_says_so_first(fleet):
     assert not fleet.say("freeze 2 hours production why").startswith("⚠️")
-    first, second, _ = fleet.say("freeze prdo 2h why").splitlines()
+    first, *rest = fleet.say("freeze prdo 2h why").splitlines()
 
     assert "prdo" in first
-    assert second.startswith("⚠️")
+    assert any("Is that what you meant?" in line for line in rest)
     assert [(f.environment, f.until and f.until - f.at) for f in freezes(fleet)] == [
         ("prod", timedelta(hours=2)),
-        (None, None),
+        (None, timedelta(hours=2)),
     ]
 
 
@@ -75,7 +75,7 @@ def test_the_history_says_what_was_lifted_and_for_whom(fleet):
     fleet.say("freeze prod dev 1h why", ANA)
     fleet.say(f"block coredns {DNS} why", ADMIN)
 
-    fleet.say("unfreeze", ADMIN)
+    fleet.say("unfreeze all", ADMIN)
     fleet.say(f"unblock coredns {DNS}", ADMIN)
 
     for action in ("freeze", "unfreeze"):

@@ -80,7 +80,8 @@ def test_200_blocks_and_200_freezes_of_the_longest_text_are_kept_listed_and_lift
     bot.say("upgrade prod coredns")
     bot.press(bot.card, "Approve prod")
     assert bot.updates == []
-    bot.say("unfreeze", ADMIN)
+    assert "Next page" not in buttons(bot.ask("unfreeze", ADMIN))
+    bot.say("unfreeze all", ADMIN)
     assert bot.updates == [("prod-eu", versions[-1])]
 
 
@@ -116,7 +117,7 @@ def test_a_reply_is_one_page_up_to_9300_characters_and_then_two_within_9500(bot)
     def status(extra):
         """Sixteen freezes, whose reasons share the extra characters."""
         with patch.object(SqsQueues, "send"):
-            bot.command("unfreeze", ADMIN, CHANNEL)
+            bot.command("unfreeze all", ADMIN, CHANNEL)
             for n in range(16):
                 reason = "x" * (450 + (extra + n) // 16)
                 bot.command(f"freeze {n + 1}h {reason}", ADMIN, CHANNEL)

@@ -129,7 +129,8 @@ def test_replies_to_freezes(bot, snapshot):
     snapshot.add("mistyped", bot.say("freeze prdo 2h audit"))
     bot.start(environments={"live": environment("prod")})
     snapshot.add("after a rename", bot.say("status"))
-    snapshot.add("lifted", bot.say("unfreeze"), bot.say("history"))
+    snapshot.add("asked which", bot.say("unfreeze"))
+    snapshot.add("lifted", bot.say("unfreeze everything"), bot.say("unfreeze"), bot.say("history"))
 
     snapshot.check()
 

@@ -1,17 +1,13 @@
-"""Commands that change something: cards on demand, blocks and freezes."""
-
-from collections.abc import Iterator
+"""Commands that change something: cards on demand, and blocks."""
 
 from bot.app.approve import controls
 from bot.app.approve.bundles import request_bundle
 from bot.app.approve.requests import NAMED_VERSIONS, request_upgrade
 from bot.app.approve.rollbacks import request_rollback
-from bot.domain.wording import some
 from bot.slack.commands.call import Call, Usage
-from bot.slack.commands.freeze_terms import FreezeTerms, find_environment, read_freeze
 from bot.slack.views.blocks import View
 from bot.slack.views.outcome import outcome_view
-from bot.slack.views.text import escape, lines
+from bot.slack.views.text import escape
 
 
 def upgrade(call: Call) -> View:
@@ -54,29 +50,3 @@ def unblock(call: Call) -> View:
     addon, version, *_ = call.arguments(2)
     listing = call.listing(addon)
     return View(escape(controls.unblock(call.who, listing.addon, listing.find_version(version))))
-
-
-def freeze(call: Call) -> View:
-    terms = read_freeze(call.arguments(1), call.ctx.config.environments)
-    if not (reason := call.words.rest(terms.words_used)):
-        raise Usage
-    reply = controls.freeze(call.who, terms.environments, terms.length, reason)
-    return View(lines(*map(escape, (*_widened(call, terms), reply))))
-
-
-def unfreeze(call: Call) -> View:
-    word = next(iter(call.arguments()), None)
-    # A word that is no environment may be the old name of one that is still frozen.
-    environment = word and (find_environment(word, call.ctx.config.environments) or word)
-    return View(escape(controls.unfreeze(call.who, environment)))
-
-
-def _widened(call: Call, terms: FreezeTerms) -> Iterator[str]:
-    """Where the freeze may be more than was meant."""
-    if terms.mistyped:
-        yield f"⚠️ There is no environment called {terms.mistyped}, so all are frozen."
-    elif not terms.environments and call.ctx.config.environments:
-        known = some(call.ctx.config.environments, 6)
-        yield f"⚠️ No environment ({known}) came before the reason, so all are frozen."
-    if not terms.length:
-        yield "⚠️ No duration, such as 2h, came before the reason, so the freeze has no end."

@@ -62,8 +62,8 @@ COMMANDS = {
     "rollback": Command("changes:rollback", "SELECTOR ADDON", "Post a card that undoes an upgrade"),
     "block": Command("changes:block", "ADDON VERSION REASON", "Keep a version off your clusters"),
     "unblock": Command("changes:unblock", "ADDON VERSION", "Allow it again"),
-    "freeze": Command("changes:freeze", "[ENV] [DURATION] REASON", "Hold upgrades, such as for 3d"),
-    "unfreeze": Command("changes:unfreeze", "[ENV]", "Let them go on"),
+    "freeze": Command("freezes:freeze", "[ENV] [DURATION] REASON", "Hold upgrades, such as for 3d"),
+    "unfreeze": Command("freezes:unfreeze", "[ENV…]", "Let them go on; `all` lifts every freeze"),
     "history": Command("questions:history", "[SELECTOR]", "Who did what, and when"),
     "status": Command(
         "questions:status", "", "What could not be read or posted; blocks and freezes"

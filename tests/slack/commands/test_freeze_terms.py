@@ -16,6 +16,10 @@ def read(text):
     return terms.environments, minutes, words.rest(terms.words_used)
 
 
+def doubts(text):
+    return " ".join(read_freeze(read_words(f"freeze {text}").arguments, ENVIRONMENTS).doubts)
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -34,41 +38,112 @@ def test_each_way_to_say_prod_for_two_hours_means_that(text):
 
 
 @pytest.mark.parametrize(
-    ("text", "meaning"),
-    [
-        ("prod, staging 1d why", (("prod", "staging"), 1440, "why")),
-        ("prod and dev why", (("prod", "dev"), FOR_EVER, "why")),
-        ("everything for 1h why", (ALL, 60, "why")),
-        ("prod and then some", (("prod",), FOR_EVER, "and then some")),
-        ("prod and", (("prod",), FOR_EVER, "and")),
-        ("prod a moment", (("prod",), FOR_EVER, "a moment")),
-        ("prod as agreed", (("prod",), FOR_EVER, "as agreed")),
-        ("prod starting now", (("prod",), FOR_EVER, "starting now")),
-        ("prod product launch", (("prod",), FOR_EVER, "product launch")),
-    ],
+    "joint", [" & ", " + ", " / ", " or ", " and ", ", ", " , ", " ", *",&+/;|"]
 )
-def test_the_reason_begins_at_the_first_other_word(text, meaning):
-    assert read(text) == meaning
+@pytest.mark.parametrize("form", ["2h {} why", "{} 2h why", "{} for 2 hours: why"])
+def test_environments_may_be_joined_in_any_way(form, joint):
+    text = form.format(f"staging{joint}prod")
+    assert read(text) == (("staging", "prod"), 120, "why")
+    assert not doubts(text)
 
 
 @pytest.mark.parametrize(
     ("text", "meaning"),
     [
-        ("prdo 2h why", (ALL, FOR_EVER, "prdo 2h why")),
-        ("prod stagin 2h why", (ALL, FOR_EVER, "stagin 2h why")),
-        ("prod stagin why", (ALL, FOR_EVER, "stagin why")),
-        ("dev prdo 2h why", (ALL, FOR_EVER, "prdo 2h why")),
-        ("pre-prod 2h why", (ALL, FOR_EVER, "pre-prod 2h why")),
-        ("all but dev", (ALL, FOR_EVER, "all but dev")),
-        ("for dev summit", (ALL, FOR_EVER, "for dev summit")),
-        ("prod 2 months why", (("prod",), FOR_EVER, "2 months why")),
-        ("prod 1.5h why", (("prod",), FOR_EVER, "1.5h why")),
-        ("prod 0h why", (("prod",), FOR_EVER, "0h why")),
-        ("prod until Monday", (("prod",), FOR_EVER, "until Monday")),
+        ("dev, staging, and prod 1d why", (("dev", "staging", "prod"), 1440, "why")),
+        ("[prod] [2h] why", (("prod",), 120, "why")),
+        ("everything for 1h why", (ALL, 60, "why")),
+        ("prod 1m why", (("prod",), 1, "why")),
+        ("prod 1H30M why", (("prod",), 90, "why")),
+        ("prod 30MIN why", (("prod",), 30, "why")),
+        ("prod 2h and no longer", (("prod",), 120, "and no longer")),
+        ("prod 2h all hands", (("prod",), 120, "all hands")),
+        ("prod 2h 500 errors in prod", (("prod",), 120, "500 errors in prod")),
+        ("prod 2h down 5m", (("prod",), 120, "down 5m")),
+        ("prod 2h starting now", (("prod",), 120, "starting now")),
+        ("prod 2h product launch", (("prod",), 120, "product launch")),
     ],
 )
-def test_what_is_not_understood_freezes_more(text, meaning):
+def test_the_reason_begins_at_the_first_other_word(text, meaning):
     assert read(text) == meaning
+    assert not doubts(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "dve 2h why",
+        "2h dve why",
+        "dve 1 hour and 60 min why",
+        "qa for 2 hours why",
+        "pre-prod 2h why",
+        "prod stagin 2h why",
+        "prod stg 2h why",
+        "prod,stg 2h why",
+        "2h prod & stg why",
+        "2h prod dve why",
+        "2h dev prod-eu why",
+        "dve and prod 2h why",
+        "not dev 2h why",
+    ],
+)
+def test_a_typo_freezes_everything_and_keeps_its_duration(text):
+    assert read(text)[:2] == (ALL, 120)
+    assert "There is no environment called" in doubts(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "frozen", "asked_about"),
+    [
+        ("2h staging as well as prod why", ("staging", "prod"), "names prod"),
+        ("staging 2h sale (also dev/production)", ("staging", "dev", "prod"), "names dev"),
+        ("prod not dev 2h why", ("prod", "dev"), "called not"),
+        ("prod,qa 2h why", ("prod",), "called qa"),
+        ("2h prod,qa why", ("prod",), "called qa"),
+        ("2h prod + qa why", ("prod",), "called qa"),
+        ("prod next 2h why", ("prod",), "called next"),
+        ("2h all but dev", ALL, "names dev"),
+        ("2h except dev", ALL, "all are frozen"),
+        ("2h for dev summit", ALL, "all are frozen"),
+        ("all prod 2h why", ALL, "not only those"),
+        ("prod 2h dev 1h why", ("prod", "dev"), "the longest"),
+        ("prod 1h or 2h why", ("prod",), "the longest"),
+    ],
+)
+def test_where_it_is_unclear_all_that_was_named_is_frozen_and_it_asks(text, frozen, asked_about):
+    assert read(text)[:2] == (frozen, 120)
+    assert asked_about in doubts(text)
+
+
+@pytest.mark.parametrize(
+    "length",
+    [
+        "1M",
+        "1 M",
+        "for 3M",
+        "1M2d",
+        "2h 1M",
+        "1mo",
+        "2 months",
+        "1.5h",
+        "0h",
+        "down 5m ago",
+        "a second outage",
+    ],
+)
+def test_a_length_that_is_not_understood_has_no_end_and_it_asks(length):
+    assert read(f"prod {length} why")[:2] == (("prod",), FOR_EVER)
+    assert "has no end" in doubts(f"prod {length} why")
+
+
+def test_what_was_not_understood_stays_in_the_reason():
+    assert read("prod migration 2h") == (("prod",), 120, "migration 2h")
+    assert read("1M prod why") == (("prod",), FOR_EVER, "1M prod why")
+
+
+def test_an_environments_own_name_is_never_split_or_taken_for_a_word():
+    terms = read_freeze(["eu/prod", "or", "2h", "why"], ("eu/prod", "prod", "or"))
+    assert (terms.environments, terms.doubts) == (("eu/prod", "or"), ())
 
 
 def test_an_exact_name_beats_another_spelling():

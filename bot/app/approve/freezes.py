@@ -1,0 +1,143 @@
+"""Freeze and unfreeze: approvers for their own teams, admins for all."""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bot.app.approve.authority import Authority
+from bot.app.approve.controls import (
+    ALL_TEAMS,
+    Edited,
+    commit,
+    liftable,
+    lifting,
+    reply,
+    scopes_of,
+    team_names,
+    within_limit,
+)
+from bot.domain.audit import Action, Event
+from bot.domain.errors import BadRequest
+from bot.domain.fleet.controls import Controls, Freeze
+from bot.domain.ids import new_id
+from bot.domain.wording import moment, some
+
+_EVERYTHING = "everything"  # What a freeze of no one environment is called.
+_ID = re.compile(r"[0-9a-f]{20}")
+
+
+class WhichFreeze(Struct, frozen=True):
+    """Nothing was lifted, because it is unclear which freeze is meant."""
+
+    why: str
+    choices: tuple[Freeze, ...]  # What the asker may lift: their own first, then the newest.
+
+
+class _Unclear(Exception):
+    def __init__(self, question: WhichFreeze) -> None:
+        self.question = question
+
+
+def freeze_id(freeze: Freeze) -> str:
+    """The same for every team that one command froze an environment for."""
+    return new_id(freeze.at, freeze.by.id, freeze.environment, freeze.until, freeze.reason)
+
+
+def freeze(
+    who: Authority, environments: Sequence[str], length: timedelta | None, reason: str
+) -> tuple[str, list[Freeze]]:
+    """With no environments, it holds them all. Returns the reply, and a freeze for each place."""
+    now, matches = who.ctx.clock.now(), who.ctx.config.environment_matches
+    until = now + length if length else None
+    extent = f"until {moment(until)}" if until else "until someone unfreezes"
+    event = Event(now, Action.FREEZE, who.person, f"{extent}: {reason}")
+    with who.audited("freeze", replace(event, environment=", ".join(environments) or None)):
+        scopes = scopes_of(who)
+    places: Sequence[str | None] = environments or [None]
+    new = [
+        Freeze(name, until, reason, reach, who.person, now, matches[name] if name else None)
+        for name in places
+        for reach in scopes
+    ]
+    events = [replace(event, environment=name, team=team_names(scopes)) for name in places]
+
+    def edit(controls: Controls) -> Edited:
+        # A second freeze never shortens the first: both stand, each until its own end.
+        kept = [freeze for freeze in controls.freezes if freeze.in_force(now)]
+        return replace(controls, freezes=within_limit([*kept, *new])), events
+
+    commit(who, edit)
+    where = ", ".join(environments) or "every environment"
+    teams = team_names(scopes) or ALL_TEAMS
+    return reply(who, f"Upgrades are frozen in {where} for {teams}, {extent}."), _distinct(new)
+
+
+def unfreeze(who: Authority, names: Sequence[str]) -> str | WhichFreeze:
+    """Each name is an environment, a freeze's id or `all`. With none, only one freeze may stand."""
+    now, matches = who.ctx.clock.now(), who.ctx.config.environment_matches
+    configured = ", ".join(name for name in names if name in matches)
+    event = Event(now, Action.UNFREEZE, who.person, environment=configured or None)
+    lifted: list[Freeze] = []
+
+    def edit(controls: Controls) -> Edited:
+        standing = [freeze for freeze in controls.freezes if freeze.in_force(now)]
+        if why := _why_unclear(who, names, standing):
+            allowed = _distinct(liftable(who, standing, BadRequest("Nothing is frozen."), event))
+            allowed.sort(key=lambda f: (f.by.id == who.person.id, f.at), reverse=True)
+            raise _Unclear(WhichFreeze(reply(who, why), tuple(allowed)))
+        meant = [f for f in standing if not names or any(_means(who, n, f) for n in names)]
+        lifted[:] = liftable(who, meant, BadRequest("Nothing is frozen."), event)
+        events = [
+            lifting(replace(event, environment=name), [f for f in lifted if f.environment == name])
+            for name in dict.fromkeys(freeze.environment for freeze in lifted)
+        ]
+        return replace(controls, freezes=tuple(f for f in standing if f not in lifted)), events
+
+    try:
+        left = commit(who, edit).freezes
+    except _Unclear as unclear:
+        return unclear.question
+    said = f"Lifted: {_listed(who, lifted)}."
+    return reply(who, f"{said} Still standing: {_listed(who, left)}." if left else said)
+
+
+def _why_unclear(who: Authority, names: Sequence[str], standing: Sequence[Freeze]) -> str | None:
+    """A name that means nothing may change what the others mean, as in `all but prod`."""
+    if not names:
+        several = len(_distinct(standing))
+        return f"{several} freezes stand." if several > 1 else None
+    places = (*who.ctx.config.environments, _EVERYTHING)
+    unmatched = [name for name in names if not any(_means(who, name, f) for f in standing)]
+    if unknown := next((name for name in unmatched if name not in places), None):
+        if _ID.fullmatch(unknown):
+            return "That freeze has ended, or was already lifted."
+        return f"There is no environment called {unknown}."
+    if len(unmatched) == len(names):
+        return f"There is no freeze of {' or '.join(unmatched)} alone."
+    return None
+
+
+def _means(who: Authority, name: str, freeze: Freeze) -> bool:
+    """An environment that was renamed during its freeze goes by either name."""
+    matches = who.ctx.config.environment_matches
+    if name.lower() == "all" and name not in matches:
+        return True
+    known_as = (freeze.environment, freeze.under(matches).environment, freeze_id(freeze))
+    return name.lower() in ((each or _EVERYTHING).lower() for each in known_as)
+
+
+def _distinct(freezes: Iterable[Freeze]) -> list[Freeze]:
+    return list({freeze_id(freeze): freeze for freeze in freezes}.values())
+
+
+def _listed(who: Authority, freezes: Iterable[Freeze]) -> str:
+    matches = who.ctx.config.environment_matches
+    phrases = (
+        f"{f.by.name}'s freeze of {f.under(matches).environment or _EVERYTHING} "
+        f"for {f.reach.team or ALL_TEAMS}"
+        for f in freezes
+    )
+    return some(dict.fromkeys(phrases), 4)

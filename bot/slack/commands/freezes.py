@@ -1,0 +1,64 @@
+"""`/eks freeze` and `/eks unfreeze`, and the questions that they ask."""
+
+from textwrap import shorten
+
+from bot.app.approve import freezes
+from bot.app.approve.freezes import WhichFreeze, freeze_id
+from bot.domain.errors import BadRequest
+from bot.domain.fleet.controls import Freeze
+from bot.domain.wording import moment
+from bot.slack.commands.call import Call
+from bot.slack.commands.freeze_terms import read_freeze, split_names
+from bot.slack.views.blocks import Block, View, actions, ask_button, context, section
+from bot.slack.views.text import dotted, escape, lines, who
+
+# These replies must fit one page, because turning a page runs the command again.
+_MOST_LISTED = 10
+_LONGEST_REASON = 100
+
+
+def freeze(call: Call) -> View:
+    terms = read_freeze(call.arguments(1), call.ctx.config.environments)
+    if not (reason := call.words.rest(terms.words_used)):
+        raise BadRequest(
+            "Nothing was frozen, because the reason is missing. "
+            "Usage: /eks freeze [ENV] [DURATION] REASON"
+        )
+    reply, made = freezes.freeze(call.who, terms.environments, terms.length, reason)
+    if not terms.doubts:
+        return View(escape(reply))
+    doubts = (f"⚠️ {escape(doubt)}" for doubt in terms.doubts[:_MOST_LISTED])
+    question = "Is that what you meant? If not, freeze what you meant, then lift what you did not."
+    return View(
+        lines(*doubts, escape(reply), question), buttons=[*map(_lift_button, made[:_MOST_LISTED])]
+    )
+
+
+def unfreeze(call: Call) -> View:
+    environments = call.ctx.config.environments
+    names = [name for word in call.arguments() for name in split_names(word, environments)]
+    outcome = freezes.unfreeze(call.who, names)
+    return _ask_which(outcome) if isinstance(outcome, WhichFreeze) else View(escape(outcome))
+
+
+def _ask_which(question: WhichFreeze) -> View:
+    listed = question.choices[:_MOST_LISTED]
+    items = [section(_described(each)) + actions(_lift_button(each)) for each in listed]
+    if more := len(question.choices) - len(listed):
+        items.append(context(f"…and {more:,} more, which `/eks status` lists."))
+    items.append(context("Or name environments, or type `/eks unfreeze all`."))
+    return View(escape(f"{question.why} Nothing was lifted. Which do you mean?"), items=items)
+
+
+def _described(freeze: Freeze) -> str:
+    return dotted(
+        f"🧊 {escape(freeze.environment or 'Everything')}",
+        f"until {moment(freeze.until)}" if freeze.until else "no end",
+        who(freeze.by),
+        escape(shorten(freeze.reason, _LONGEST_REASON, placeholder="…")),
+    )
+
+
+def _lift_button(freeze: Freeze) -> Block:
+    label = f"Lift this freeze of {freeze.environment or 'everything'}"
+    return ask_button(label, f"unfreeze {freeze_id(freeze)}")
