@@ -21,9 +21,12 @@ environments:
     min_age: 7d
     apply: api
     approvals: 2
+    rollback_approvals: 1 # One person may undo what took two to start.
     after: dev
     soak: 24h
     bake: 10m
+    watch: 2d # Trouble this long after an upgrade still calls people.
+    on_failure: rollback # A cluster whose step or bake fails is taken back at once.
     max_parallel: 2
     window:
       days: [mon, tue, wed, thu]

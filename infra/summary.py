@@ -4,7 +4,7 @@ The functions read it from the bundle, where a new approver would show only as a
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import timedelta
 
 from bot.config.model import Config
@@ -17,10 +17,13 @@ _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _POLICY_LABELS = {
     "apply": "How upgrades are applied",
     "approvals": "Approvals needed",
+    "rollback_approvals": "Approvals needed for a rollback",
     "auto_patch": "Patches need no approval",
     "after": "The environment that goes first",
     "soak": "Soak time",
     "bake": "Bake time",
+    "watch": "Watch time",
+    "on_failure": "What follows a failure",
     "min_age": "Least age of a version",
     "max_parallel": "Clusters upgraded at once",
     "base": "Base branch",
@@ -65,6 +68,8 @@ def _facts(config: Config) -> Lines:
 
 
 def _policy(policy: Policy) -> Lines:
+    # Unset, it would read as "none", as if a rollback needed no approval.
+    policy = replace(policy, rollback_approvals=policy.approvals_for(rollback=True))
     for field in fields(policy):
         label = _POLICY_LABELS.get(field.name, field.name.replace("_", " ").capitalize())
         yield label, getattr(policy, field.name)

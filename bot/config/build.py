@@ -9,7 +9,7 @@ from bot.config.hazards import build_hazards
 from bot.config.model import Config, Environment, Team
 from bot.config.scalars import is_on, many
 from bot.domain.fleet.clusters import Match
-from bot.domain.fleet.policy import DAYS, Apply, Policy, Track, WeeklyTime, Window
+from bot.domain.fleet.policy import DAYS, Apply, OnFailure, Policy, Track, WeeklyTime, Window
 from bot.domain.risk.urgency import Urgency
 from bot.domain.versions.addons import CORE
 from bot.domain.wording import parse_duration
@@ -122,10 +122,13 @@ _POLICY_KEYS: Mapping[str, Callable[[Any], Any]] = {
     "min_age": _duration,
     "apply": Apply,
     "approvals": int,
+    "rollback_approvals": int,
     "after": str,
     "soak": _duration,
     "bake": _duration,
     "grace": _duration,
+    "watch": _duration,
+    "on_failure": OnFailure,
     "max_parallel": int,
     "window": _window,
     "alarms": many,

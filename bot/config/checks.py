@@ -125,7 +125,10 @@ def _applying(
     decides = team.approvers or not owned or name in team.environments
     if decides and policy.apply is Apply.PULL_REQUEST and not policy.repository:
         yield "apply", "'apply: pull-request' needs 'repository', such as acme/infra"
-    has_group = any(approver.startswith("S") for approver in team.approvers)
-    if not has_group and 0 < len(team.approvers) < policy.approvals:
-        has = count(len(team.approvers), "approver")
-        yield "approvals", f"{name} needs {policy.approvals} approvals, but {team.name} has {has}"
+    if not team.approvers or any(approver.startswith("S") for approver in team.approvers):
+        return
+    has = f"{team.name} has {count(len(team.approvers), 'approver')}"
+    if policy.approvals > len(team.approvers):
+        yield "approvals", f"{name} needs {policy.approvals} approvals, but {has}"
+    if (needed := policy.rollback_approvals) and needed > len(team.approvers):
+        yield "rollback_approvals", f"a rollback in {name} needs {needed} approvals, but {has}"

@@ -11,7 +11,7 @@ from bot.config.load import load, loads
 from bot.config.model import Config, Team
 from bot.config.schema import schema_text
 from bot.domain.fleet.clusters import Match
-from bot.domain.fleet.policy import Apply, Policy, Track, WeeklyTime, Window
+from bot.domain.fleet.policy import Apply, OnFailure, Policy, Track, WeeklyTime, Window
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLE = ROOT / "examples/eksbot.yaml"
@@ -40,9 +40,12 @@ def test_every_setting_of_an_environment_is_read():
         min_age=timedelta(days=7),
         apply=Apply.API,
         approvals=2,
+        rollback_approvals=1,
         after="dev",
         soak=timedelta(hours=24),
         bake=timedelta(minutes=10),
+        watch=timedelta(days=2),
+        on_failure=OnFailure.ROLLBACK,
         max_parallel=2,
         window=Window(("mon", "tue", "wed", "thu"), time(9), time(16), "Europe/Berlin"),
         alarms=("dns-error-rate",),
@@ -55,6 +58,29 @@ def test_a_teams_overrides_lie_over_the_environment_for_that_team_alone():
     assert (own.apply, own.repository, own.base) == (Apply.PULL_REQUEST, "acme/infra", "main")
     assert (own.paths, own.approvals, own.after) == (("eks/**",), 2, "dev")
     assert config.policy(config.team("platform"), "prod").apply is Apply.API
+
+
+def test_a_team_can_override_the_watch_and_the_way_back():
+    own = "base: main\n        watch: 0\n        rollback_approvals: 2\n        on_failure: Hold"
+    config = loads(EXAMPLE.read_text().replace("base: main", own))
+    payments, platform = (config.policy(team, "prod") for team in config.teams)
+    assert (payments.watch, platform.watch) == (timedelta(), timedelta(days=2))
+    assert (payments.rollback_approvals, platform.rollback_approvals) == (2, 1)
+    assert (payments.on_failure, platform.on_failure) == (OnFailure.HOLD, OnFailure.ROLLBACK)
+
+
+def test_a_rollback_needs_a_teams_own_approvals_unless_it_has_a_number_of_its_own():
+    text = EXAMPLE.read_text().replace("rollback_approvals: 1", "")
+    config = loads(text.replace("base: main", "approvals: 3"))
+    needed = [config.policy(team, "prod").approvals_for(rollback=True) for team in config.teams]
+    assert needed == [3, 2]
+
+
+@pytest.mark.parametrize("apply", ["off", "api", "pull-request"])
+def test_going_back_on_failure_is_valid_however_upgrades_are_applied(apply):
+    config = loads(EXAMPLE.read_text().replace("apply: pull-request", f"apply: {apply}"))
+    policy = config.policy(config.team("payments"), "prod")
+    assert (policy.apply, policy.on_failure) == (apply, OnFailure.ROLLBACK)
 
 
 @pytest.mark.parametrize("override", ["apply: off", "auto: off"])

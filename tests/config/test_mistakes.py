@@ -23,7 +23,7 @@ def line_of(text, needle):
         ("soak: 24h", "sook: 24h", "unknown key 'sook' in environments.prod; did you mean 'soak'?"),
         ("soak: 24h", "zzz: 1", "the keys here are match, track, min_age"),
         ("channel: C0456EFGH", "chanel: C1", "did you mean 'channel'?"),
-        ("soak: 24h", "after: prod", "the key 'after' is repeated (first on line 24)"),
+        ("soak: 24h", "after: prod", "the key 'after' is repeated (first on line 25)"),
         ("channel: C0456EFGH", "channel: '#eks'", "expected a channel's id, such as C0123ABCD"),
         ("channel: C0456EFGH", "channel: #eks", "has no value (a # starts a comment)"),
         ("[T0123ABCD]", "[acme]", "expected a workspace's id"),
@@ -42,6 +42,11 @@ def line_of(text, needle):
         ("digest: weekly", "digest: {at: 9am}", "24-hour clock"),
         ("approvals: 2", "approvals: 0", "a whole number from 1 to 999"),
         ("approvals: 2", "approvals: [2]", "not a list"),
+        ("rollback_approvals: 1", "rollback_approvals: 0", "a whole number from 1 to 999"),
+        ("rollback_approvals: 1", "rollback-approvals: 1", "did you mean 'rollback_approvals'?"),
+        ("watch: 2d", "watch: 48", "expected a length of time"),
+        ("on_failure: rollback", "on_failure: roll back", "did you mean 'rollback'?"),
+        ("on_failure: rollback", "on_failure: off", "expected hold or rollback"),
         ("apply: pull-request", "apply: pull_request", "did you mean 'pull-request'?"),
         ("acme/infra", "https://github.com/acme/infra", "expected OWNER/NAME"),
         ("[dns-error-rate]", str([f"a{n}" for n in range(101)]), "more than 100 entries"),
@@ -93,6 +98,16 @@ def test_a_quorum_must_be_within_reach_of_distinct_people():
     line = line_of(text, "approvals: 2")
     assert problems(text) == [
         f"my.yaml:{line}: prod needs 2 approvals, but payments has 1 approver"
+    ]
+
+
+@pytest.mark.parametrize("replaced", ["rollback_approvals: 1", "base: main"])
+def test_a_rollbacks_quorum_must_be_within_reach_too(replaced):
+    text = EXAMPLE.replace(replaced, "rollback_approvals: 3")
+    assert loads(text)  # Nobody can tell how many a group has.
+    line = line_of(text, "rollback_approvals: 3")
+    assert problems(text.replace("S0123ABCD", "U0456EFGH")) == [
+        f"my.yaml:{line}: a rollback in prod needs 3 approvals, but payments has 2 approvers"
     ]
 
 

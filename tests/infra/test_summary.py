@@ -20,6 +20,8 @@ def changed(old, new):
     [
         ("[U0456EFGH]", "[U0456EFGH, UNEW]", {"Admins": "U0456EFGH, UNEW"}),
         ("approvals: 2", "approvals: 1", {"Approvals needed in prod": "1"}),
+        ("rollback_approvals: 1", "", {"Approvals needed for a rollback in prod": "2"}),
+        ("on_failure: rollback", "on_failure: hold", {"What follows a failure in prod": "hold"}),
         ("soak: 24h", "soak: 90m", {"Soak time in prod": "90m"}),
         ("auto: patch", "auto: off", {"Patches need no approval in dev": "no"}),
         ('["prod-*"]', '["prod-*", pay]', {"Clusters in prod": "name is prod-* or pay"}),

@@ -53,6 +53,7 @@ def random_text(length, seed):
         (prod(alarms=[f"a{n}" for n in range(101)]), "100"),
         (prod(alarms=["a" * 1025]), "1,024"),
         (prod(approvals=1000), "999"),
+        (prod(rollback_approvals=1000), "999"),
         (prod(max_parallel=1000), "999"),
         (prod(bake=f"{TEN_YEARS}1s"), "ten years"),
     ],
