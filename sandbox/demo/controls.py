@@ -53,6 +53,11 @@ class Controls:
                 for cluster in sorted(self._eks.clusters, key=lambda c: (c.auto_mode, c.name))
                 if (minor := self._next_minor(cluster))
             ],
+            "installed": [
+                {"id": cluster.name, "name": cluster.name, "addons": _installed(cluster)}
+                for cluster in sorted(self._eks.clusters, key=lambda c: (c.auto_mode, c.name))
+                if cluster.addons
+            ],
             "failing": self._failing,
             "pulls": self._repository.open_pulls(),
         }
@@ -69,12 +74,25 @@ class Controls:
             "control-plane": self._upgrade_control_plane,
             "merge": self._repository.merge_and_apply,
         }
-        change, said = partial(changes[order.action], order.subject), list[str]()
-        # On the scheduler's thread, or a poll could see half of the change and tell it twice.
-        self._scheduler.tick(first=lambda: said.append(change()))
+        said = self._scheduler.change(partial(changes[order.action], order.subject))
         if order.action == "merge":
             self._scheduler.tick()  # The upgrader may have had its turn before the poll ended.
-        return said[0]
+        return said
+
+    def set_health(self, cluster: str, addon: str, broken: bool) -> str:
+        return self._scheduler.change(partial(self._set_health, cluster, addon, broken))
+
+    def _set_health(self, name: str, addon_name: str, broken: bool) -> str:
+        self._eks.settle()
+        cluster = next((each for each in self._eks.clusters if each.name == name), None)
+        if not cluster or not (addon := cluster.addons.get(addon_name)):
+            raise BadInput(f"There is no cluster {name!r} with an EKS add-on {addon_name!r}.")
+        subject = f"{title(addon_name)} on {name}"
+        if addon.status == "UPDATING":
+            # The end of the update would overwrite its health.
+            raise BadInput(f"{subject} is being updated. Try again once that has ended.")
+        addon.status, addon.issues = ("DEGRADED", ["AccessDenied"]) if broken else ("ACTIVE", [])
+        return f"{subject} is {'DEGRADED: AccessDenied' if broken else 'healthy again'}."
 
     def _release(self, addon: str) -> str:
         if addon not in self._offers:
@@ -129,6 +147,13 @@ class Controls:
                 # The version lands and later heals, so both Roll back and Resume have work to do.
                 addon.outcomes.append("fail-degraded")
                 self._failing = False
+
+
+def _installed(cluster: SimCluster) -> list[Json]:
+    return [
+        {"id": name, "name": title(name), "version": addon.version, "status": addon.status}
+        for name, addon in sorted(cluster.addons.items(), key=lambda each: each[0] != "coredns")
+    ]
 
 
 def _next_patch(version: str, taken: set[str]) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from bot.config.model import Config
+from sandbox.demo.alarms import Alarms
 from sandbox.demo.controls import Controls, Order
 from sandbox.demo.door import BadInput
 from sandbox.demo.scheduler import Scheduler
@@ -38,10 +39,12 @@ class Page:
         scheduler: Scheduler,
         config: Config,
         controls: Controls | None,
+        alarms: Alarms,
         has_slack: bool,
     ) -> None:
         self._world, self._slack, self._scheduler = world, world.slack, scheduler
         self._config, self._controls, self._has_slack = config, controls, has_slack
+        self._alarms = alarms
 
     def state(self, user: str | None, channel: str | None) -> Json:
         slack = self._slack
@@ -60,6 +63,7 @@ class Page:
                 for each in slack.channels.values()
             ],
             "controls": self._controls.state(channel) if self._controls else None,
+            "alarms": self._alarms.state(),
             "messages": [_drawn(message) for message in shown],
         }
 
@@ -84,9 +88,19 @@ class Page:
         self._scheduler.drain_soon()
 
     def control(self, order: Order) -> str:
+        return self._simulated().obey(order)
+
+    def set_health(self, cluster: str, addon: str, broken: bool) -> str:
+        return self._simulated().set_health(cluster, addon, broken)
+
+    def set_alarm(self, environment: str, firing: bool) -> str:
+        act = self._alarms.fire if firing else self._alarms.clear
+        return self._scheduler.change(lambda: act(environment))
+
+    def _simulated(self) -> Controls:
         if not self._controls:
             raise BadInput("With --eks-url there is no simulated EKS to control.")
-        return self._controls.obey(order)
+        return self._controls
 
     def _check(self, user: str, channel: str) -> None:
         if not self._has_slack:

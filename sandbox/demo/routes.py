@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.resources import files
 from typing import TypeVar
 
@@ -27,6 +28,10 @@ class Routes:
         self.table: Table = {
             "/demo/health": ("GET", self._now),
             "/demo/tick": ("POST", self._tick),
+            "/demo/break": ("POST", partial(self._set_health, broken=True)),
+            "/demo/mend": ("POST", partial(self._set_health, broken=False)),
+            "/demo/fire-alarm": ("POST", partial(self._set_alarm, firing=True)),
+            "/demo/clear-alarm": ("POST", partial(self._set_alarm, firing=False)),
             "/slack/events": ("POST", self._slack),
             "/demo/state": ("GET", self._state),
             "/demo/command": ("POST", _taking(Command, page.command)),
@@ -42,6 +47,14 @@ class Routes:
         self._scheduler.tick(_seconds(request.query.get("advance", ["0"])))
         return self._now(request)
 
+    def _set_health(self, request: Request, broken: bool) -> Response:
+        cluster, addon = _required(request, "cluster"), _required(request, "addon")
+        return Response.json({"notice": self._page.set_health(cluster, addon, broken)})
+
+    def _set_alarm(self, request: Request, firing: bool) -> Response:
+        environment = _required(request, "environment")
+        return Response.json({"notice": self._page.set_alarm(environment, firing)})
+
     def _slack(self, request: Request) -> Response:
         reply = self._world.deployment.invoke("slack", http_event(request.body, request.headers))
         self._scheduler.drain_soon()
@@ -51,6 +64,13 @@ class Routes:
 
     def _state(self, request: Request) -> Response:
         return Response.json(self._page.state(request.param("user"), request.param("channel")))
+
+
+def _required(request: Request, name: str) -> str:
+    given = request.query.get(name, [])
+    if len(given) != 1 or not given[0]:
+        raise BadInput(f"The query needs one {name}, as in ?{name}=NAME.")
+    return given[0]
 
 
 def _seconds(given: list[str]) -> float:

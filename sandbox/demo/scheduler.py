@@ -49,6 +49,15 @@ class Scheduler:
 
         self._submit(job).result()
 
+    def change(self, make: Callable[[], str]) -> str:
+        """Makes a change, polls, and returns what `make` said.
+
+        It runs on this thread, or a poll could see half of the change and tell it twice.
+        """
+        said = list[str]()
+        self.tick(first=lambda: said.append(make()))
+        return said[0]
+
     def drain_soon(self) -> None:
         self._submit(self._world.deployment.drain).add_done_callback(_log_failure)
 

@@ -12,6 +12,7 @@ from bot.config.load import ConfigError, load, loads
 from bot.config.model import Config
 from bot.domain.fleet.policy import Policy
 from sandbox.clock import MovedClock
+from sandbox.demo.alarms import Alarms
 from sandbox.demo.catalogue_file import read_catalogue
 from sandbox.demo.controls import Controls
 from sandbox.demo.door import Door
@@ -45,6 +46,7 @@ def running(options: Options) -> Iterator[str]:
         world = stack.enter_context(_world(emulator, options)).deploy(config)
         add_people(world.slack, config)
         publish_sample_advisories(world)
+        alarms = Alarms(world, config)
         simulated = not options.eks_url
         if simulated:
             if catalogue:
@@ -60,7 +62,7 @@ def running(options: Options) -> Iterator[str]:
         if simulated:
             scheduler.tick()
         controls = Controls(world, scheduler, config, repository) if simulated else None
-        page = Page(world, scheduler, config, controls, has_slack=not options.slack_url)
+        page = Page(world, scheduler, config, controls, alarms, has_slack=not options.slack_url)
         door.open(Routes(world, scheduler, page).table)
         yield server.url
 

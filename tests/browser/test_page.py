@@ -153,3 +153,25 @@ def test_a_card_leads_to_a_pull_request_whose_merge_upgrades_the_cluster(page):
     button(page, "Merge and apply").click()
     expect(page.get_by_text(f"upgraded to {new} and healthy (staging-web)").first).to_be_attached()
     expect(button(page, "Merge and apply")).to_be_hidden()
+
+
+def test_on_a_phone_an_addon_is_broken_and_mended_and_an_alarm_fired_and_cleared(page):
+    def use(name, notice):
+        button(page, name).click()
+        expect(page.get_by_role("status")).to_contain_text(notice)
+        expect(page.get_by_role("log")).to_be_visible()
+        button(page, "Controls").click()
+        expect(button(page, name)).to_be_disabled()
+
+    page.set_viewport_size({"width": 390, "height": 844})
+    button(page, "Controls").click()
+    page.get_by_label("Where").select_option("prod-auto")
+    expect(page.get_by_label("What").locator("option")).to_have_count(1)
+    page.locator("#alarm").select_option("prod")
+
+    use("Break it", "on prod-auto is DEGRADED")
+    expect(page.locator("#health-now")).to_contain_text("DEGRADED")
+    use("Mend it", "on prod-auto is healthy again")
+    use("Fire the alarm", "Firing in prod: prod-dns-errors")
+    use("Clear the alarm", "Quiet again in prod")
+    assert page.locator("#panel").evaluate("box => box.scrollWidth <= box.clientWidth")

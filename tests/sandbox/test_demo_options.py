@@ -44,6 +44,7 @@ def test_with_other_services_nothing_runs_until_a_tick_and_cards_go_to_that_slac
         assert demo.call("GET", "/demo/health").status == 200
         assert (eks.calls, slack.calls) == ([], [])
         assert demo.post("/demo/control", action="fail").status == 400
+        assert demo.post("/demo/break?cluster=prod-own&addon=coredns").status == 400
 
         demo.call("POST", "/demo/tick")
         eks.release("coredns", "v1.12.5-eksbuild.1", ["1.33"])
@@ -55,6 +56,9 @@ def test_with_other_services_nothing_runs_until_a_tick_and_cards_go_to_that_slac
         assert "fixes 1 CVE in its libraries" in str(card.blocks)
         assert "legacy_cache is deprecated" in str(card.blocks)
         assert "prod-own" in demo.ask("clusters prod")
+        polled = len(eks.calls)
+        assert demo.post("/demo/fire-alarm?environment=prod").status == 200
+        assert len(eks.calls) > polled
 
 
 def test_the_sample_fleet_is_fitted_to_a_real_catalogue(shared):

@@ -11,6 +11,7 @@ environments:
     apply: api
     bake: 2m
     max_parallel: 2
+    alarms: [dev-dns-errors]
   staging:
     match: {tags: {env: staging}}
     apply: pull-request # For the add-ons that EKS does not manage, cards give commands instead.
@@ -20,8 +21,10 @@ environments:
     match: {tags: {env: prod}}
     apply: api
     approvals: 2
+    rollback_approvals: 1
     bake: 2m
     max_parallel: 2
+    alarms: [prod-dns-errors]
 
 hazards:
   demo-replica-count:

@@ -12,7 +12,7 @@ const CLOCK = new Intl.DateTimeFormat("en-GB", {
 });
 const OFFLINE = "The demo does not answer. Is eksbot-demo still running?";
 const [user, channel, addon, cluster, fail] = ["user", "channel", "addon", "cluster", "fail"].map(byId);
-const pull = byId("pull");
+const [pull, alarm, healthCluster, healthAddon] = ["pull", "alarm", "health-cluster", "health-addon"].map(byId);
 
 let state;
 let asked = 0;
@@ -70,11 +70,12 @@ function draw() {
   byId("empty").hidden = state.messages.length > 0;
   setText(byId("empty"), state.hasSlack ? "No messages yet." : "Messages go to the Slack at --slack-url.");
   drawControls(state.controls);
+  drawAlarms(state.alarms);
   drawFeed(state, press, following > 0);
 }
 
 function drawControls(controls) {
-  for (const id of ["catalogue", "fleet", "pace"]) byId(id).hidden = !controls;
+  for (const id of ["catalogue", "fleet", "health", "pace"]) byId(id).hidden = !controls;
   byId("other-eks").hidden = Boolean(controls);
   byId("github").hidden = !controls?.pulls.length;
   if (!controls) return;
@@ -86,6 +87,26 @@ function drawControls(controls) {
   byId("default").disabled = byId("withdraw").disabled = !released;
   byId("control-plane").disabled = !controls.clusters.length;
   if (!fail.dataset.sending) fail.checked = controls.failing;
+  drawHealth(controls.installed);
+}
+
+function drawHealth(clusters) {
+  setOptions(healthCluster, clusters);
+  const addons = clusters.find(({ id }) => id === healthCluster.value)?.addons ?? [];
+  setOptions(healthAddon, addons);
+  const chosen = addons.find(({ id }) => id === healthAddon.value);
+  setText(byId("health-now"), chosen ? `${chosen.version} · ${chosen.status}` : "");
+  const settled = chosen && chosen.status !== "UPDATING";
+  byId("break").disabled = !settled || chosen.status === "DEGRADED";
+  byId("mend").disabled = !settled || chosen.status === "ACTIVE";
+}
+
+function drawAlarms(alarms) {
+  byId("alarms").hidden = !alarms.length;
+  setOptions(alarm, alarms);
+  const firing = alarms.some(({ id, firing }) => id === alarm.value && firing);
+  byId("fire-alarm").disabled = firing;
+  byId("clear-alarm").disabled = !firing;
 }
 
 // On a phone the controls cover the channel, so they make way for what they bring about.
@@ -101,14 +122,26 @@ function play(path, body) {
   return send(path, body);
 }
 
+// Cards and calls only go to a team's channel.
+function playInTeamChannel(path, body) {
+  if (!state.channels.find(({ id }) => id === channel.value).hasTeam) {
+    channel.value = state.channels.find(({ hasTeam }) => hasTeam).id;
+  }
+  return play(path, body);
+}
+
 for (const action of ["release", "default", "withdraw", "control-plane"]) {
+  const subject = action === "control-plane" ? cluster : addon;
+  byId(action).onclick = () => playInTeamChannel("/demo/control", { action, subject: subject.value });
+}
+for (const action of ["break", "mend"]) {
   byId(action).onclick = () => {
-    // Cards only go to a team's channel.
-    if (!state.channels.find(({ id }) => id === channel.value).hasTeam) {
-      channel.value = state.channels.find(({ hasTeam }) => hasTeam).id;
-    }
-    play("/demo/control", { action, subject: (action === "control-plane" ? cluster : addon).value });
+    const query = new URLSearchParams({ cluster: healthCluster.value, addon: healthAddon.value });
+    playInTeamChannel(`/demo/${action}?${query}`);
   };
+}
+for (const action of ["fire-alarm", "clear-alarm"]) {
+  byId(action).onclick = () => playInTeamChannel(`/demo/${action}?${new URLSearchParams({ environment: alarm.value })}`);
 }
 for (const button of document.querySelectorAll("[data-advance]")) {
   button.onclick = () => play(`/demo/tick?advance=${button.dataset.advance}`);
@@ -130,7 +163,7 @@ byId("composer").onsubmit = (event) => {
   return command(typed[1] ?? "");
 };
 byId("toggle").onclick = () => showPanel(!document.body.classList.contains("panel-open"));
-user.onchange = channel.onchange = addon.onchange = pull.onchange = refresh;
+for (const select of [user, channel, addon, pull, alarm, healthCluster, healthAddon]) select.onchange = refresh;
 // A card's link to a pull request leads here.
 if (location.hash.includes("/pull/")) showPanel(true);
 
