@@ -7,11 +7,13 @@ from datetime import datetime
 from msgspec import structs
 
 from bot.app.messages import CardView
+from bot.app.offers import offers_of
 from bot.app.records.applied import AppliedIndex
 from bot.app.reports.briefing import Briefing, Upgrade, brief
 from bot.app.situations import Situations
 from bot.app.team_findings import finding_for_rollback, team_finding_of
-from bot.domain.news.cards import Card, Entry, EntryStatus, Fate, TeamFinding
+from bot.domain.news.cards import Card, EntryStatus, Fate, TeamFinding
+from bot.domain.news.offers import Offer
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.rollout.progress import (
     ClusterProgress,
@@ -22,6 +24,7 @@ from bot.domain.rollout.progress import (
 )
 from bot.domain.rollout.rollback import way_back
 from bot.domain.rollout.runs import Change, Phase, Run
+from bot.domain.versions.ordering import above
 
 
 def is_shown(plan: Plan, card: Card) -> bool:
@@ -51,7 +54,12 @@ class CardViews:
         at = self._situations.of(plan, self._plans)
         return progress_of(at, lambda change: self._can_roll_back(plan, change))
 
-    def view(self, card: Card, own: Iterable[Plan]) -> CardView:
+    def offers(self, card: Card, own: Iterable[Plan]) -> tuple[Offer, ...]:
+        return offers_of(card, (*self._plans, *own), self._assessment, self._applied)
+
+    def view(self, card: Card, own: Sequence[Plan], offers: Sequence[Offer] = ()) -> CardView:
+        """`offers` saves working them out again."""
+        offers = offers or self.offers(card, own)
         config = self._assessment.config
         team = config.team(card.team)
         shown = sorted((p for p in own if is_shown(p, card)), key=lambda p: (p.created_at, p.id))
@@ -59,25 +67,26 @@ class CardViews:
         planned = {(c.change.cluster, c.change.target) for plan in plans for c in plan.clusters}
         return CardView(
             card=card,
+            entries=tuple(offers),
             plans=plans,
             by_hand={
                 entry: self._state_by_hand(card, entry)
-                for entry in card.entries
+                for entry in offers
                 if entry.standing is EntryStatus.DONE and (entry.cluster, entry.goal) not in planned
             },
             fates=self._fates(card, shown),
             approvers=team.approvers if team else (),
             environments=tuple(config.environments),
             mention=bool(team and team.mention),
-            briefing=self._briefing(card),
+            briefing=self._briefing(card, offers),
         )
 
-    def _briefing(self, card: Card) -> Briefing:
+    def _briefing(self, card: Card, offers: Sequence[Offer]) -> Briefing:
         upgrades: list[Upgrade] = []
         rollbacks: list[Upgrade] = []
         assessment = self._assessment
         team = assessment.config.team(card.team)
-        for entry in card.entries:
+        for entry in offers:
             cluster = assessment.fleet.by_arn.get(entry.cluster) if entry.is_open else None
             finding = assessment.finding(cluster, card.addon, team) if cluster else None
             if finding and entry.target not in (None, finding.advice.installed):
@@ -105,7 +114,7 @@ class CardViews:
             return False  # A later plan has sent that version too, and has the button.
         return found.installed in plan.run(change).sent and bool(way_back(found, last).target)
 
-    def _state_by_hand(self, card: Card, entry: Entry) -> ClusterState:
+    def _state_by_hand(self, card: Card, entry: Offer) -> ClusterState:
         found = self._finding(card.team, card.addon, entry.cluster)
         if not found:
             exists = entry.cluster in self._assessment.fleet.by_arn
@@ -113,7 +122,8 @@ class CardViews:
             return ClusterState.UNSEEN if hidden else ClusterState.GONE
         # A self-managed add-on's tag counts as the listed version that it stands for.
         reached = entry.goal or found.installed
-        exact = entry.reached_by(found.installed) and not entry.overshot and not entry.managed
+        overshot = above(found.installed, entry.target)
+        exact = entry.reached_by(found.installed) and not overshot and not entry.managed
         installed = structs.replace(
             found.addon.state, version=reached if exact else found.installed
         )

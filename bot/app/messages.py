@@ -9,7 +9,8 @@ from bot.app.ports import Directory
 from bot.app.reports.addons import Report
 from bot.app.reports.briefing import Briefing
 from bot.app.reports.digest import AddonChange, WaitingCard
-from bot.domain.news.cards import Card, Entry, Fate, Route
+from bot.domain.news.cards import Card, Fate
+from bot.domain.news.offers import Offer, Route
 from bot.domain.risk.urgency import Urgency
 from bot.domain.rollout.plans import Status
 from bot.domain.rollout.progress import ClusterProgress, ClusterState, PlanProgress
@@ -21,8 +22,9 @@ class CardView:
     """It holds nothing that moves with the clock, so a quiet round edits no card."""
 
     card: Card
+    entries: tuple[Offer, ...]  # The card's, with the present facts.
     plans: tuple[PlanProgress, ...] = ()  # Oldest first.
-    by_hand: Mapping[Entry, ClusterState] = field(default_factory=dict)  # Reached without a plan.
+    by_hand: Mapping[Offer, ClusterState] = field(default_factory=dict)  # Reached without a plan.
     fates: Mapping[tuple[str, str], Fate] = field(default_factory=dict)  # By cluster and version.
     approvers: tuple[str, ...] = ()
     environments: tuple[str, ...] = ()  # In the configuration's order.
@@ -53,7 +55,7 @@ class CardView:
         return self.approvers if urgent and self.mention else ()
 
     @property
-    def offered(self) -> list[Entry]:
+    def offered(self) -> list[Offer]:
         """The open entries, less those that a run has seen through since the last poll."""
         there = {
             (each.change.cluster, each.change.target)
@@ -62,7 +64,7 @@ class CardView:
             and each.installed
             and each.installed.version == each.change.target
         }
-        return [e for e in self.card.entries if e.is_open and (e.cluster, e.target) not in there]
+        return [e for e in self.entries if e.is_open and (e.cluster, e.target) not in there]
 
 
 @dataclass(frozen=True)
@@ -85,9 +87,10 @@ class Note:
 
 @dataclass(frozen=True)
 class CardCommands:
-    """For a card's thread, in an install that has no buttons."""
+    """For the Commands button or, in an install that has no buttons, for a card's thread."""
 
     card: Card
+    entries: tuple[Offer, ...]
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,11 @@ from bot.domain.risk.hazards import threats
 from bot.domain.risk.urgency import Urgency
 from bot.domain.rollout.applied import Applied
 from bot.domain.rollout.rollback import way_back
+from bot.domain.versions.advice import judge
 from bot.domain.versions.ordering import above, line_of
 
 
-def team_finding_of(finding: Finding, team: Team) -> TeamFinding | None:
+def team_finding_of(finding: Finding, team: Team | None) -> TeamFinding | None:
     if not finding.available or not finding.advice.installed:
         return None
     return TeamFinding(
@@ -26,10 +27,21 @@ def team_finding_of(finding: Finding, team: Team) -> TeamFinding | None:
         advice=finding.advice,
         available=finding.available,
         environment=finding.placement.environment,
-        watched=finding.addon.name in team.addons,
+        watched=team is not None and finding.addon.name in team.addons,
         lags=bool(finding.policy.min_age) or finding.policy.track is Track.DEFAULT,
         by_pull_request=finding.policy.apply is Apply.PULL_REQUEST,
     )
+
+
+def last_known_finding(finding: Finding, team: Team | None, installed: str) -> TeamFinding | None:
+    """However old the data is, and from the version that a card has the cluster on."""
+    if finding.advice.stale:
+        advice = judge(structs.replace(finding.addon, error=None), finding.available)
+        finding = structs.replace(finding, advice=advice)
+    if finding.advice.installed not in (None, installed):
+        advice = structs.replace(finding.advice, installed=installed, target=None)
+        finding = structs.replace(finding, advice=advice)
+    return team_finding_of(finding, team)
 
 
 def reliable_finding(

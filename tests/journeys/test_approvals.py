@@ -5,7 +5,7 @@ import pytest
 
 from bot.app.explain import refusal
 from bot.domain.errors import UNKNOWN_ID
-from bot.domain.news.cards import Route
+from bot.domain.news.offers import Route
 from bot.domain.rollout.reasons import Code, Reason
 from sandbox.events import queue_event
 from tests.support.bot import (

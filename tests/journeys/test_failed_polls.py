@@ -2,8 +2,11 @@
 
 import pytest
 
+from bot.app.jobs import Announce
 from bot.domain.audit import Action
+from bot.domain.versions.catalogue import Catalogue
 from tests.support.bot import DNS, DNS_NEXT, POLL
+from tests.support.damage import damaged
 from tests.support.rollouts import THREE, approve, degrade, fail_first, in_status, offer
 
 
@@ -88,3 +91,33 @@ def test_both_cards_show_a_rollback_that_no_poll_has_seen(bot, poll_without_prod
         {"prod-a": "rolled_back"},
     )
     assert "rolled back" in card.text
+
+
+def test_an_unread_cluster_keeps_its_path_its_commands_and_its_votes(bot, poll_without_prod_a):
+    offer(bot, approvals=2)
+    card = bot.card
+    bot.press(card, "Approve")
+    before = bot.view(card).entries, bot.commands(card)
+    poll_without_prod_a()
+
+    for _ in range(4):
+        bot.tick(POLL)
+
+    assert (bot.view(card).entries, bot.commands(card)) == before
+    assert bot.paths(card) == {"prod-a": (DNS, DNS_NEXT)}
+    assert [len(each.plan.votes) for each in bot.view(card).plans] == [1]
+
+
+def test_votes_outlast_a_stored_catalogue_that_cannot_be_read(bot):
+    offer(bot, approvals=2)
+    bot.press(bot.card, "Approve")
+
+    with damaged(bot, bot.store.get(Catalogue, "us-east-1")):
+        bot.ctx.queues.send(Announce())
+        bot.tick(60)
+        assert [(entry.unknown, entry.path) for entry in bot.view().offered] == [
+            (True, (DNS_NEXT,))
+        ]
+
+    assert [len(each.plan.votes) for each in bot.view().plans] == [1]
+    bot.deployment.errors.clear()

@@ -409,11 +409,11 @@ def test_a_withdrawal_names_who_runs_the_version_and_offers_the_way_back(bot):
 def test_a_card_for_another_version_than_the_advised_one_has_the_same_notes(bot):
     degrade(offer(bot))
     bot.release("coredns", DNS_LATER)
-    advised = bot.view().card.entries[0].notes
+    advised = bot.view().entries[0].notes
 
     bot.say(f"upgrade prod coredns {DNS_NEXT}")
 
-    assert bot.view().card.entries[0].notes == advised != ()
+    assert bot.view().entries[0].notes == advised != ()
 
 
 def test_a_late_environment_is_told_the_add_on_and_what_it_still_waits_for(bot):

@@ -180,6 +180,24 @@ def test_a_withdrawal_and_a_return_are_edits_with_one_reply_each(two_regions):
     assert [entry.path for entry in drawn(bot, card).offered] == [(DNS_NEXT,)] * 2
 
 
+@pytest.mark.parametrize("pinned", [False, True])
+def test_a_withdrawal_in_one_region_names_the_clusters_that_lose_the_version(two_regions, pinned):
+    bot = two_regions
+    bot.release("coredns", DNS_NEXT)
+    if pinned:
+        bot.say(f"upgrade all coredns {DNS_NEXT}")
+    bot.eks.withdraw("coredns", DNS_NEXT, "eu-west-1")
+
+    bot.tick(POLL)
+    bot.tick(POLL)
+
+    keeps, loses = sorted(drawn(bot, bot.card).offered, key=lambda e: "eu-west-1" in e.cluster)
+    assert (keeps.path, loses.path) == ((DNS_NEXT,), ())
+    [reply] = map(text_of, bot.card.replies)
+    assert f"{DNS_NEXT} was withdrawn by AWS for {loses.name}." in reply
+    assert "There is nothing to upgrade to for now" not in reply
+
+
 def test_a_withdrawal_with_nothing_to_fall_back_to_leaves_no_command(two_regions):
     bot = two_regions
     bot.release("coredns", DNS_NEXT)
@@ -337,3 +355,17 @@ def test_a_version_that_was_asked_for_is_news_if_it_is_unblocked_after_its_card_
     bot.tick(POLL)
 
     assert (len(bot.cards()), bot.paths()) == (before + 1, {"prod-a": (DNS, DNS_NEXT)})
+
+
+@pytest.mark.parametrize("asked_for", [False, True])
+def test_a_target_that_was_the_default_all_along_gets_no_reply(two_regions, asked_for):
+    bot = two_regions
+    bot.release("coredns", DNS_NEXT, default=True)
+    if asked_for:
+        bot.say("upgrade all coredns")
+
+    bot.tick(POLL)
+
+    assert [entry.is_default for entry in bot.view().offered] == [True, True]
+    assert ReplyKind.NEW_DEFAULT.key(DNS_NEXT) not in bot.view().card.said
+    assert bot.card.replies == []

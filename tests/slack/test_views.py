@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.app.messages import BundleView, CardView
+from bot.app.messages import BundleView, CardCommands, CardView
 from bot.domain.fleet.policy import Apply
-from bot.domain.news.cards import Card, Entry, Kind, Route
+from bot.domain.news.cards import Card, Kind
+from bot.domain.news.offers import Offer, Route
 from bot.domain.people import Person
 from bot.domain.rollout.plans import Plan, Status, Vote
 from bot.domain.rollout.progress import (
@@ -53,7 +54,7 @@ def crowded_card(clusters, targets, plans, steps, padding):
 
     role = "arn:aws:iam::111122223333:role/" + "r" * padding
     entries = tuple(
-        Entry(
+        Offer(
             arn(n),
             f"v1.19.{n % 7}-eksbuild.1",
             path(n)[-1],
@@ -95,7 +96,7 @@ def crowded_card(clusters, targets, plans, steps, padding):
                     **started,
                 )
             )
-    return CardView(card, tuple(map(progress, made)), approvers=("U1", "U2"))
+    return CardView(card, entries, tuple(map(progress, made)), approvers=("U1", "U2"))
 
 
 def progress(plan):
@@ -134,7 +135,12 @@ def test_any_card_fits_slack_and_every_button_and_cluster_can_be_reached(
     details = list(pages(details_view([view])))
     face = card_message(view)["blocks"]
     bundle = bundle_message(BundleView((view,) * steps))["blocks"]
-    for blocks in (face, bundle, *details, *pages(commands_view([card]))):
+    for blocks in (
+        face,
+        bundle,
+        *details,
+        *pages(commands_view([CardCommands(card, view.entries)])),
+    ):
         assert violations(blocks) == []
         assert all(
             n["text"].count("```") in (0, 2) for n in nodes(blocks) if n.get("type") == "mrkdwn"

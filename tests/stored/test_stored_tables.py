@@ -14,6 +14,7 @@ from bot.adapters.store.pages import Pages
 from bot.adapters.store.requests import TableRequests
 from bot.app.ports import NewerFormat
 from bot.app.records.fleet import load_assessment
+from bot.domain.news.cards import Card
 from bot.domain.rollout.plans import Plan
 from bot.domain.versions.advice import State
 from sandbox.services.slack.blocks import nodes
@@ -22,6 +23,11 @@ from tests.support.bot import CHANNEL, CNI, DNS, DNS_NEXT, POLL
 
 DUMPS = sorted(Path(__file__).parent.glob("format-*.json"))
 REWRITE = "Run `python -m tests.stored.write_dump`, and commit the dump."
+# Entries once stored these. They are derived now.
+DROPPED_FROM_ENTRIES = {
+    *("path", "notes", "is_default", "overshot", "managed", "role", "route", "obstacle"),
+    *("adopt_at", "pod_identity", "longer_build"),
+}
 
 
 def read(path):
@@ -77,7 +83,11 @@ def test_every_stored_field_is_read_back(bot, path):
     pages = Pages(requests, bot.clock)
 
     for item, stored in records_in(dump):
-        now = json.loads(msgspec.json.encode(decode(item, pages.json_of)))
+        record = decode(item, pages.json_of)
+        now = json.loads(msgspec.json.encode(record))
+        for entry in stored["entries"] if isinstance(record, Card) else ():
+            for name in DROPPED_FROM_ENTRIES:
+                entry.pop(name, None)
         advice = "" if path.name in RELEASED else f"If that is meant: {REWRITE}"
         assert holds(now, stored), f"{item['sk']['S']} has lost a field or a value. {advice}"
 

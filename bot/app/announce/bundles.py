@@ -36,7 +36,7 @@ def post_bundles(
             continue
         with failures.boundary(Work.CARDS, f"bundle {first.id}", first.team):
             members = tuple(
-                views.view(cards[id], (plan for plan in plans if plan.card == id))
+                views.view(cards[id], [plan for plan in plans if plan.card == id])
                 for id in first.bundle
             )
             bundle = BundleView(members, _needing_own_decision(members, assessment))

@@ -7,7 +7,8 @@ from datetime import datetime
 from bot.app.assessment import Finding
 from bot.domain.fleet.policy import Apply
 from bot.domain.ids import new_id
-from bot.domain.news.cards import Card, Entry, EntryStatus, Kind, Route
+from bot.domain.news.cards import Card, EntryStatus, Kind
+from bot.domain.news.offers import Offer, Route
 from bot.domain.risk.hazards import Hazard, hazards_on, threats
 from bot.domain.rollout.plans import MOST_CLUSTERS, Plan, Status
 from bot.domain.rollout.recovery import paused_as_asked
@@ -30,6 +31,7 @@ class _Group:
 
 def draft(
     card: Card,
+    offers: Sequence[Offer],
     plans: Sequence[Plan],
     findings: Mapping[str, Finding],
     situation_of: Callable[[Plan], Situation],
@@ -44,9 +46,9 @@ def draft(
 
     `neighbours` are the team's cards for the add-on. A rollback among them pauses the offers.
     """
-    wanted = _wanted(card, plans, findings, situation_of, hazards)
+    wanted = _wanted(card, offers, plans, findings, situation_of, hazards)
     kept = [
-        _reviewed(situation_of(p), card, wanted) if p.status is Status.OPEN else p for p in plans
+        _reviewed(situation_of(p), offers, wanted) if p.status is Status.OPEN else p for p in plans
     ]
     voted = {c.cluster for p in kept if p.status is Status.OPEN and p.votes for c in p.changes}
     shown: set[str] = set()
@@ -74,7 +76,9 @@ def _group(plan: Plan) -> _Group:
     return _Group(plan.environment, plan.apply, plan.approvals, plan.auto, plan.rollback)
 
 
-def _reviewed(at: Situation, card: Card, wanted: Mapping[_Group, list[Change]]) -> Plan:
+def _reviewed(
+    at: Situation, offers: Sequence[Offer], wanted: Mapping[_Group, list[Change]]
+) -> Plan:
     plan = at.plan.with_terms(at.shown_terms)
     if plan.votes_lapsed(at.now):
         return replace(plan, status=Status.EXPIRED)
@@ -85,13 +89,13 @@ def _reviewed(at: Situation, card: Card, wanted: Mapping[_Group, list[Change]]) 
     still = set(wanted.get(_group(plan), ())).intersection(plan.changes)
     # With a vote, a cluster's facts are left to preflight, which voids that cluster alone.
     # Preflight knows nothing of advice, though, so a plan that the card contradicts must go.
-    valid = len(still) == len(plan.changes) or (plan.votes and still and _agrees(plan, card))
+    valid = len(still) == len(plan.changes) or (plan.votes and still and _agrees(plan, offers))
     return plan if valid else replace(plan, status=Status.RETIRED)
 
 
-def _agrees(plan: Plan, card: Card) -> bool:
+def _agrees(plan: Plan, offers: Sequence[Offer]) -> bool:
     shown: dict[tuple[str, str], list[tuple[str, ...]]] = {}
-    for entry in card.entries:
+    for entry in offers:
         if entry.standing not in (EntryStatus.DONE, EntryStatus.LAPSED):
             paths = shown.setdefault((entry.cluster, entry.installed), [])
             paths += [entry.path] if entry.is_open else []
@@ -100,6 +104,7 @@ def _agrees(plan: Plan, card: Card) -> bool:
 
 def _wanted(
     card: Card,
+    offers: Sequence[Offer],
     plans: Sequence[Plan],
     findings: Mapping[str, Finding],
     situation_of: Callable[[Plan], Situation],
@@ -114,7 +119,7 @@ def _wanted(
             # What a person stopped, or what came to nothing once, needs a person next time.
             tried.add(change if run.phase is Phase.VOID else (change.cluster, change.target))
     wanted: dict[_Group, list[Change]] = {}
-    for entry in card.entries:
+    for entry in offers:
         finding = findings.get(entry.cluster)
         if not finding or not _approvable(entry) or (entry.cluster, entry.target) in taken:
             continue
@@ -139,7 +144,7 @@ def _wanted(
     return wanted
 
 
-def _approvable(entry: Entry) -> bool:
+def _approvable(entry: Offer) -> bool:
     ready = entry.is_open and bool(entry.path) and not entry.obstacle
     return ready and entry.route is Route.APPROVAL
 

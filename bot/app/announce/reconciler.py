@@ -15,7 +15,7 @@ from bot.app.announce.calls import (
 from bot.app.announce.digests import TeamMemory
 from bot.app.announce.drafts import draft
 from bot.app.announce.progress import progress_replies, verdict_replies
-from bot.app.announce.routes import routed
+from bot.app.announce.settings_checks import with_settings_checked
 from bot.app.announce.stored_news import StoredNews, Topic, declined_lookup
 from bot.app.assessment import Finding, FleetAssessment
 from bot.app.boundary import Failures
@@ -28,15 +28,16 @@ from bot.app.records.failures import Work
 from bot.app.records.outbox import OutboxMessage, Purpose, reply_key
 from bot.app.records.plans import commit_cards
 from bot.app.situations import Situations
-from bot.app.team_findings import is_overtaken, reliable_finding
+from bot.app.team_findings import reliable_finding
 from bot.app.turns import in_turns
 from bot.config.model import Team
 from bot.domain.audit import Action, plan_event
 from bot.domain.grouping import grouped
 from bot.domain.ids import new_id
 from bot.domain.news.announced import AnnouncedVersions
-from bot.domain.news.cards import Card, EntryStatus, ReplyKind, Route, ThreadReply
+from bot.domain.news.cards import Card, EntryStatus, ReplyKind, ThreadReply
 from bot.domain.news.draft import Rollouts
+from bot.domain.news.offers import Offer, Route
 from bot.domain.news.planner import CardPlanner
 from bot.domain.people import EKSBOT
 from bot.domain.rollout.applied import Applied
@@ -114,8 +115,7 @@ class CardReconciler:
         for card, replies in planned:
             if card.closed_at and not card.is_open:
                 continue
-            card, plans = self._drafted(card, current, findings, until)
-            view = views.view(card, plans)
+            view, plans = self._drafted(card, views, current, findings, until)
             replies += arrival_replies(view, planner.arrivals.get(card.id, ()))
             redrawn = list(self._redraw(cards.get(card.id), view, plans, replies))
             if redrawn and not any(isinstance(write, Card) for write in redrawn):
@@ -174,22 +174,23 @@ class CardReconciler:
         )
 
     def _drafted(
-        self, card: Card, cards: Sequence[Card], findings: Mapping[str, Finding], until: datetime
-    ) -> tuple[Card, list[Plan]]:
-        """The card with its routes, and all of its plans: kept, retired and new."""
-        assessment = self.assessment
-        same_addon = self._begun.get(card.addon, [])
-        overtaken = {
-            arn
-            for arn, finding in findings.items()
-            if is_overtaken(finding.cluster, self.applied.get((arn, card.addon)), assessment)
-        }
-        roles, clock = self.ctx.config.addon_roles, self.ctx.clock
-        card = routed(card, findings, overtaken, same_addon, roles, self.eks, clock, until)
+        self,
+        card: Card,
+        views: CardViews,
+        cards: Sequence[Card],
+        findings: Mapping[str, Finding],
+        until: datetime,
+    ) -> tuple[CardView, list[Plan]]:
+        """The card with its settings checked, and all of its plans: kept, retired and new."""
         own = self._plans_by_card.get(card.id, [])
-        situation_of = partial(self._situations.of, plans=same_addon)
-        hazards = assessment.known_hazards
-        return draft(card, own, findings, situation_of, hazards, assessment.now, cards)
+        offers = views.offers(card, own)
+        checked = with_settings_checked(card, offers, self.eks, self.ctx.clock, until)
+        if checked != card:
+            offers = views.offers(checked, own)
+        situation_of = partial(self._situations.of, plans=self._begun.get(card.addon, []))
+        hazards, now = self.assessment.known_hazards, self.assessment.now
+        card, plans = draft(checked, offers, own, findings, situation_of, hazards, now, cards)
+        return views.view(card, plans, offers), plans
 
     def _redraw(
         self, stored: Card | None, view: CardView, plans: Sequence[Plan], replies: list[ThreadReply]
@@ -220,7 +221,7 @@ class CardReconciler:
         if fresh and post and (post.ts or post.claimed_at):
             yield reply_message(self.ctx, self.chat, card, fresh, now)
         if not self.ctx.config.takes_presses:
-            card, commands = self._commands(card)
+            card, commands = self._commands(card, view.entries)
             yield from commands
         card = replace(card, closed_at=now if is_finished(view, plans, now) else None)
         if card != stored:
@@ -252,18 +253,18 @@ class CardReconciler:
     def _situations(self) -> Situations:
         return Situations(self.assessment, self.applied, self.ctx.store, self.whole)
 
-    def _commands(self, card: Card) -> tuple[Card, list[OutboxMessage]]:
+    def _commands(self, card: Card, offers: Sequence[Offer]) -> tuple[Card, list[OutboxMessage]]:
         """With no Commands button, each cluster's go in the thread, and again if they change."""
         by_key = {
             ReplyKind.COMMANDS.key(new_id(entry.cluster, entry.installed, entry.path)): entry
-            for entry in card.entries
-            if entry.is_open and entry.path and entry.route is Route.COMMANDS
+            for entry in offers
+            if entry.has_commands and entry.route is Route.COMMANDS
         }
         card, fresh = card.saying(ThreadReply(key, "") for key in by_key)
         if not fresh:
             return card, []
         entries = tuple(by_key[reply.key] for reply in fresh)
-        body = self.chat.render(CardCommands(replace(card, entries=entries)))
+        body = self.chat.render(CardCommands(card, entries))
         key = reply_key(card.id, new_id(card.id, card.rev, "commands"))
         post = OutboxMessage(key, card.team, body, self.assessment.now, parent=card.id)
         return card, [replace(post, purpose=Purpose.COMMANDS)]

@@ -2,7 +2,8 @@
 
 from bot.app.card_views import CardViews
 from bot.app.context import Context
-from bot.app.messages import CardView
+from bot.app.messages import CardCommands, CardView
+from bot.app.offers import read_offers
 from bot.app.ports import readable
 from bot.app.records.fleet import load_assessment
 from bot.app.records.plans import cards_of, plans_of
@@ -28,3 +29,8 @@ def look_up_views(ctx: Context, card_id: str) -> list[CardView]:
     situations = Situations(load_assessment(ctx), applied, store)
     views = CardViews(situations, applied, readable(store, Card), readable(store, Plan))
     return [views.view(card, plans_of(store, card)) for card in cards]
+
+
+def look_up_commands(ctx: Context, card_id: str) -> list[CardCommands]:
+    cards, assessment = look_up_cards(ctx, card_id), load_assessment(ctx)
+    return [CardCommands(card, read_offers(ctx.store, card, assessment)) for card in cards]

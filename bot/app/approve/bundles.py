@@ -35,7 +35,7 @@ def request_bundle(
             f"{_MOST_INSTALLED:,} at most. Select fewer, such as one environment or region."
         )
     result = RequestResult()
-    entries: dict[str, dict[str, list[Entry]]] = {}
+    entries: dict[str, dict[str, dict[Entry, TeamFinding]]] = {}
     apart: dict[str, list[str]] = {}
     for addon in sorted({a.name for c in clusters for a in c.addons if a.managed}, key=position):
         having = [cluster for cluster in clusters if cluster.addon(addon)]
@@ -49,7 +49,7 @@ def request_bundle(
                 apart.setdefault(team.name, []).append(f"{title(addon)} ({why})")
                 result.leave_out(addon, f"it needs a decision of its own: {why}")
             elif behind:
-                chosen[addon] = [Entry.of(found, found.advice.target) for found in behind]
+                chosen[addon] = {Entry.of(found, found.advice.target): found for found in behind}
     for team in (team for team in assessment.config.teams if entries.get(team.name)):
         left_out = apart.get(team.name)
         note = f"Left out, for a decision of its own: {'; '.join(left_out)}." if left_out else ""
@@ -72,7 +72,7 @@ def _why_apart(assessment: FleetAssessment, team: Team, behind: Sequence[TeamFin
 
 
 def _post(
-    who: Authority, team: Team, entries: Mapping[str, list[Entry]], note: str
+    who: Authority, team: Team, entries: Mapping[str, dict[Entry, TeamFinding]], note: str
 ) -> RequestResult:
     result, writes = RequestResult(), list[Write]()
     for addon, wanted in entries.items():

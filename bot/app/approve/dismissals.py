@@ -1,17 +1,20 @@
 """Skip and Snooze. Each returns what to tell the presser in private."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import timedelta
 
 from bot.app.approve.authority import Authority
 from bot.app.approve.decisions import decide_on
+from bot.app.offers import read_offers
 from bot.app.ports import MOST_WRITES, Write
 from bot.app.records.declined import declining
+from bot.app.records.fleet import assess, read_stored_fleet
 from bot.app.records.plans import cards_of, plans_of
 from bot.domain.audit import Action, card_event
 from bot.domain.errors import Refused
-from bot.domain.news.cards import Card, Entry, EntryStatus, Kind, Route
+from bot.domain.news.cards import Card, Entry, EntryStatus, Kind
+from bot.domain.news.offers import Offer, Route
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.wording import moment
 
@@ -26,8 +29,10 @@ def skip(who: Authority, card_id: str) -> str:
             raise Refused(_CLOSED)
         if any(plan.status is Status.APPROVED for own in plans.values() for plan in own):
             raise Refused("A rollout on this card is running. Cancel it, and let it end first.")
+        assessment = assess(who.ctx, read_stored_fleet(who.ctx).fleet)
         for each in cards:
-            declined = declining(who.ctx.store, each.addon, _own_upgrades(each))
+            offers = read_offers(who.ctx.store, each, assessment)
+            declined = declining(who.ctx.store, each.addon, _own_upgrades(each, offers))
             writes = [*declined, *skipped(who, each, plans[each.id])]
             # Plans that do not fit in one commit go first, so that none outlives its card.
             for plan in writes[:-MOST_WRITES]:
@@ -40,9 +45,9 @@ def skip(who: Authority, card_id: str) -> str:
     return decide_on(who, "skip", Card, card_id, decide)
 
 
-def _own_upgrades(card: Card) -> Iterator[tuple[str, str]]:
+def _own_upgrades(card: Card, offers: Iterable[Offer]) -> Iterator[tuple[str, str]]:
     """A version that is withdrawn or blocked for now is skipped along with its stand-in."""
-    for entry in card.entries:
+    for entry in offers:
         if entry.is_open and entry.route is not Route.OTHER_TEAM and not card.is_rollback(entry):
             yield from ((entry.cluster, v) for v in (entry.target, entry.fell_from) if v)
 

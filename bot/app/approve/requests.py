@@ -1,6 +1,6 @@
 """Cards on demand: an upgrade that someone asks for, and what a rollback shares with it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
@@ -17,7 +17,7 @@ from bot.domain.errors import BadRequest
 from bot.domain.fleet.clusters import Cluster, by_name
 from bot.domain.ids import new_id
 from bot.domain.news.announced import AnnouncedVersions
-from bot.domain.news.cards import Card, Entry, Kind, TeamFinding, Trouble
+from bot.domain.news.cards import Card, Entry, Kind, ReplyKind, TeamFinding, Trouble
 from bot.domain.rollout.applied import Applied
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.versions.ordering import above
@@ -53,12 +53,12 @@ def request_upgrade(
     """Anyone in the workspace may ask: a card changes nothing until it is approved."""
     result = RequestResult()
     for team, findings in owned(assessment, clusters, addon, result):
-        entries = []
+        entries = {}
         for found in findings:
             if found.trouble and not version:
                 found = with_way_back(found, who.ctx.store.get(Applied, addon, found.cluster.arn))
             try:
-                entries.append(Entry.of(found, _upgrade_target(found, version), bool(version)))
+                entries[Entry.of(found, _upgrade_target(found, version), bool(version))] = found
             except BadRequest as why:
                 result.leave_out(found.cluster.name, str(why))
         result.add(retrying(partial(post_card, who, team, addon, Kind.REQUEST, entries)))
@@ -91,7 +91,7 @@ def post_card(
     team: Team,
     addon: str,
     kind: Kind,
-    entries: Sequence[Entry],
+    entries: Mapping[Entry, TeamFinding],
     note: str = "",
     together: Sequence[Write] = (),
 ) -> RequestResult:
@@ -107,7 +107,7 @@ def card_writes(
     team: Team,
     addon: str,
     kind: Kind,
-    entries: Sequence[Entry],
+    entries: Mapping[Entry, TeamFinding],
     note: str,
     result: RequestResult,
 ) -> list[Write]:
@@ -124,7 +124,9 @@ def card_writes(
         return []
     result.posted[team.channel] = len(new)
     card_id = new_id(team.name, addon, kind, now)
-    card = Card(card_id, team.name, addon, kind, now, tuple(new), who.person, note)
+    defaults = (entry for entry in new if entries[entry].is_default(entry.target))
+    said = frozenset(map(ReplyKind.NEW_DEFAULT.key_for, defaults))
+    card = Card(card_id, team.name, addon, kind, now, tuple(new), who.person, note, said=said)
     return [
         card,
         (announced or AnnouncedVersions(team.name, addon)).including(new),

@@ -1,6 +1,6 @@
 """Asking for a rollback: it pauses the rollout at once, and posts a card to approve."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -77,7 +77,7 @@ class _Request:
             for each in findings
         }
         unreached = {} if undone else self._not_reached(plans, fresh)
-        entries, notes, stale = [], dict[str, None](), set()
+        entries, notes, stale = dict[Entry, TeamFinding](), dict[str, None](), set()
         for arn, found in fresh.items():
             if sent is not None and not sent[arn]:
                 continue
@@ -94,7 +94,7 @@ class _Request:
             elif not way.target:
                 result.leave_out(found.cluster.name, explain_way_back(way, found))
             else:
-                entries.append(Entry.of(found, way.target, pinned=True))
+                entries[Entry.of(found, way.target, pinned=True)] = found
                 notes[explain_way_back(way, found)] = None
         notes[_doubt(records, entries)] = None
         pauses = list(self._pauses(plans, entries))
@@ -113,7 +113,7 @@ class _Request:
         cards = (c for c in readable(self.who.ctx.store, Card) if (c.team, c.addon) == topic)
         return {arn: to for c in cards for arn, to in not_reached(c, plans, findings).items()}
 
-    def _pauses(self, plans: Sequence[Plan], entries: Sequence[Entry]) -> Iterator[Write]:
+    def _pauses(self, plans: Sequence[Plan], entries: Collection[Entry]) -> Iterator[Write]:
         """The team's rollouts and offers that the rollback would end, here and further on."""
         situations, person = (
             Situations.reading(self.who.ctx.store, self.assessment),
@@ -129,7 +129,7 @@ class _Request:
                     yield plan_event(plan, Action.PAUSE, person, at.now, "a rollback was asked for")
 
 
-def _doubt(records: Sequence[Applied | Unreadable], entries: Sequence[Entry]) -> str:
+def _doubt(records: Sequence[Applied | Unreadable], entries: Collection[Entry]) -> str:
     """The polls know only the last step of an upgrade that took several."""
     unread = {record.key[-1] for record in records if isinstance(record, Unreadable)}
     if not (names := [entry.name for entry in entries if entry.cluster in unread]):

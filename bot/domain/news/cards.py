@@ -13,8 +13,7 @@ from bot.domain.rollout.updates import SettingsCheck
 from bot.domain.versions.advice import Advice, State
 from bot.domain.versions.eligible import EligibleVersions, NoPath
 from bot.domain.versions.notes import notes_on
-from bot.domain.versions.ordering import above, longer_build
-from bot.domain.versions.self_managed import adoption_version
+from bot.domain.versions.ordering import above
 
 
 class Kind(StrEnum):
@@ -29,14 +28,6 @@ class EntryStatus(StrEnum):
     SUPERSEDED = "superseded"
     SKIPPED = "skipped"
     LAPSED = "lapsed"  # The cluster or add-on is gone, or there is nothing left to do.
-
-
-class Route(StrEnum):
-    """How this team can get an entry applied."""
-
-    APPROVAL = "approval"
-    COMMANDS = "commands"
-    OTHER_TEAM = "other-team"
 
 
 class Trouble(StrEnum):
@@ -90,6 +81,9 @@ class TeamFinding:
         release = self.available.catalogue.release(self.addon.name, version)
         return Fate.WITHDRAWN if release and release.withdrawn_at else None
 
+    def is_default(self, version: str | None) -> bool:
+        return bool(version) and version == self.available.default
+
     def way_to(self, target: str | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """The path to any target, with the same notes as the advised one would have."""
         if target and target == self.advice.target and self.advice.path:
@@ -107,39 +101,21 @@ class TeamFinding:
 
 @dataclass(frozen=True)
 class Entry:
-    """One cluster on a card."""
+    """What one cluster on a card was told of. `Offer` adds what can be derived."""
 
     cluster: str
     installed: str
     target: str | None
-    environment: str | None = None
-    path: tuple[str, ...] = ()
+    environment: str | None = None  # Kept, since a deleted cluster is still listed under it.
     trouble: Trouble | None = None
-    is_default: bool = False
-    notes: tuple[str, ...] = ()
     standing: EntryStatus = EntryStatus.OPEN
     fell_from: str | None = None  # The earlier, higher target, while it cannot be installed.
     pinned: bool = False  # Keeps its target when the advice moves on.
     auto: bool = False
     rollback: bool = False  # On a card that is no rollback itself: see `Card.is_rollback`.
-    overshot: bool = False  # Done, by going past the target.
-    managed: bool = True
-    role: str | None = None
-    route: Route = Route.COMMANDS
-    obstacle: str | None = None
     settings: SettingsCheck | None = None
-    adopt_at: str | None = None  # For a self-managed add-on: the listed version of what it runs.
-    pod_identity: bool = False
-    longer_build: str | None = None  # A listed version that begins with the next step's name.
+    settings_error: str | None = None  # Why the last try at that check failed.
     suspended: bool = False  # It lapsed with its team, account or region, which may be put back.
-
-    @property
-    def remarks(self) -> list[str]:
-        """All that someone should read before applying it."""
-        if not self.is_open:
-            return []
-        found = (*self.settings.misfits, *self.settings.warnings) if self.settings else ()
-        return [*filter(None, [self.obstacle]), *found, *self.notes]
 
     @property
     def name(self) -> str:
@@ -164,24 +140,14 @@ class Entry:
 
     def seen(self, finding: TeamFinding) -> "Entry":
         """Brings the entry up to date with the cluster, keeping its target."""
-        path, notes = finding.way_to(self.target)
-        addon = finding.addon
         return replace(
             self,
             installed=finding.installed,
             environment=finding.environment,
-            path=path,
-            notes=notes,
             trouble=finding.trouble,
-            is_default=bool(self.target) and self.target == finding.available.default,
             auto=bool(self.target) and self.target == finding.auto_target,
             rollback=(self.rollback or finding.rolls_back)
             and above(finding.installed, self.target),
-            managed=addon.managed,
-            role=addon.role,
-            adopt_at=None if addon.managed else adoption_version(addon, finding.available),
-            pod_identity=addon.pod_identity,
-            longer_build=longer_build(path[0], finding.available.offered) if path else None,
         )
 
 
@@ -206,6 +172,10 @@ class ReplyKind(StrEnum):
 
     def key(self, subject: object) -> str:
         return f"{self} {subject}"
+
+    def key_for(self, entry: Entry) -> str:
+        """Records that the card has shown this of the entry's target, for that one cluster."""
+        return self.key(f"{entry.target} {entry.cluster}")
 
 
 # A version can be withdrawn, come back and be withdrawn again, and each time is told.

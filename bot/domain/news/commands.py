@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from shlex import quote
 
 from bot.domain.fleet.clusters import Scope
-from bot.domain.news.cards import Entry
+from bot.domain.news.offers import Offer
 
 _CONFLICTS = (
     "Creating it may fail on conflicts with fields that were edited by hand. "
@@ -28,25 +28,25 @@ class Recipe:
     notes: tuple[str, ...] = ()
 
 
-def recipes(addon: str, entry: Entry) -> tuple[Recipe, ...]:
+def recipes(addon: str, entry: Offer) -> tuple[Recipe, ...]:
     return aws_cli(addon, entry), eksctl(addon, entry), terraform(addon, entry)
 
 
-def steps(entry: Entry) -> tuple[str, ...]:
+def steps(entry: Offer) -> tuple[str, ...]:
     """A self-managed add-on is adopted as it is, so that adopting and upgrading fail apart."""
     if entry.adopt_at and entry.adopt_at not in entry.path:
         return (entry.adopt_at, *entry.path)
     return entry.path
 
 
-def aws_cli(addon: str, entry: Entry) -> Recipe:
+def aws_cli(addon: str, entry: Offer) -> Recipe:
     """A script for a shell of its own, so that stopping neither goes on nor closes the terminal."""
     lines = ("sh -e <<'END'", *_script(addon, entry), "END")
     adopting = () if entry.managed else (_CONFLICTS, *_role_warning(addon, entry))
     return Recipe("AWS CLI", lines, adopting)
 
 
-def eksctl(addon: str, entry: Entry) -> Recipe:
+def eksctl(addon: str, entry: Offer) -> Recipe:
     """Only a config file can set `resolveConflicts`. eksctl sends the role again by itself."""
     if why := _unsafe_for_eksctl(entry):
         return Recipe("eksctl", notes=(f"Do not use it here: {why}.",))
@@ -66,7 +66,7 @@ def eksctl(addon: str, entry: Entry) -> Recipe:
     return Recipe("eksctl", lines, _later_steps(entry))
 
 
-def terraform(addon: str, entry: Entry) -> Recipe:
+def terraform(addon: str, entry: Offer) -> Recipe:
     """Attributes of `aws_eks_addon`, or of an add-on in the EKS module."""
     lines = (
         f'addon_version = "{steps(entry)[0]}"',
@@ -77,7 +77,7 @@ def terraform(addon: str, entry: Entry) -> Recipe:
     return Recipe("Terraform", lines, notes)
 
 
-def _script(addon: str, entry: Entry) -> Iterator[str]:
+def _script(addon: str, entry: Offer) -> Iterator[str]:
     region, versions = quote(Scope.of(entry.cluster).region), list(map(quote, steps(entry)))
     subject = "--cluster-name $cluster --addon-name $addon"
     options = "--resolve-conflicts PRESERVE"
@@ -118,7 +118,7 @@ def _script(addon: str, entry: Entry) -> Iterator[str]:
     yield 'echo "Done"'
 
 
-def _unsafe_for_eksctl(entry: Entry) -> str | None:
+def _unsafe_for_eksctl(entry: Offer) -> str | None:
     if not entry.managed:
         return "adopting with it can replace the add-on's IAM role"
     if entry.pod_identity:
@@ -128,12 +128,12 @@ def _unsafe_for_eksctl(entry: Entry) -> str | None:
     return None
 
 
-def _role_warning(addon: str, entry: Entry) -> tuple[str, ...]:
+def _role_warning(addon: str, entry: Offer) -> tuple[str, ...]:
     """Of the add-ons that can be self-managed, only the VPC CNI calls AWS."""
     return (_ROLE_AT_ADOPTION,) if addon == "vpc-cni" and not entry.managed else ()
 
 
-def _later_steps(entry: Entry) -> tuple[str, ...]:
+def _later_steps(entry: Offer) -> tuple[str, ...]:
     """These tools get one step at a time, since neither can be told to stop between two."""
     first, *later = steps(entry)
     if not later:

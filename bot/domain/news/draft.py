@@ -1,13 +1,22 @@
 """One team's cards for one add-on, while the planner changes them."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from bot.domain.fleet.clusters import by_name
+from bot.domain.fleet.clusters import by_name, cluster_name
 from bot.domain.ids import new_id
 from bot.domain.news.announced import AnnouncedVersions
-from bot.domain.news.cards import Card, Entry, EntryStatus, Kind, ReplyKind, ThreadReply
+from bot.domain.news.cards import (
+    Card,
+    Entry,
+    EntryStatus,
+    Kind,
+    ReplyKind,
+    TeamFinding,
+    ThreadReply,
+)
+from bot.domain.wording import some
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,15 @@ class Slot:
         self.entry = replace(self.entry, standing=standing)
 
 
+@dataclass
+class _Loss:
+    """A target that clusters on one card have lost. One reply speaks for them all."""
+
+    why: str
+    clusters: set[str] = field(default_factory=set)
+    fallbacks: set[str | None] = field(default_factory=set)  # None: a cluster has no other target.
+
+
 class Draft:
     def __init__(
         self, announced: AnnouncedVersions, cards: Sequence[Card], rollouts: Rollouts, now: datetime
@@ -37,7 +55,8 @@ class Draft:
         self.told = dict(announced.clusters)  # By cluster.
         self.earlier = tuple(sorted(cards, key=lambda card: card.created_at))
         self.slots: dict[str, list[Slot]] = {}  # By cluster, oldest card first.
-        self.fallbacks: dict[tuple[str, str], set[str | None]] = {}  # By card and lost target.
+        self.said = {card.id: set(card.said) for card in cards}
+        self._losses: dict[str, dict[str, _Loss]] = {}  # By card and lost target.
         self._announced = announced
         self._cards = list(self.earlier)
         self._replies: dict[str, dict[str, ThreadReply]] = {}  # By card and key.
@@ -54,10 +73,11 @@ class Draft:
         for cluster in sorted(self.slots, key=by_name):
             for slot in self.slots[cluster]:
                 entries[slot.card.id].append(slot.entry)
-        return [
-            (replace(c, entries=tuple(entries[c.id])), [*self._replies.get(c.id, {}).values()])
+        cards = (
+            replace(c, entries=tuple(entries[c.id]), said=frozenset(self.said[c.id]))
             for c in self._cards
-        ]
+        )
+        return [(card, self._replies_on(card)) for card in cards]
 
     def add(self, card: Card, entry: Entry) -> None:
         self.slots.setdefault(entry.cluster, []).append(Slot(card, entry))
@@ -75,6 +95,19 @@ class Draft:
         reply = ThreadReply.about(kind, subject, text, broadcast)
         self._replies.setdefault(card.id, {})[reply.key] = reply
 
+    def lose(self, slot: Slot, version: str, why: str, fallbacks: Collection[str | None]) -> None:
+        """A pinned entry has no `fallbacks`."""
+        loss = self._losses.setdefault(slot.card.id, {}).setdefault(version, _Loss(why))
+        loss.clusters.add(slot.entry.cluster)
+        loss.fallbacks.update(fallbacks)
+
+    def note_default(self, card: Card, entry: Entry, finding: TeamFinding) -> bool:
+        """Whether the entry's target is AWS's default, and the card had not shown that."""
+        key, said = ReplyKind.NEW_DEFAULT.key_for(entry), self.said[card.id]
+        if is_new := finding.is_default(entry.target) and key not in said:
+            said.add(key)
+        return is_new
+
     def has_begun(self, slot: Slot) -> bool:
         return slot.entry.target in self.rollouts.begun
 
@@ -85,4 +118,25 @@ class Draft:
             self._cards.append(
                 Card(new_id(team, addon, self.now), team, addon, Kind.NEWS, self.now, ())
             )
+            self.said[self._cards[-1].id] = set()
         return self._cards[-1]
+
+    def _replies_on(self, card: Card) -> list[ThreadReply]:
+        losses = (_loss_reply(card, *each) for each in self._losses.get(card.id, {}).items())
+        return [*losses, *self._replies.get(card.id, {}).values()]
+
+
+def _loss_reply(card: Card, version: str, loss: _Loss) -> ThreadReply:
+    """It names the clusters if others on the card still have the target."""
+    having = {entry.cluster for entry in card.entries if entry.is_open and entry.target == version}
+    where = there = ""
+    if having - loss.clusters:
+        names = map(cluster_name, sorted(loss.clusters, key=by_name))
+        where, there = f" for {some(names)}", " there"
+    text = f"{version} {loss.why}{where}."
+    if versions := " or ".join(sorted(filter(None, loss.fallbacks))):
+        if_any = ", where one is offered" if None in loss.fallbacks else ""
+        text += f" The target{there} is now {versions}{if_any}."
+    elif loss.fallbacks:
+        text += f" There is nothing to upgrade to{there} for now."
+    return ThreadReply.about(ReplyKind.UNAVAILABLE, version, text)

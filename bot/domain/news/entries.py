@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from bot.domain.news.cards import Entry, EntryStatus, Kind, ReplyKind, TeamFinding
 from bot.domain.news.draft import Draft, Slot
+from bot.domain.news.offers import finding_for
 from bot.domain.versions.ordering import above
 
 PINNED_FOR = timedelta(days=45)  # Longer than any soak, yet old cards do not pile up.
@@ -45,22 +46,21 @@ def retarget(draft: Draft, slot: Slot, finding: TeamFinding) -> None:
     if old and not fate and (slot.entry.cluster, old) in draft.rollouts.running:
         # The approved plan will still install the old target, so the card goes on showing it.
         slot.entry = replace(slot.entry, pinned=True)
+        _follow_pinned(draft, slot, old, finding)
         return
     if new and new == fell_from:
         draft.reply(
             slot.card, ReplyKind.AVAILABLE, new, f"{new} is available again, and is the target."
         )
     elif old and (fate or (above(old, finding.installed) and not above(new, old))):
-        # One reply speaks for all the clusters, which need not fall back to the same version.
-        fallbacks = draft.fallbacks.setdefault((slot.card.id, old), set())
-        fallbacks.add(new)
         why = f"was {fate}" if fate else "is no longer the track's pick"
-        draft.reply(slot.card, ReplyKind.UNAVAILABLE, old, f"{old} {why}. {_instead(fallbacks)}")
+        draft.lose(slot, old, why, [new])
         fell_from = fell_from or old
     elif new:
-        draft.reply(slot.card, ReplyKind.NEW_TARGET, new, _instead({new}))
+        draft.reply(slot.card, ReplyKind.NEW_TARGET, new, f"The target is now {new}.")
     fell_from = fell_from if fell_from and not (new == fell_from or above(new, fell_from)) else None
     slot.entry = replace(slot.entry, target=new, fell_from=fell_from).seen(finding)
+    draft.note_default(slot.card, slot.entry, finding)
     if not (new or fell_from or finding.trouble):
         slot.close(EntryStatus.LAPSED)
 
@@ -70,7 +70,6 @@ def _refresh_entry(draft: Draft, slot: Slot, finding: TeamFinding) -> None:
     moved = finding.installed != before.installed
     cleared = before.trouble and not finding.trouble
     if before.reached_by(finding.installed) or (cleared and moved and not before.target):
-        slot.entry = replace(before, overshot=above(finding.installed, before.target))
         return slot.close(EntryStatus.DONE)
     if card.kind is Kind.ROLLBACK and _took_later_upgrade(before, finding):
         # It was asked for from another version. The way back from this one may be nearer.
@@ -78,29 +77,23 @@ def _refresh_entry(draft: Draft, slot: Slot, finding: TeamFinding) -> None:
         draft.reply(card, ReplyKind.ENDED, finding.installed, text)
         return slot.close(EntryStatus.LAPSED)
     if (before.pinned or not before.target) and draft.now - card.created_at > PINNED_FOR:
-        _forget_lost(draft, before, finding)
+        _forget_lost(draft, slot, finding)
         return slot.close(EntryStatus.LAPSED)
     running = (before.cluster, before.target) in draft.rollouts.running
     if draft.now - card.created_at > OPEN_FOR and not (running or finding.trouble):
         return slot.close(EntryStatus.LAPSED)
-    if card.is_rollback(before):
-        finding = replace(finding, available=finding.available.ignoring_age(), auto_target=None)
+    finding = finding_for(card, before, finding)
     slot.entry = after = before.seen(finding)
     if cleared and not moved:
         draft.reply(
             card, ReplyKind.AVAILABLE, after.installed, f"{after.installed} is available again."
         )
-    if after.is_default and not before.is_default:
+    if draft.note_default(card, after, finding):
         draft.reply(
             card, ReplyKind.NEW_DEFAULT, after.target, f"{after.target} is now AWS's default."
         )
-    if after.pinned and after.target and bool(before.path) != bool(after.path):
-        if fate := finding.fate_of(after.target):
-            draft.reply(card, ReplyKind.UNAVAILABLE, after.target, f"{after.target} was {fate}.")
-        elif after.path:
-            draft.reply(
-                card, ReplyKind.AVAILABLE, after.target, f"{after.target} is available again."
-            )
+    if after.pinned and after.target:
+        _follow_pinned(draft, slot, after.target, finding)
     only_for_auto = card.kind is Kind.NEWS and before.pinned and before.auto
     if only_for_auto and not after.auto and not draft.has_begun(slot):
         slot.close(EntryStatus.SUPERSEDED)
@@ -109,9 +102,24 @@ def _refresh_entry(draft: Draft, slot: Slot, finding: TeamFinding) -> None:
     return None
 
 
-def _forget_lost(draft: Draft, lapsing: Entry, finding: TeamFinding) -> None:
+def _follow_pinned(draft: Draft, slot: Slot, target: str, finding: TeamFinding) -> None:
+    """Tells when the cluster loses its way to a pinned target, and when it has one again."""
+    key, said = ReplyKind.UNAVAILABLE.key_for(slot.entry), draft.said[slot.card.id]
+    has_path = bool(finding.way_to(target)[0])
+    if has_path and key in said:
+        said.remove(key)
+        draft.reply(slot.card, ReplyKind.AVAILABLE, target, f"{target} is available again.")
+    elif not has_path and key not in said:
+        said.add(key)
+        if fate := finding.fate_of(target):
+            draft.lose(slot, target, f"was {fate}", ())
+
+
+def _forget_lost(draft: Draft, slot: Slot, finding: TeamFinding) -> None:
     """If the team last heard that there was nothing to take, a version's return is news."""
-    if not lapsing.path and (told := draft.told.get(lapsing.cluster)):
+    lapsing, said = slot.entry, draft.said[slot.card.id]
+    had_nothing = not lapsing.target or ReplyKind.UNAVAILABLE.key_for(lapsing) in said
+    if had_nothing and (told := draft.told.get(lapsing.cluster)):
         awaited = (lapsing.target, lapsing.fell_from)
         told = told.forgetting(lambda v: v in awaited or finding.fate_of(v) is not None)
         draft.told[lapsing.cluster] = told
@@ -121,10 +129,3 @@ def _took_later_upgrade(entry: Entry, finding: TeamFinding) -> bool:
     """A further step of the upgrade that the entry was made for does not count."""
     same_upgrade = entry.installed in finding.sent and finding.installed in finding.sent
     return above(finding.installed, entry.installed) and not same_upgrade
-
-
-def _instead(targets: Collection[str | None]) -> str:
-    versions = " or ".join(sorted(filter(None, targets)))
-    if not versions:
-        return "There is nothing to upgrade to for now."
-    return f"The target is now {versions}{', where one is offered' if None in targets else ''}."

@@ -41,6 +41,7 @@ class Placement:
                 self.arrivals.setdefault(card.id, []).append(arrival)
         self._draft.drop_closed(card, entry.cluster)
         self._draft.add(card, entry)
+        self._draft.note_default(card, entry, finding)
 
     def join_peers(self, finding: TeamFinding) -> None:
         """A new cluster shares its peers' pin, which cannot move until it is approved too."""
@@ -53,6 +54,7 @@ class Placement:
                 if alike and not card.is_rollback(peer) and finding.way_to(peer.target)[0]:
                     entry = Entry.of(finding, peer.target, peer.pinned)
                     self._draft.add(card, entry)
+                    self._draft.note_default(card, entry, finding)
                     return
 
     def _card_to_join(self, entry: Entry, for_trouble: bool, lags: bool) -> Card | None:

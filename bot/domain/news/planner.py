@@ -16,6 +16,7 @@ from bot.domain.news.cards import (
     ThreadReply,
 )
 from bot.domain.news.draft import Draft, Rollouts, Slot
+from bot.domain.news.offers import path_of
 from bot.domain.news.placement import LateArrival, Placement
 from bot.domain.versions.ordering import above
 
@@ -100,12 +101,13 @@ class CardPlanner:
         rollbacks = [
             s for s in self._draft.open_slots(entry.cluster) if s.card.is_rollback(s.entry)
         ]
-        kept = next((s for s in rollbacks if s.entry.path and s.entry.target == entry.target), None)
+        same_way = (s for s in rollbacks if s.entry.target == entry.target)
+        kept = next((s for s in same_way if path_of(s.card, s.entry, finding)), None)
         key = ReplyKind.UNAVAILABLE.key(entry.installed)
         for slot in (s for s in rollbacks if s.card.kind is Kind.ROLLBACK and key in s.card.said):
             if slot is kept or not entry.target:
                 return slot.card  # Its thread has been told, and no other way out has come.
-        self._make_way(entry, kept)
+        self._make_way(finding, entry, kept)
         if not kept:
             self._placement.place(finding, entry, for_trouble=True)
             return None
@@ -114,15 +116,15 @@ class CardPlanner:
         return kept.card
 
     def _announce(self, finding: TeamFinding, entry: Entry) -> None:
-        self._make_way(entry)
+        self._make_way(finding, entry)
         self._placement.place(finding, entry)
 
-    def _make_way(self, entry: Entry, kept: Slot | None = None) -> None:
+    def _make_way(self, finding: TeamFinding, entry: Entry, kept: Slot | None = None) -> None:
         """Closes the cluster's other entries, but for those that someone may still act on."""
         for slot in (s for s in self._draft.open_slots(entry.cluster) if s is not kept):
             old = slot.entry
             keeps = slot.card.kind is Kind.ROLLBACK or old.auto or self._draft.has_begun(slot)
-            if keeps and old.path and old.target != entry.target:
+            if keeps and old.target != entry.target and path_of(slot.card, old, finding):
                 slot.entry = replace(old, pinned=True)
             else:
                 slot.close(EntryStatus.SUPERSEDED)

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from bot.app.answer.cards import look_up_cards, look_up_views
+from bot.app.answer.cards import look_up_commands, look_up_views
 from bot.app.answer.history import ask_history
 from bot.app.answer.status import ask_status
 from bot.app.jobs import Announce, StartRound
@@ -55,4 +55,4 @@ def details(call: Call) -> View:
 
 
 def commands(call: Call) -> View:
-    return commands_view(look_up_cards(call.ctx, call.arguments(1, 1)[0]))
+    return commands_view(look_up_commands(call.ctx, call.arguments(1, 1)[0]))

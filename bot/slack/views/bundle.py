@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bot.app.messages import BundleView, CardView
-from bot.domain.news.cards import Route
+from bot.domain.news.offers import Route
 from bot.domain.rollout.progress import Button, ClusterState, PlanProgress, PlanState
 from bot.domain.versions.addons import title
 from bot.domain.versions.ordering import sort_key
@@ -179,7 +179,7 @@ def _unplanned(bundle: BundleView) -> list[str]:
 def _buttons(bundle: BundleView) -> Iterator[Block]:
     card = bundle.cards[0].card
     ours = [e for view in bundle.cards for e in view.offered if e.route is not Route.OTHER_TEAM]
-    if any(entry.path and entry.route is Route.COMMANDS for entry in ours):
+    if any(entry.has_commands and entry.route is Route.COMMANDS for entry in ours):
         yield button("Commands", ActionId.MENU, f"{Choice.COMMANDS} {card.id}")
     yield button("Details", ActionId.DETAILS, card.id)
     if ours and not any(view.is_running for view in bundle.cards):

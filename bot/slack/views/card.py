@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from bot.app.messages import CardView
 from bot.app.reports.briefing import Briefing
-from bot.domain.news.cards import Card, Entry, Route
+from bot.domain.news.cards import Card
+from bot.domain.news.offers import Offer, Route
 from bot.domain.rollout.progress import ClusterState, PlanProgress, PlanState
 from bot.domain.versions.addons import release_notes
 from bot.domain.versions.ordering import distance, sort_key
@@ -105,7 +106,7 @@ def _plan(view: CardView, progress: PlanProgress) -> list[Block]:
 
 
 def _targets(view: CardView) -> Iterator[str]:
-    by_target: dict[str, list[Entry]] = {}
+    by_target: dict[str, list[Offer]] = {}
     for entry in view.offered:
         if entry.target:
             by_target.setdefault(entry.target, []).append(entry)
@@ -131,7 +132,7 @@ def _targets(view: CardView) -> Iterator[str]:
 def _card_buttons(view: CardView) -> Iterator[Block]:
     card, ours = view.card, [e for e in view.offered if e.route is not Route.OTHER_TEAM]
     commands = f"{Choice.COMMANDS} {card.id}"
-    by_hand = any(entry.path and entry.route is Route.COMMANDS for entry in ours)
+    by_hand = any(entry.has_commands and entry.route is Route.COMMANDS for entry in ours)
     if by_hand:
         yield button("Commands", ActionId.MENU, commands)
     yield button("Details", ActionId.DETAILS, card.id)
@@ -139,7 +140,7 @@ def _card_buttons(view: CardView) -> Iterator[Block]:
         return
     if not view.is_running:
         yield skip_button(card, "rollback" if all(map(card.is_rollback, ours)) else "version")
-    menu = {"Commands": commands} if not by_hand and any(entry.path for entry in ours) else {}
+    menu = {"Commands": commands} if not by_hand and any(e.has_commands for e in ours) else {}
     menu["Snooze for a day"] = f"{Choice.SNOOZE_DAY} {card.id}"
     menu["Snooze for a week"] = f"{Choice.SNOOZE_WEEK} {card.id}"
     yield overflow(menu)

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from bot.app.messages import CardView
-from bot.domain.news.cards import Entry, EntryStatus, Fate, Route
+from bot.domain.news.cards import EntryStatus, Fate
+from bot.domain.news.offers import Offer, Route
 from bot.domain.rollout.progress import ClusterState
 from bot.domain.rollout.runs import OVER
 from bot.slack.views.plan import SAYINGS
@@ -42,7 +43,7 @@ def warning_lines(view: CardView) -> list[str]:
     return [*shown[: _MOST_WARNINGS - 1], f"⚠️ {len(shown) - _MOST_WARNINGS + 1} more in Details"]
 
 
-def _obstacles(view: CardView, entry: Entry) -> Iterator[str]:
+def _obstacles(view: CardView, entry: Offer) -> Iterator[str]:
     if entry.obstacle and entry.route is not Route.OTHER_TEAM:
         yield f"⚠️ {escape(entry.obstacle)}"
     yield from (f"⚠️ {escape(each)}" for each in (entry.settings.warnings if entry.settings else ()))
@@ -53,7 +54,7 @@ def _obstacles(view: CardView, entry: Entry) -> Iterator[str]:
             yield f"↩️ {code(entry.fell_from)} is {fate}"
 
 
-def _notes(view: CardView, entry: Entry) -> Iterator[str]:
+def _notes(view: CardView, entry: Offer) -> Iterator[str]:
     return (f"ℹ️ {escape(note)}" for note in entry.notes)
 
 
@@ -68,9 +69,7 @@ def unplanned_lines(view: CardView) -> Iterator[str]:
     }
     order = {name: index for index, name in enumerate(view.environments)}
     alike: dict[tuple[str, str], list[str]] = {}
-    for entry in sorted(
-        view.card.entries, key=lambda e: order.get(e.environment or "", len(order))
-    ):
+    for entry in sorted(view.entries, key=lambda e: order.get(e.environment or "", len(order))):
         if (entry.cluster, entry.goal) not in planned:
             key = (entry.environment or "no environment", _saying(view, entry))
             alike.setdefault(key, []).append(entry.name)
@@ -79,13 +78,15 @@ def unplanned_lines(view: CardView) -> Iterator[str]:
         yield f"{mark} *{escape(environment)} ({len(clusters):,})*: {words} · {names(clusters, 3)}"
 
 
-def _saying(view: CardView, entry: Entry) -> str:
+def _saying(view: CardView, entry: Offer) -> str:
     if state := view.by_hand.get(entry):
         return _BY_HAND[state]
     if not entry.is_open:
         return _CLOSED[entry.standing]
     if entry.route is Route.OTHER_TEAM:
         return f"👥 {escape(entry.obstacle or '')}"
+    if entry.unknown:
+        return "❔ cannot be read now"
     if not entry.path:
         return "⚪ no version to move to"
     if entry.route is Route.APPROVAL:

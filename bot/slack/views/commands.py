@@ -2,28 +2,31 @@
 
 from collections.abc import Iterator, Sequence
 
+from bot.app.messages import CardCommands
 from bot.domain.fleet.clusters import Scope
-from bot.domain.news.cards import Card, Entry, Route
 from bot.domain.news.commands import Recipe, recipes
+from bot.domain.news.offers import Offer
 from bot.domain.versions.addons import title
 from bot.slack.views.blocks import Block, View, section
 from bot.slack.views.text import code_block, dotted, escape, lines, names
 
 
-def commands_view(cards: Sequence[Card]) -> View:
+def commands_view(cards: Sequence[CardCommands]) -> View:
     items = [
         item
-        for card in cards
-        for entry in card.entries
-        if entry.is_open and entry.path and entry.route is not Route.OTHER_TEAM
-        for item in command_items(card.addon, [entry])
+        for each in cards
+        for entry in each.entries
+        if entry.has_commands
+        for item in command_items(each.card.addon, [entry])
     ]
     if not items:
         return View("There is nothing left to apply on this card.")
-    return View(f"*The commands for {names(title(card.addon) for card in cards)}*", items=items)
+    return View(
+        f"*The commands for {names(title(each.card.addon) for each in cards)}*", items=items
+    )
 
 
-def command_items(addon: str, entries: Sequence[Entry]) -> Iterator[list[Block]]:
+def command_items(addon: str, entries: Sequence[Offer]) -> Iterator[list[Block]]:
     """Each tool has a code block of its own, so that copying one runs no other."""
     for entry in entries:
         heading = dotted(

@@ -6,7 +6,7 @@ from bot.app.explain import health_of
 from bot.app.messages import CardView
 from bot.domain.fleet.clusters import Scope
 from bot.domain.fleet.policy import Apply
-from bot.domain.news.cards import Entry
+from bot.domain.news.offers import Offer
 from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.progress import ClusterState, PlanProgress, PlanState
 from bot.domain.rollout.runs import Change
@@ -41,10 +41,10 @@ def _items(view: CardView) -> list[list[Block]]:
     planned = {(c.cluster, c.target) for each in view.plans for c in each.plan.changes}
     items += paragraphs(
         _entry(entry, view.by_hand.get(entry))
-        for entry in card.entries
+        for entry in view.entries
         if (entry.cluster, entry.target) not in planned or entry.remarks
     )
-    starts = ((e.installed if e.managed else e.adopt_at, e.target) for e in card.entries)
+    starts = ((e.adopt_at or (e.managed and e.installed), e.target) for e in view.entries)
     pairs = sorted({(old, new) for old, new in starts if old and new})
     items += [
         section(
@@ -88,7 +88,7 @@ def _change(change: Change) -> str:
     )
 
 
-def _entry(entry: Entry, state: ClusterState | None) -> str:
+def _entry(entry: Offer, state: ClusterState | None) -> str:
     versions = (entry.installed, *(entry.path or filter(None, [entry.target])))
     return lines(
         dotted(

@@ -105,7 +105,7 @@ def _offer(view: CardView, addon: str, reached: Sequence[_Reached]) -> str | Non
     card, live = view.card, view.offered
     if not live:
         return None
-    ready = [entry for entry in live if entry.path]
+    ready = [entry for entry in live if entry.path or (entry.unknown and entry.target)]
     version, clusters = _version(ready or live), _clusters(ready or live)
     if card.kind is Kind.ROLLBACK:
         return f"Roll back {addon}{f' to {version}' if version else ''} on {clusters}"

@@ -39,7 +39,7 @@ def _with_buttons(subject: Subject) -> Message:
         case Digest():
             return digest_view(subject).excerpt(f"addons {subject.team}")
         case CardCommands():
-            return commands_view([subject.card]).excerpt(f"commands {subject.card.id}")
+            return commands_view([subject]).excerpt(f"commands {subject.card.id}")
         case Note():
             shown = [escape(line) for line in subject.lines[:_LINES_A_NOTE]]
             if rest := len(subject.lines) - len(shown):

@@ -4,14 +4,16 @@ from functools import partial
 from bot.app.announce.drafts import draft
 from bot.app.assessment import Finding
 from bot.domain.fleet.policy import Apply, Policy
-from bot.domain.news.cards import Card, Entry, Kind, Route
+from bot.domain.news.cards import Card, Entry, Kind
+from bot.domain.news.offers import Offer, Route
 from bot.domain.rollout.plans import Status
 from bot.domain.rollout.progress import progress_of
 from bot.domain.rollout.reasons import Code
 from tests.domain.rollout.samples import HOUR, NEW, NEWER, NOW, OLD, A, cluster, plan, situation
 
 POLICY = {"after": "dev", "soak": HOUR}
-ENTRY = Entry(A.cluster, OLD, NEW, "prod", (NEW,), route=Route.APPROVAL)
+ENTRY = Entry(A.cluster, OLD, NEW, "prod")
+OFFER = Offer(**vars(ENTRY), path=(NEW,), route=Route.APPROVAL)
 CARD = Card("card", "team", "coredns", Kind.NEWS, NOW, (ENTRY,))
 
 
@@ -21,7 +23,7 @@ def redrawn(offer, dev_runs):
     prod = cluster("prod-a")
     placement = at().membership(prod)
     finding = Finding(prod, prod.addons[0], None, None, placement, Policy(apply=Apply.API))
-    _, (kept, *_) = draft(CARD, [offer], {A.cluster: finding}, at, (), NOW)
+    _, (kept, *_) = draft(CARD, [OFFER], [offer], {A.cluster: finding}, at, (), NOW)
     cautions = progress_of(at(kept), lambda _: False).cautions
     return kept, Code.SOAKS_HERE in [reason.code for reason in cautions]
 

@@ -11,13 +11,11 @@ from functools import partial
 from msgspec import structs
 
 from bot.app.announce.drafts import draft
-from bot.app.announce.routes import routed
 from bot.app.assessment import FleetAssessment
 from bot.app.card_views import CardViews
 from bot.app.situations import Situations, policy_of
 from bot.app.team_findings import (
     finding_for_rollback,
-    is_overtaken,
     reliable_finding,
     team_finding_of,
 )
@@ -93,22 +91,17 @@ class SimulatedBot:
         cards, plans = [card for card, _ in planner.cards()], [*self._plans.values()]
         situations = self._situations(assessment)
         views = CardViews(situations, self._applied, cards, plans)
-        overtaken = {
-            arn
-            for arn, each in findings.items()
-            if is_overtaken(each.cluster, self._applied.get((arn, ADDON)), assessment)
-        }
         shown, situation_of = [], partial(situations.of, plans=plans)
         for card in cards:
             own = [plan for plan in plans if plan.card == card.id and (plan.runs or plan.is_live)]
-            if card.is_open:
-                roles, now = self.config.addon_roles, assessment.now
-                card = routed(card, findings, overtaken, plans, roles, None, self._clock, now)
+            offers = views.offers(card, own)
             hazards = assessment.known_hazards
-            card, own = draft(card, own, findings, situation_of, hazards, assessment.now, cards)
+            card, own = draft(
+                card, offers, own, findings, situation_of, hazards, assessment.now, cards
+            )
             self._cards[card.id] = card
             self._plans |= {plan.id: plan for plan in own}
-            shown.append(views.view(card, own))
+            shown.append(views.view(card, own, offers))
         return shown
 
     def approve_automatically(self):

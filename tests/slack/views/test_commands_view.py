@@ -13,7 +13,7 @@ import hcl2
 import pytest
 import yaml
 
-from bot.domain.news.cards import Entry
+from bot.domain.news.offers import Offer
 from bot.slack.views.commands import command_items
 from sandbox.clock import MovedClock
 from sandbox.services.eks import SimEks
@@ -25,7 +25,7 @@ ROLE = "arn:aws:iam::000000000000:role/service-role/cni"
 
 
 def entry(**facts):
-    return Entry(ARN, CNI[0], CNI[2], path=tuple(CNI[1:3]), **facts)
+    return Offer(ARN, CNI[0], CNI[2], path=tuple(CNI[1:3]), **facts)
 
 
 def copied(entry):
@@ -126,7 +126,7 @@ def test_the_script_adopts_with_the_role_that_is_filled_in_and_stops_on_a_confli
     cluster, paste, edited, ends_on
 ):
     cluster.edited = edited
-    adoption = Entry(ARN, "v1.19.6", CNI[1], path=(CNI[1],), managed=False, adopt_at=CNI[0])
+    adoption = Offer(ARN, "v1.19.6", CNI[1], path=(CNI[1],), managed=False, adopt_at=CNI[0])
 
     shown = paste(copied(adoption)["aws"].replace("role=''", f"role={ROLE}"))
 

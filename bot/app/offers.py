@@ -1,0 +1,166 @@
+"""What each entry on a card comes to now: its path, how it can be applied, and any obstacle."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+
+from msgspec import structs
+
+from bot.app.assessment import Finding, FleetAssessment
+from bot.app.explain import explain
+from bot.app.ports import Store, readable
+from bot.app.records.applied import AppliedIndex, AppliedOnDemand
+from bot.app.team_findings import is_overtaken, last_known_finding
+from bot.domain.fleet.addon_roles import unpassable_role
+from bot.domain.fleet.policy import Apply
+from bot.domain.news.cards import Card, Entry, TeamFinding
+from bot.domain.news.offers import Offer, Route, finding_for
+from bot.domain.rollout.applied import Applied
+from bot.domain.rollout.plans import Plan, Status
+from bot.domain.rollout.reasons import Code, Reason
+from bot.domain.rollout.runs import Phase
+from bot.domain.versions.ordering import longer_build
+from bot.domain.versions.self_managed import adoption_version
+from bot.domain.wording import some
+
+_WAITS_FOR_A_READ = "waiting for a fresh read of the cluster"
+
+
+def offers_of(
+    card: Card, plans: Iterable[Plan], assessment: FleetAssessment, applied: AppliedIndex
+) -> tuple[Offer, ...]:
+    """One for each entry, in order. `plans` has the card's own, and the add-on's approved ones."""
+    return tuple(map(_Offers(card, plans, assessment, applied).of, card.entries))
+
+
+def read_offers(store: Store, card: Card, assessment: FleetAssessment) -> tuple[Offer, ...]:
+    applied = AppliedOnDemand(partial(readable, store, Applied))
+    return offers_of(card, readable(store, Plan), assessment, applied)
+
+
+class _Offers:
+    def __init__(
+        self, card: Card, plans: Iterable[Plan], assessment: FleetAssessment, applied: AppliedIndex
+    ) -> None:
+        self._card, self._assessment, self._applied = card, assessment, applied
+        self._team = assessment.config.team(card.team)
+        plans = [plan for plan in plans if plan.addon == card.addon]
+        self._approved = {
+            (change.cluster, change.target, plan.rollback): (plan, change)
+            for plan in plans
+            if plan.status is Status.APPROVED
+            for change in plan.unfinished
+            if plan.card == card.id or plan.runs[change.cluster].phase is not Phase.FAILED
+        }
+        self._rolling_back = {cluster for cluster, _, rollback in self._approved if rollback}
+        drafted = (p for p in plans if p.card == card.id and p.status is Status.OPEN)
+        self._drafted_paths = {
+            (change.cluster, change.from_version, change.target): change.path
+            for plan in sorted(drafted, key=lambda p: (bool(p.votes), p.created_at))
+            for change in plan.changes
+        }
+
+    def of(self, entry: Entry) -> Offer:
+        card, assessment = self._card, self._assessment
+        cluster = assessment.fleet.by_arn.get(entry.cluster)
+        finding = assessment.finding(cluster, card.addon, self._team) if cluster else None
+        known = last_known_finding(finding, self._team, entry.installed) if finding else None
+        offer = Offer(**vars(entry), unknown=True)
+        if known:
+            offer = _described(entry, finding_for(card, entry, known))
+        if not entry.is_open:
+            return offer
+        if not finding or finding.advice.stale or finding.advice.installed != entry.installed:
+            # Without a fresh look at the cluster, the path that people vote on stands.
+            key = (entry.cluster, entry.installed, entry.target or "")
+            offer = replace(offer, path=self._drafted_paths.get(key, offer.path))
+        if finding:
+            offer = self._with_obstacle(self._routed(offer, finding), finding)
+        if (
+            known
+            and offer.path
+            and (longer := longer_build(offer.path[0], known.available.offered))
+        ):
+            offer = replace(offer, longer_build=longer)
+        return offer
+
+    def _routed(self, offer: Offer, finding: Finding) -> Offer:
+        placement, owner = finding.placement, finding.placement.owner
+        if len(placement.environments) > 1:
+            places = " and ".join(placement.environments)
+            return replace(offer, obstacle=f"it is in {places}, so eksbot will not change it")
+        if owner and owner.name != self._card.team:
+            obstacle = f"{owner.name} owns it and decides"
+            return replace(offer, route=Route.OTHER_TEAM, obstacle=obstacle)
+        if not owner or not finding.addon.managed or finding.policy.apply is Apply.OFF:
+            return offer
+        return replace(offer, route=Route.APPROVAL, notes=(*self._role_note(finding), *offer.notes))
+
+    def _role_note(self, finding: Finding) -> tuple[str, ...]:
+        """No obstacle, because another account's writer may have patterns that eksbot lacks."""
+        role = unpassable_role(finding.addon, self._assessment.config.addon_roles)
+        if not role or finding.policy.apply is not Apply.API:
+            return ()
+        # Without its account, clusters that share a role's name share a line on the card.
+        name = role.partition(":role/")[2]
+        return (
+            f"the update will wait unless eksbot-writer may pass its role {name}, "
+            "which addon_roles does not match",
+        )
+
+    def _with_obstacle(self, offer: Offer, finding: Finding) -> Offer:
+        card, addon, is_rollback = self._card, finding.addon, self._card.is_rollback(offer)
+        if not offer.path or not addon.managed or offer.route is Route.OTHER_TEAM:
+            return offer
+        if found := self._approved.get((offer.cluster, offer.target or "", is_rollback)):
+            plan, change = found
+            # What was approved is what will be done, even if a better path has appeared since.
+            elsewhere = None if plan.card == card.id else "already approved on an earlier card"
+            return replace(offer, path=plan.remaining(change), obstacle=elsewhere)
+        if offer.cluster in self._rolling_back and not is_rollback:
+            return replace(offer, obstacle="it is being rolled back")
+        if addon.state.stuck:
+            return replace(offer, obstacle=explain(Reason(Code.ADDON_STUCK, state=addon.state)))
+        if finding.cluster.status in ("FAILED", "DELETING"):
+            return replace(offer, obstacle=f"the cluster is {finding.cluster.status}")
+        # A rollback can be approved while the step that it undoes is still in flight.
+        if addon.version != offer.installed and not (is_rollback and self._is_overtaken(finding)):
+            return replace(offer, obstacle=_WAITS_FOR_A_READ)
+        return _with_settings(offer, addon.config_hash)
+
+    def _is_overtaken(self, finding: Finding) -> bool:
+        last = self._applied.get((finding.cluster.arn, finding.addon.name))
+        return is_overtaken(finding.cluster, last, self._assessment)
+
+
+def _described(entry: Entry, finding: TeamFinding) -> Offer:
+    addon, available = finding.addon, finding.available
+    path, notes = finding.way_to(entry.target)
+    adopt_at = None if addon.managed else adoption_version(addon, available)
+    if not entry.is_open and not available.catalogue.release(addon.name, entry.installed):
+        # It was an image's tag, though the add-on may have been adopted since.
+        former = structs.replace(addon, version=entry.installed, image=entry.installed)
+        adopt_at = adoption_version(former, available)
+    return Offer(
+        **vars(entry),
+        path=path,
+        notes=notes,
+        is_default=finding.is_default(entry.target),
+        managed=addon.managed,
+        role=addon.role,
+        adopt_at=adopt_at,
+        pod_identity=addon.pod_identity,
+    )
+
+
+def _with_settings(offer: Offer, config_hash: str | None) -> Offer:
+    if not config_hash:
+        return replace(offer, settings=None) if offer.settings else offer
+    if not (settings := offer.settings):
+        why = f": {offer.settings_error}" if offer.settings_error else " yet"
+        return replace(offer, needs_check=True, obstacle=f"its settings are not checked{why}")
+    is_outdated = (settings.config_hash, settings.versions) != (config_hash, offer.path)
+    obstacle = _WAITS_FOR_A_READ if is_outdated else offer.obstacle
+    if settings.misfits:
+        obstacle = f"its settings do not fit: {some(settings.misfits)}"
+    return replace(offer, needs_check=is_outdated, obstacle=obstacle)

@@ -1,0 +1,56 @@
+"""An entry with the present facts about its cluster. Nothing here is stored."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from bot.domain.news.cards import Card, Entry, TeamFinding
+
+
+class Route(StrEnum):
+    """How this team can get an entry applied."""
+
+    APPROVAL = "approval"
+    COMMANDS = "commands"
+    OTHER_TEAM = "other-team"
+
+
+@dataclass(frozen=True)
+class Offer(Entry):
+    """For showing and drafting. A card stores the plain `Entry`."""
+
+    path: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    is_default: bool = False
+    managed: bool = True
+    role: str | None = None
+    route: Route = Route.COMMANDS
+    obstacle: str | None = None
+    adopt_at: str | None = None  # For a self-managed add-on: the listed version of what it runs.
+    pod_identity: bool = False
+    longer_build: str | None = None  # A listed version that begins with the next step's name.
+    unknown: bool = False  # Not even old data is left of its add-on, or of its region's catalogue.
+    needs_check: bool = False  # All that it lacks is a `settings` check for this path.
+
+    @property
+    def remarks(self) -> list[str]:
+        """All that someone should read before applying it."""
+        if not self.is_open:
+            return []
+        found = (*self.settings.misfits, *self.settings.warnings) if self.settings else ()
+        return [*filter(None, [self.obstacle]), *found, *self.notes]
+
+    @property
+    def has_commands(self) -> bool:
+        ours = self.is_open and self.route is not Route.OTHER_TEAM
+        return ours and bool(self.path) and not self.unknown
+
+
+def finding_for(card: Card, entry: Entry, finding: TeamFinding) -> TeamFinding:
+    """A rollback does not wait for a version to come of age, and is never automatic."""
+    if not card.is_rollback(entry):
+        return finding
+    return replace(finding, available=finding.available.ignoring_age(), auto_target=None)
+
+
+def path_of(card: Card, entry: Entry, finding: TeamFinding) -> tuple[str, ...]:
+    return finding_for(card, entry, finding).way_to(entry.target)[0]
