@@ -4,13 +4,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from bot.domain.fleet.clusters import by_name, cluster_name
+from bot.domain.fleet.clusters import Scope, by_name, cluster_name
 from bot.domain.ids import new_id
 from bot.domain.news.announced import AnnouncedVersions
 from bot.domain.news.cards import (
     Card,
     Entry,
     EntryStatus,
+    Fate,
     Kind,
     ReplyKind,
     TeamFinding,
@@ -42,7 +43,7 @@ class Slot:
 class _Loss:
     """A target that clusters on one card have lost. One reply speaks for them all."""
 
-    why: str
+    fate: Fate | None  # None: the track has moved back from it.
     clusters: set[str] = field(default_factory=set)
     fallbacks: set[str | None] = field(default_factory=set)  # None: a cluster has no other target.
 
@@ -95,9 +96,11 @@ class Draft:
         reply = ThreadReply.about(kind, subject, text, broadcast)
         self._replies.setdefault(card.id, {})[reply.key] = reply
 
-    def lose(self, slot: Slot, version: str, why: str, fallbacks: Collection[str | None]) -> None:
+    def lose(
+        self, slot: Slot, version: str, fate: Fate | None, fallbacks: Collection[str | None]
+    ) -> None:
         """A pinned entry has no `fallbacks`."""
-        loss = self._losses.setdefault(slot.card.id, {}).setdefault(version, _Loss(why))
+        loss = self._losses.setdefault(slot.card.id, {}).setdefault(version, _Loss(fate))
         loss.clusters.add(slot.entry.cluster)
         loss.fallbacks.update(fallbacks)
 
@@ -127,16 +130,22 @@ class Draft:
 
 
 def _loss_reply(card: Card, version: str, loss: _Loss) -> ThreadReply:
-    """It names the clusters if others on the card still have the target."""
+    """A withdrawal names the clusters if other regions on the card still have the target."""
     having = {entry.cluster for entry in card.entries if entry.is_open and entry.target == version}
     where = there = ""
-    if having - loss.clusters:
+    others = having - loss.clusters if loss.fate is Fate.WITHDRAWN else set()
+    if others and _regions(others) - _regions(loss.clusters):
         names = map(cluster_name, sorted(loss.clusters, key=by_name))
         where, there = f" for {some(names)}", " there"
-    text = f"{version} {loss.why}{where}."
+    why = f"was {loss.fate}" if loss.fate else "is no longer the track's pick"
+    text = f"{version} {why}{where}."
     if versions := " or ".join(sorted(filter(None, loss.fallbacks))):
         if_any = ", where one is offered" if None in loss.fallbacks else ""
         text += f" The target{there} is now {versions}{if_any}."
     elif loss.fallbacks:
         text += f" There is nothing to upgrade to{there} for now."
     return ThreadReply.about(ReplyKind.UNAVAILABLE, version, text)
+
+
+def _regions(clusters: Collection[str]) -> set[str]:
+    return {Scope.of(arn).region for arn in clusters}

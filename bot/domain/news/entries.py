@@ -53,8 +53,7 @@ def retarget(draft: Draft, slot: Slot, finding: TeamFinding) -> None:
             slot.card, ReplyKind.AVAILABLE, new, f"{new} is available again, and is the target."
         )
     elif old and (fate or (above(old, finding.installed) and not above(new, old))):
-        why = f"was {fate}" if fate else "is no longer the track's pick"
-        draft.lose(slot, old, why, [new])
+        draft.lose(slot, old, fate, [new])
         fell_from = fell_from or old
     elif new:
         draft.reply(slot.card, ReplyKind.NEW_TARGET, new, f"The target is now {new}.")
@@ -112,7 +111,7 @@ def _follow_pinned(draft: Draft, slot: Slot, target: str, finding: TeamFinding) 
     elif not has_path and key not in said:
         said.add(key)
         if fate := finding.fate_of(target):
-            draft.lose(slot, target, f"was {fate}", ())
+            draft.lose(slot, target, fate, ())
 
 
 def _forget_lost(draft: Draft, slot: Slot, finding: TeamFinding) -> None:
