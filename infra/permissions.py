@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bot.adapters.aws import READER_ROLE, WRITER_ROLE
-from bot.adapters.store.items import ARCHIVE, PAGES, PLACES, may_be_paged, place_of
+from bot.adapters.store.items import ARCHIVE, PLACES, place_of
 from bot.config.model import Config
 from bot.domain.audit import Event
 from bot.domain.fleet.policy import Apply
@@ -34,9 +34,7 @@ _ARCHIVES = tuple(
     ARCHIVE + partition for partition in ("cards", "news", "outbox", "plans", "upgrades")
 )
 _FLEET_ARCHIVE = ARCHIVE + "fleet"
-# Before pages are deleted, their head is looked for in the archive too.
-_SEARCHED = {ARCHIVE + place.partition for place in PLACES.values() if may_be_paged(place)}
-_PARTITIONS = {*(place.partition for place in PLACES.values()), *_ARCHIVES, *_SEARCHED, PAGES}
+_PARTITIONS = {*(place.partition for place in PLACES.values()), *_ARCHIVES}
 
 # The EKS resource types that each read is checked against. None: it can only be granted on "*".
 _READS: dict[str, tuple[str, ...] | None] = {
@@ -98,7 +96,6 @@ NEEDS = {
     "poller": Needs(
         writes=(
             AUDIT,
-            PAGES,
             "advisory-ids",
             "facts",
             "fleet",
@@ -117,7 +114,6 @@ NEEDS = {
     "notifier": Needs(
         writes=(
             AUDIT,
-            PAGES,
             "cards",
             "news",
             "notifier",
@@ -134,7 +130,7 @@ NEEDS = {
         in_each_account=_SETTINGS,
     ),
     "upgrader": Needs(
-        writes=(AUDIT, PAGES, "fleet", "plans", "upgrader", "upgrades"),
+        writes=(AUDIT, "fleet", "plans", "upgrader", "upgrades"),
         deletes_only=("upgrader",),
         checks=True,
         sends=("poll", "notify"),
@@ -144,7 +140,7 @@ NEEDS = {
         in_any_account=("eks:DescribeAddonVersions",),
     ),
     "slack": Needs(
-        writes=(AUDIT, PAGES, "cards", "fleet", "news", "plans"),
+        writes=(AUDIT, "cards", "fleet", "news", "plans"),
         reads_audit=True,
         sends=("poll", "notify", "upgrade"),
         secret="slack",

@@ -27,7 +27,6 @@ Handler = Callable[[Event, Any], Event]
 class Wiring:
     def __init__(self, environ: Mapping[str, str], session: Session, clock: Clock) -> None:
         self.settings = settings = Settings.read(environ)
-        self._clock = clock
         self.aws = Aws(session, settings.account, settings.region, self._accounts_in)
         self.secret = Secrets(lambda: self.aws.client("secretsmanager", settings.region)).get
         self.ctx = Context(
@@ -45,7 +44,7 @@ class Wiring:
 
     def table(self, parse: Parse = record_from) -> Table:
         client = self.aws.client("dynamodb", self.settings.region)
-        return Table(client, self.settings.table, self._clock, parse)
+        return Table(client, self.settings.table, parse)
 
     def slack_secret(self, key: str) -> str:
         return self.secret(self.settings.slack_secret).get(key, "")

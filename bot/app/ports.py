@@ -96,9 +96,9 @@ class Archive(Struct, frozen=True):
 
 Write = Record | Event | Unchanged | Delete | Archive
 FEW_KEYS = 20  # Up to so many are read one by one, rather than with all others of their kind.
-# In one commit, whatever their size. An Archive counts twice. DynamoDB takes a hundred, and the
-# rest is room for an audit entry that names so many clusters that it takes several items.
-MOST_WRITES = 96
+# In one commit, which takes 4 MB. An Archive counts twice. DynamoDB takes a hundred items, and the
+# rest is room for the chunks of large records, and for an audit entry that takes several items.
+MOST_WRITES = 84
 
 
 class Store(Protocol):
@@ -120,9 +120,6 @@ class Store(Protocol):
 
     def save(self, record: R, *together: Write) -> R:
         """Commits, and returns the record at its new `rev`."""
-
-    def sweep_pages(self, until: datetime) -> None:
-        """Frees the space that earlier revisions of large records, and failed commits, took."""
 
     def events(
         self,

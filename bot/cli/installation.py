@@ -48,7 +48,7 @@ class Installation:
 
     @cached_property
     def table(self) -> Table:
-        return Table(self.client("dynamodb"), self.output("TableName"), SystemClock())
+        return Table(self.client("dynamodb"), self.output("TableName"))
 
     def context(self, config: Config) -> Context:
         """It can queue work for the poller, and for no other function."""

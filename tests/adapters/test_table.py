@@ -63,7 +63,7 @@ def test_an_archived_record_is_found_by_key_and_no_longer_listed(store):
 
 
 def test_reads_page(store):
-    stored = [store.save(unpaged(str(n), 300)) for n in range(5)]
+    stored = [store.save(bulky(str(n), 300)) for n in range(5)]
 
     assert store.all(Heartbeat) == stored
 
@@ -130,23 +130,15 @@ def test_a_commit_cannot_touch_one_record_twice(store):
     assert store.get(Locks) is None
 
 
-def unpaged(name, kilobytes):
-    """A kind that is always one item, with text that does not compress."""
+def bulky(name, kilobytes):
+    """With text that does not compress."""
     return Heartbeat(name, error=random.Random(name).randbytes(kilobytes * 900).hex())
-
-
-@pytest.mark.parametrize("together", [(), (Locks(),)], ids=["alone", "in a transaction"])
-def test_an_item_of_more_than_400_kb_is_refused(store, together):
-    with pytest.raises(Unavailable, match="ValidationException"):
-        store.commit(unpaged("a", 460), *together)
-
-    assert (store.all(Heartbeat), store.get(Locks)) == ([], None)
 
 
 @pytest.mark.slow
 def test_a_transaction_of_more_than_4_mb_is_refused_in_memory(bot):
     bot.configure()
-    items = [unpaged(str(n), 350) for n in range(13)]
+    items = [bulky(str(n), 350) for n in range(13)]
 
     with pytest.raises(Unavailable, match="4 MB"):
         bot.store.commit(*items)

@@ -2,7 +2,7 @@
 
 from unittest.mock import patch
 
-from bot.adapters.store import items
+from bot.adapters.store import chunks
 from sandbox.demo.sample.advisories import publish_sample_advisories
 from sandbox.emulator import OWN_ACCOUNT
 from sandbox.services.server import Response, Server
@@ -17,8 +17,8 @@ PINS = f'coredns_version = "{DNS}" # eksbot: prod coredns\n'
 
 
 def record_journey(emulator=None):
-    # Most records count as large here, so that pages are written and swept without a large fleet.
-    with Bot(emulator) as bot, patch.object(items, "LARGEST_WHOLE", 200):
+    # Most records count as large here, so that chunks are written without a large fleet.
+    with Bot(emulator) as bot, patch.object(chunks, "CHUNK_BYTES", 1000):
         recorder = Recorder(bot)
         bot.configure(**CONFIGS["full"])
         publish_sample_advisories(bot)

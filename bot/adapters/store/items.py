@@ -2,7 +2,7 @@
 
 An item is `pk`, `sk`, the format version `v`, the revision `rev`, and `body`: the record's fields
 as compressed JSON. A new field with a default is compatible; anything else needs a new version.
-A large record is laid out by `pages.py`.
+A large record is cut up by `chunks.py`.
 """
 
 import zlib
@@ -19,14 +19,8 @@ from msgspec import Struct
 from bot.app.ports import NewerFormat, Rejected, Unreadable
 from bot.domain.audit import Event
 
-WHOLE, PAGED = 1, 2  # The format versions. An item has the lowest that can hold it.
-FORMAT = PAGED
-ARCHIVE, PAGES = "archive#", "pages"
-
-LARGEST_WHOLE = 32 * 1024  # So that a hundred items stay below a transaction's 4 MB.
-_LARGEST_BUSY, _BUSY_AFTER = 3 * 1024, 10
-# What the poller stores is cut into chunks by the poller, and the audit log is never paged.
-_MAY_GROW = {"cards", "news", "outbox", "plans", "upgrader", "upgrades"}
+FORMAT = 3
+ARCHIVE = "archive#"
 
 Item = dict[str, Any]
 Parse = Callable[[bytes, type], Any]
@@ -135,27 +129,16 @@ def identity_of(record: object, archived: bool = False) -> Item:
     return key_of(record, archived) | {"rev": {"N": str(getattr(record, "rev", 1))}}
 
 
-def encode(record: object, archived: bool = False, text: bytes | None = None) -> Item:
-    """As one item. `text` is the record's JSON, for a caller that has it already."""
-    body = zlib.compress(text or json_of(record))
-    return identity_of(record, archived) | {"v": {"N": str(WHOLE)}, "body": {"B": body}}
-
-
-def may_be_paged(place: Place) -> bool:
-    return place.partition in _MAY_GROW or place.prefix == "controls"
-
-
-def needs_pages(record: object, whole: Item) -> bool:
-    place, size = place_of(type(record)), len(whole["body"]["B"])
-    # A plan that runs is written five times for each cluster, so it pays to patch it sooner.
-    is_busy = place.prefix == "plan" and int(whole["rev"]["N"]) > _BUSY_AFTER
-    return may_be_paged(place) and size > (_LARGEST_BUSY if is_busy else LARGEST_WHOLE)
+def encode(record: object, archived: bool = False) -> Item:
+    """As one item, however large."""
+    body = zlib.compress(json_of(record))
+    return identity_of(record, archived) | {"v": {"N": str(FORMAT)}, "body": {"B": body}}
 
 
 def decode(
-    item: Item, from_pages: Callable[[Item, bytes], bytes] | None = None, parse: Parse = record_from
+    item: Item, join: Callable[[Item], bytes] | None = None, parse: Parse = record_from
 ) -> Any:
-    """`from_pages` makes JSON of a head and its patch. Raises NewerFormat or Unreadable."""
+    """`join` gives the whole body of a record with chunks. Raises NewerFormat or Unreadable."""
     name, version = item["sk"]["S"], Decimal(item.get("v", {}).get("N", 0))
     prefix, *key = name.removesuffix("#").split("#")
     kind = _kind_of(prefix)
@@ -167,10 +150,8 @@ def decode(
     try:
         if kind is None or not version or "B" not in item.get("body", {}):
             raise ValueError("it lacks a format version or a binary body")
-        text = zlib.decompress(item["body"]["B"])
-        if from_pages and version == PAGED:
-            text = from_pages(item, text)
-        record: object = parse(text, kind)
+        body = join(item) if join and "chunks" in item else item["body"]["B"]
+        record: object = parse(zlib.decompress(body), kind)
         # Such a record could never be written again: every commit of it would conflict.
         # An audit entry never is, and its key hashes a form that decoding need not give back.
         if kind is not Event and identity_of(record) != _identity_as_stored(item):

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any, cast
 
 from msgspec import Struct, structs
 
+from bot.adapters.store.chunks import chunk_count, chunk_keys, cut, is_chunk, joined
 from bot.adapters.store.items import (
     Item,
     Parse,
@@ -18,9 +20,8 @@ from bot.adapters.store.items import (
     record_from,
     sortable,
 )
-from bot.adapters.store.pages import Pages, Snapshot, snapshot_id
 from bot.adapters.store.requests import Action, TableRequests
-from bot.app.ports import Archive, Clock, Delete, R, Record, Unchanged, Unreadable, Write
+from bot.app.ports import Archive, Delete, R, Record, Unchanged, Unreadable, Write
 from bot.domain.audit import Event
 
 _LONGEST_KEY = 1024
@@ -28,11 +29,12 @@ _CLUSTERS_A_LINE = 2500  # Of the audit log. With the longest names, that is abo
 
 
 class Table:
-    def __init__(self, client: Any, name: str, clock: Clock, parse: Parse = record_from) -> None:
+    def __init__(self, client: Any, name: str, parse: Parse = record_from) -> None:
         self._requests = TableRequests(client, name)
-        self._pages = Pages(self._requests, clock)
         self._parse = parse
         self._decoded: dict[str, dict[str, tuple[Item, Record]]] = {}
+        # How many chunks each record had when this process last saw it, if it had any.
+        self._chunks: dict[tuple[str, str], int] = {}
 
     def get(self, kind: type[R], *key: str, archived: bool = False) -> R | None:
         for in_archive in (False, True) if archived else (False,):
@@ -74,13 +76,11 @@ class Table:
         return _next(record)
 
     def commit(self, *writes: Write) -> None:
-        snapshots: list[tuple[Item, Snapshot | None]] = []
-        self._requests.write([a for write in writes for a in self._actions(write, snapshots)])
-        for key, snapshot in snapshots:
-            self._pages.remember(key, snapshot)
-
-    def sweep_pages(self, until: datetime) -> None:
-        self._pages.sweep(until)
+        actions = [action for write in writes for action in self._actions(write)]
+        self._requests.write(actions)
+        for verb, asked in actions:
+            if verb != "ConditionCheck":
+                self._note_chunks(asked.get("Item") or asked["Key"])
 
     def _read_all(self, partition: str, prefix: str = "") -> list[Any]:
         """A warm function reads the same items again and again, and decodes only what is new."""
@@ -88,11 +88,14 @@ class Table:
         for item in (
             requests.starting_with(partition, prefix) if prefix else requests.query(partition)
         ):
+            if is_chunk(item):
+                continue
             name = item["sk"]["S"]
+            self._note_chunks(item)
             unchanged = name in known and known[name][0] == item
             fresh[name] = known[name] if unchanged else (item, self._read(item))
         others = {name: pair for name, pair in known.items() if not name.startswith(prefix)}
-        # Pages can be repaired without any change to their head.
+        # Chunks can be repaired without any change to their head.
         self._decoded[partition] = others | {
             name: pair for name, pair in fresh.items() if not isinstance(pair[1], Unreadable)
         }
@@ -101,36 +104,45 @@ class Table:
     def _read(self, item: Item | None) -> Any:
         """The record, or Unreadable, or None if there is no such item any more."""
         while item:
-            if not snapshot_id(item):
-                self._pages.remember(item, None)
+            self._note_chunks(item)
             try:
-                return decode(item, self._pages.json_of, self._parse)
+                return decode(item, partial(joined, self._requests), self._parse)
             except Unreadable as unreadable:
-                # The head may have been replaced since it was read, and its pages swept.
+                # The record may have been written between the reads of its head and its chunks.
                 key = {"pk": item["pk"], "sk": item["sk"]}
-                if not snapshot_id(item) or (latest := self._requests.get(key)) == item:
+                if not chunk_count(item) or (latest := self._requests.get(key)) == item:
                     return unreadable
                 item = latest
         return None
 
-    def _actions(self, write: Write, snapshots: list[tuple[Item, Snapshot | None]]) -> list[Action]:
-        """Adds to `snapshots` what each head will name once these actions are committed."""
+    def _note_chunks(self, item: Item) -> None:
+        if count := chunk_count(item):
+            self._chunks[_name(item)] = count
+        else:
+            self._chunks.pop(_name(item), None)
+
+    def _actions(self, write: Write) -> list[Action]:
         if isinstance(write, Event):
             return [("Put", {"Item": encode(line)}) for line in _lines_of(write)]
         record = write.record if isinstance(write, Unchanged | Delete | Archive) else write
         key = key_of(record)
         if isinstance(write, Unchanged):
             return [("ConditionCheck", {"Key": key, **_as_read(record)})]
-        in_use = self._pages.known(key) if record.rev else None
+        count = self._chunks.get(_name(key), 0) if record.rev else 0
+        condition = _as_read(record, count)
         if isinstance(write, Delete | Archive):
-            snapshots.append((key, None))
-            actions: list[Action] = [("Delete", {"Key": key, **_as_read(record, in_use)})]
-            if isinstance(write, Archive):
-                actions.append(("Put", {"Item": self._pages.lay_out(record, in_use, True)[0]}))
-            return actions
-        item, snapshot = self._pages.lay_out(_next(record), in_use)
-        snapshots.append((key, snapshot))
-        return [("Put", {"Item": item, **_as_read(record, in_use)})]
+            archived = cut(encode(record, archived=True)) if isinstance(write, Archive) else []
+            return [
+                ("Delete", {"Key": key, **condition}),
+                *(("Delete", {"Key": chunk}) for chunk in chunk_keys(key, count)),
+                *(("Put", {"Item": item}) for item in archived),
+            ]
+        head, *chunks = cut(encode(_next(record)), at_least=count)
+        return [("Put", {"Item": head, **condition}), *(("Put", {"Item": c}) for c in chunks)]
+
+
+def _name(item: Item) -> tuple[str, str]:
+    return item["pk"]["S"], item["sk"]["S"]
 
 
 def _unless_unreadable(found: R | Unreadable) -> R:
@@ -149,12 +161,16 @@ def _next(record: R) -> R:
     return cast(R, changed(record, rev=record.rev + 1))
 
 
-def _as_read(record: Record, snapshot: Snapshot | None = None) -> dict[str, Any]:
+def _as_read(record: Record, chunks: int | None = None) -> dict[str, Any]:
     """The condition that nobody has written the item since this record was read."""
     if not record.rev:
         return {"ConditionExpression": "attribute_not_exists(pk)"}
     condition, values = "rev = :rev", {":rev": {"N": str(record.rev)}}
-    if snapshot:  # A record that is deleted and made again comes to the same revision again.
-        condition += " AND pages = :pages"
-        values[":pages"] = {"S": snapshot.id}
+    # A record that is deleted and made again comes to the same revision again. With another number
+    # of chunks, this write would leave some behind.
+    if chunks:
+        condition += " AND chunks = :chunks"
+        values[":chunks"] = {"N": str(chunks)}
+    elif chunks == 0:
+        condition += " AND attribute_not_exists(chunks)"
     return {"ConditionExpression": condition, "ExpressionAttributeValues": values}

@@ -60,8 +60,6 @@ def announce(
         if closed_round:
             archive_finished(ctx, failures)
             sweep(ctx, failures, closed_round, min(ctx.clock.now() + _SWEEP, send_until))
-            with failures.boundary(Work.ARCHIVE, "pages"):
-                ctx.store.sweep_pages(send_until)
         else:
             failures.postpone(Work.ARCHIVE)
     return undelivered

@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from bot.adapters.clock import SystemClock
 from bot.adapters.store.table import Table
 from bot.app.ports import Unavailable, Unreadable
 from bot.cli.installation import find_installation, places
@@ -37,7 +36,7 @@ def audit(options: Options, form: str, since: str | None, table: str | None) -> 
     start = _start(since) if since else None
     aws, regions = places(options)
     store = (
-        Table(aws.client("dynamodb", regions[0]), table, SystemClock())
+        Table(aws.client("dynamodb", regions[0]), table)
         if table
         else find_installation(aws, regions).table
     )
