@@ -31,7 +31,8 @@ CLUSTER_NAME_FORM = r"[A-Za-z0-9_*?-]+"
 
 AUDIT = place_of(Event).partition
 _ARCHIVES = tuple(
-    ARCHIVE + partition for partition in ("cards", "news", "outbox", "plans", "upgrades")
+    ARCHIVE + partition
+    for partition in ("cards", "controls", "news", "outbox", "plans", "upgrades")
 )
 _FLEET_ARCHIVE = ARCHIVE + "fleet"
 _PARTITIONS = {*(place.partition for place in PLACES.values()), *_ARCHIVES}
@@ -108,13 +109,14 @@ NEEDS = {
         deletes_only=("facts", "fleet", "images", "poller", "risk", _FLEET_ARCHIVE),
         sends=("poll", "notify"),
         receives="poll",
-        in_each_account=("eks:ListClusters", *_CLUSTER, *_READINESS),
+        in_each_account=("eks:ListClusters", *_CLUSTER, *_READINESS, "cloudwatch:DescribeAlarms"),
         in_any_account=("eks:DescribeAddonVersions", "eks:DescribeClusterVersions"),
     ),
     "notifier": Needs(
         writes=(
             AUDIT,
             "cards",
+            "controls",
             "news",
             "notifier",
             "outbox",
@@ -130,17 +132,17 @@ NEEDS = {
         in_each_account=_SETTINGS,
     ),
     "upgrader": Needs(
-        writes=(AUDIT, "fleet", "plans", "upgrader", "upgrades"),
+        writes=(AUDIT, "cards", "controls", "plans", "upgrader", "upgrades"),
         deletes_only=("upgrader",),
         checks=True,
-        sends=("poll", "notify"),
+        sends=("poll", "notify", "upgrade"),
         receives="upgrade",
         secret="github",
         in_each_account=_PREFLIGHT,
         in_any_account=("eks:DescribeAddonVersions",),
     ),
     "slack": Needs(
-        writes=(AUDIT, "cards", "fleet", "news", "plans"),
+        writes=(AUDIT, "cards", "controls", "news", "plans"),
         reads_audit=True,
         sends=("poll", "notify", "upgrade"),
         secret="slack",

@@ -6,6 +6,8 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import fields
 
+from bot.domain.fleet.snapshot import STALE_AFTER
+
 BUNDLED_CONFIG = Path(__file__).resolve().parent.parent / "eksbot.json"
 
 
@@ -22,6 +24,7 @@ class Settings(Struct, frozen=True):
     github_secret: str = ""
     config: str = str(BUNDLED_CONFIG)
     round_delay: str = "20"  # Seconds that a round's jobs usually take.
+    longest_gap: str = str(STALE_AFTER.seconds)  # Between polls, for that time to count as seen.
     slack_url: str = "https://slack.com/api/"
     registry_url: str = "https://public.ecr.aws"
     vulndb_url: str = "https://vuln.go.dev"

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from datetime import timedelta
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,7 @@ class Wiring:
                 notify=settings.notify_queue,
                 upgrade=settings.upgrade_queue,
             ),
+            longest_gap=timedelta(seconds=int(settings.longest_gap)),
         )
 
     def table(self, parse: Parse = record_from) -> Table:

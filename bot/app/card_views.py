@@ -1,19 +1,21 @@
 """What a card shows, worked out afresh from its plans and from what is installed now."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
 from msgspec import structs
 
-from bot.app.messages import CardView
+from bot.app.messages import CardView, Experience, HoldView
 from bot.app.offers import offers_of
-from bot.app.records.applied import AppliedIndex
 from bot.app.reports.briefing import Briefing, Upgrade, brief
 from bot.app.situations import Situations
-from bot.app.team_findings import finding_for_rollback, team_finding_of
+from bot.app.team_findings import finding_for_rollback, last_known_finding, team_finding_of
+from bot.domain.fleet.clusters import Scope
+from bot.domain.fleet.holds import Hold
 from bot.domain.news.cards import Card, EntryStatus, Fate, TeamFinding
 from bot.domain.news.offers import Offer
+from bot.domain.rollout.history import History
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.rollout.progress import (
     ClusterProgress,
@@ -22,64 +24,113 @@ from bot.domain.rollout.progress import (
     progress_of,
     state_on,
 )
+from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.rollback import way_back
-from bot.domain.rollout.runs import Change, Phase, Run
-from bot.domain.versions.ordering import above
+from bot.domain.rollout.runs import Change
+from bot.domain.versions.ordering import above, sort_key
 
 
 def is_shown(plan: Plan, card: Card) -> bool:
-    return bool(plan.runs) or (plan.status is Status.OPEN and plan.id not in card.hidden)
+    return bool(plan.approved_at) or (plan.status is Status.OPEN and plan.id not in card.hidden)
 
 
 class CardViews:
-    """`cards` and `plans` are all that are open for the add-on, or more."""
+    """`cards` are all that are open for the team and add-on, or more."""
 
-    def __init__(
-        self,
-        situations: Situations,
-        applied: AppliedIndex,
-        cards: Iterable[Card],
-        plans: Sequence[Plan],
-    ) -> None:
-        self._situations, self._assessment = situations, situations.assessment
-        self._applied, self._plans = applied, plans
+    def __init__(self, situations: Situations, cards: Iterable[Card]) -> None:
+        self.situations, self._assessment, self._cards = situations, situations.assessment, [*cards]
         self._rollback_offered = {
             (card.addon, entry.cluster)
-            for card in cards
+            for card in self._cards
             for entry in card.entries
             if entry.is_open and card.is_rollback(entry)
         }
 
-    def progress(self, plan: Plan) -> PlanProgress:
-        at = self._situations.of(plan, self._plans)
-        return progress_of(at, lambda change: self._can_roll_back(plan, change))
-
-    def offers(self, card: Card, own: Iterable[Plan]) -> tuple[Offer, ...]:
-        return offers_of(card, (*self._plans, *own), self._assessment, self._applied)
-
-    def view(self, card: Card, own: Sequence[Plan], offers: Sequence[Offer] = ()) -> CardView:
-        """`offers` saves working them out again."""
-        offers = offers or self.offers(card, own)
-        config = self._assessment.config
-        team = config.team(card.team)
+    def view(
+        self, card: Card, own: Sequence[Plan], offers: tuple[Offer, ...] | None = None
+    ) -> CardView:
+        """`offers` saves working them out again, for a caller that has them."""
+        config, team = self._assessment.config, self._assessment.config.team(card.team)
+        offers = offers_of(card, self.situations) if offers is None else offers
         shown = sorted((p for p in own if is_shown(p, card)), key=lambda p: (p.created_at, p.id))
-        plans = each_cluster_once([self.progress(plan) for plan in shown])
+        plans = each_cluster_once([_resuming(self.progress(plan), shown) for plan in shown])
         planned = {(c.change.cluster, c.change.target) for plan in plans for c in plan.clusters}
+        upgrades = [offer for offer in offers if not card.is_rollback(offer)]
+        ahead = [offer for offer in upgrades if offer.is_open and offer.path]
         return CardView(
             card=card,
-            entries=tuple(offers),
+            entries=offers,
             plans=plans,
             by_hand={
                 entry: self._state_by_hand(card, entry)
                 for entry in offers
                 if entry.standing is EntryStatus.DONE and (entry.cluster, entry.goal) not in planned
             },
-            fates=self._fates(card, shown),
+            fates=self._fates(card, plans),
             approvers=team.approvers if team else (),
             environments=tuple(config.environments),
             mention=bool(team and team.mention),
             briefing=self._briefing(card, offers),
+            holds=self._holds(card, upgrades, plans),
+            withdrawals=self._withdrawals(card.addon, ahead),
+            experience={v: self.experience(card.addon, v) for v in {o.path[-1] for o in ahead}},
         )
+
+    def progress(self, plan: Plan) -> PlanProgress:
+        at = self.situations.of(plan)
+        progress = progress_of(at, lambda change: self._can_roll_back(plan, change))
+        if not plan.terms.rolls_back or plan.approved_at:
+            return progress
+        ways = ((c, c.path_back(c.target)) for c in plan.changes)
+        barred = (c.name for c, way in ways if not self.situations.is_clear(plan.addon, c, way))
+        return replace(progress, no_way_back=tuple(barred))
+
+    def hold(self, hold: Hold) -> HoldView:
+        casualties = tuple(self.situations.record.casualties(hold).values())
+        return HoldView(hold.addon, hold.version, hold.incidents, casualties)
+
+    def experience(self, addon: str, version: str, besides: Collection[str] = ()) -> Experience:
+        well = self.situations.record.running_well(addon, version)
+        well = [each for each in well if each.cluster.arn not in besides]
+        places = {self._assessment.place(each.cluster).environment for each in well}
+        named = () if None in places else sorted(filter(None, places))
+        return Experience(len(well), tuple(named), min((w.since for w in well), default=None))
+
+    def offers_rollback(self, addon: str, cluster: str) -> bool:
+        return (addon, cluster) in self._rollback_offered
+
+    def live_rollbacks(self) -> list[Plan]:
+        found = ((p, card) for card in self._cards for p in self.situations.plans_on(card.id))
+        return [p for p, card in found if p.rollback and p.is_live and is_shown(p, card)]
+
+    def way_back(self, team: str, addon: str, cluster: str) -> str | None:
+        found = self._for_rollback(team, addon, cluster)
+        return way_back(*found).target if found else None
+
+    def _holds(
+        self, card: Card, upgrades: Sequence[Offer], plans: Sequence[PlanProgress]
+    ) -> tuple[HoldView, ...]:
+        """On the versions that it offers, or has put on its clusters."""
+        if not (holds := self.situations.holds.of(card.addon)):
+            return ()
+        versions = {v for offer in upgrades if offer.is_open for v in offer.path}
+        versions.update(o.target or "" for o in upgrades if o.standing is EntryStatus.DONE)
+        for each in (each for each in plans if not each.plan.rollback):
+            versions.update(each.plan.versions if each.plan.is_live else ())
+            versions.update(version for cluster in each.clusters for version in cluster.run.sent)
+        held = (hold for hold in holds if hold.version in versions)
+        return tuple(map(self.hold, sorted(held, key=lambda hold: sort_key(hold.version))))
+
+    def _withdrawals(self, addon: str, ahead: Sequence[Offer]) -> tuple[Reason, ...]:
+        """The versions that are offered here, and that another region has withdrawn."""
+        offered = {(v, Scope.of(offer.cluster).region) for offer in ahead for v in offer.path}
+        found = (
+            Reason(Code.WITHDRAWN_ELSEWHERE, version, regions)
+            for version, region in sorted(offered)
+            if (regions := self.situations.record.withdrawn_in(addon, version))
+            and region not in regions
+        )
+        return tuple(dict.fromkeys(found))
 
     def _briefing(self, card: Card, offers: Sequence[Offer]) -> Briefing:
         upgrades: list[Upgrade] = []
@@ -100,19 +151,24 @@ class CardViews:
         finding = assessment.finding(cluster, addon, team) if cluster else None
         return team_finding_of(finding, team) if finding and team else None
 
+    def _for_rollback(
+        self, team_name: str, addon: str, arn: str
+    ) -> tuple[TeamFinding, History] | None:
+        assessment = self._assessment
+        team, cluster = assessment.config.team(team_name), assessment.fleet.by_arn.get(arn)
+        finding = assessment.finding(cluster, addon, team) if cluster and team else None
+        if not finding or not (known := last_known_finding(finding, team)):
+            return None
+        history = self.situations.runs.history(arn, finding.addon)
+        return finding_for_rollback(known, history, assessment), history
+
     def _can_roll_back(self, plan: Plan, change: Change) -> bool:
-        found = self._finding(plan.team, plan.addon, change.cluster)
-        if (
-            not found
-            or found.advice.stale
-            or (plan.addon, change.cluster) in self._rollback_offered
-        ):
+        """Where several plans have sent the version, the last has the button."""
+        found = self._for_rollback(plan.team, plan.addon, change.cluster)
+        if not found or self.offers_rollback(plan.addon, change.cluster):
             return False
-        last = self._applied.get((change.cluster, plan.addon))
-        found = finding_for_rollback(found, last, self._assessment)
-        if last and last.plan != plan.id and found.installed in last.sent:
-            return False  # A later plan has sent that version too, and has the button.
-        return found.installed in plan.run(change).sent and bool(way_back(found, last).target)
+        senders = (run.plan for run in found[1].runs if found[0].installed in run.sent)
+        return next(senders, None) == plan.id and bool(way_back(*found).target)
 
     def _state_by_hand(self, card: Card, entry: Offer) -> ClusterState:
         found = self._finding(card.team, card.addon, entry.cluster)
@@ -127,18 +183,28 @@ class CardViews:
         installed = structs.replace(
             found.addon.state, version=reached if exact else found.installed
         )
-        last = self._applied.get((entry.cluster, card.addon))
-        alarm = last.alarm_on(found.addon, found.installed) if last else None
-        alarming = alarm is not None and not alarm.passed_at
-        return state_on(reached, installed, found.advice.stale or alarming)
+        hold = self.situations.holds.on(card.addon, found.installed)
+        casualty = self.situations.record.casualties(hold).get(entry.cluster) if hold else None
+        return state_on(reached, installed, found.advice.stale, casualty)
 
-    def _fates(self, card: Card, plans: Sequence[Plan]) -> dict[tuple[str, str], Fate]:
+    def _fates(self, card: Card, plans: Sequence[PlanProgress]) -> dict[tuple[str, str], Fate]:
         """Which of the versions that the card names have been withdrawn or blocked, by cluster."""
         named = {(e.cluster, v) for e in card.entries for v in (e.target, e.fell_from) if v}
-        named |= {(c.cluster, v) for plan in plans for c in plan.changes for v in plan.run(c).sent}
+        named |= {
+            (c.change.cluster, v) for plan in plans for c in plan.clusters for v in c.run.sent
+        }
         findings = {arn: self._finding(card.team, card.addon, arn) for arn in {a for a, _ in named}}
         fates = ((arn, v, f.fate_of(v)) for arn, v in sorted(named) if (f := findings[arn]))
         return {(arn, version): fate for arn, version, fate in fates if fate}
+
+
+def _resuming(progress: PlanProgress, shown: Sequence[Plan]) -> PlanProgress:
+    """An offer is called Resume if trouble ended the last plan in its environment."""
+    plan = progress.plan
+    earlier = [p for p in shown if p.approved_at and p.environment == plan.environment]
+    ending = earlier[-1].ending if earlier and not plan.approved_at and not plan.rollback else None
+    is_trouble = ending is not None and ending.reason.code in (Code.STEP_FAILED, Code.ON_HOLD)
+    return replace(progress, resumes=True) if is_trouble else progress
 
 
 def each_cluster_once(plans: Sequence[PlanProgress]) -> tuple[PlanProgress, ...]:
@@ -147,14 +213,14 @@ def each_cluster_once(plans: Sequence[PlanProgress]) -> tuple[PlanProgress, ...]
     The earlier plan stays for as long as it has a button, since only it can undo what it sent.
     """
 
-    def rank(each: PlanProgress, run: Run) -> tuple[bool, datetime]:
-        did_nothing = run.phase in (Phase.VOID, Phase.CANCELLED) and not run.sent
-        return not did_nothing, each.plan.approved_at or each.plan.created_at
+    def rank(each: PlanProgress, cluster: ClusterProgress) -> tuple[bool, datetime]:
+        counts = cluster.is_planned or cluster.run.started_at is not None
+        return counts, each.plan.approved_at or each.plan.created_at
 
     claims = ((each, cluster) for each in plans for cluster in each.clusters)
     latest = {
         (each.plan.addon, cluster.change.cluster, cluster.change.target): each.plan.id
-        for each, cluster in sorted(claims, key=lambda claim: rank(claim[0], claim[1].run))
+        for each, cluster in sorted(claims, key=lambda claim: rank(*claim))
     }
 
     def with_its_own(each: PlanProgress) -> PlanProgress:
@@ -162,7 +228,7 @@ def each_cluster_once(plans: Sequence[PlanProgress]) -> tuple[PlanProgress, ...]
             change = cluster.change
             return latest[each.plan.addon, change.cluster, change.target] == each.plan.id
 
-        changed = sum(c.changed if is_its(c) else c.run.took_effect for c in each.clusters)
+        changed = sum(c.changed if is_its(c) else c.took_effect for c in each.clusters)
         return replace(each, clusters=tuple(filter(is_its, each.clusters)), changed=changed)
 
     kept = map(with_its_own, plans)

@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Callable
+from datetime import timedelta
 from typing import TypeVar
 
 from msgspec import Struct
 
 from bot.app.ports import Clock, Conflict, Queues, Store
 from bot.config.model import Config
+from bot.domain.fleet.snapshot import STALE_AFTER
 
 log = logging.getLogger("eksbot")
 
@@ -20,6 +22,7 @@ class Context(Struct, frozen=True):
     clock: Clock
     store: Store
     queues: Queues
+    longest_gap: timedelta = STALE_AFTER  # Between two polls, for that time to count as seen.
 
 
 def retrying(work: Callable[[], T], attempts: int = 8) -> T:

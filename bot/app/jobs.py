@@ -71,7 +71,7 @@ class CloseRound(Struct, frozen=True):
 
 class Announce(Struct, frozen=True):
     closed_round: datetime | None = None
-    cards: tuple[str, ...] = ()  # Set if nothing but these cards and their plans has changed.
+    teams: tuple[str, ...] = ()  # Set if what has changed concerns no other team.
     changed_at: datetime | None = None  # If set, any full pass that began later will do instead.
     retry_now: bool = False  # Channels that have refused eksbot are tried without their wait.
 

@@ -6,15 +6,34 @@ from datetime import datetime, timedelta
 from typing import Protocol
 
 from bot.app.ports import Directory
+from bot.app.records.calls import Stop
 from bot.app.reports.addons import Report
 from bot.app.reports.briefing import Briefing
 from bot.app.reports.digest import AddonChange, WaitingCard
-from bot.domain.news.cards import Card, Fate
+from bot.domain.fleet.holds import Incident
+from bot.domain.news.cards import Card, Fate, Kind
 from bot.domain.news.offers import Offer, Route
 from bot.domain.risk.urgency import Urgency
-from bot.domain.rollout.plans import Status
 from bot.domain.rollout.progress import ClusterProgress, ClusterState, PlanProgress
-from bot.domain.rollout.runs import OVER
+from bot.domain.rollout.reasons import Reason
+from bot.domain.rollout.track_record import Casualty
+
+
+@dataclass(frozen=True)
+class Experience:
+    """The clusters in the whole fleet that are seen healthy on a version."""
+
+    clusters: int
+    environments: tuple[str, ...]  # Empty if one of them is in none.
+    since: datetime | None  # Of the first.
+
+
+@dataclass(frozen=True)
+class HoldView:
+    addon: str
+    version: str
+    incidents: tuple[Incident, ...]
+    casualties: tuple[Casualty, ...]
 
 
 @dataclass(frozen=True)
@@ -30,6 +49,9 @@ class CardView:
     environments: tuple[str, ...] = ()  # In the configuration's order.
     mention: bool = True  # The team lets its approvers be mentioned.
     briefing: Briefing = field(default_factory=Briefing)  # For the open entries.
+    holds: tuple[HoldView, ...] = ()
+    withdrawals: tuple[Reason, ...] = ()  # In other regions.
+    experience: Mapping[str, Experience] = field(default_factory=dict)  # By target.
 
     @property
     def clusters(self) -> list[ClusterProgress]:
@@ -37,13 +59,12 @@ class CardView:
 
     @property
     def is_running(self) -> bool:
-        """A plan that was cancelled counts until its last step has ended."""
-        return any(each.plan.status is Status.APPROVED for each in self.plans)
+        return any(each.plan.goes_on for each in self.plans)
 
     @property
     def calls(self) -> tuple[str, ...]:
-        """Who must act on a card that is required, for as long as it waits for them."""
-        taken_up = {each.change.cluster for each in self.clusters if each.run.phase not in OVER}
+        """Who must act on a rollback or a required card, for as long as it waits for them."""
+        taken_up = {each.change.cluster for each in self.clusters if each.is_planned}
         waiting = [
             entry
             for entry in self.offered
@@ -52,6 +73,9 @@ class CardView:
         verdict = self.briefing.verdict
         required = verdict is not None and verdict.urgency is Urgency.REQUIRED
         urgent = waiting and (required or any(entry.trouble for entry in waiting))
+        if waiting and self.card.kind is Kind.ROLLBACK and self.mention:
+            asker = self.card.requested_by
+            return tuple(id for id in self.approvers if not asker or id != asker.id)
         return self.approvers if urgent and self.mention else ()
 
     @property
@@ -60,7 +84,7 @@ class CardView:
         there = {
             (each.change.cluster, each.change.target)
             for each in self.clusters
-            if each.run.phase in OVER
+            if not each.is_planned
             and each.installed
             and each.installed.version == each.change.target
         }
@@ -75,7 +99,42 @@ class BundleView:
     @property
     def offers(self) -> list[PlanProgress]:
         plans = (each for view in self.cards for each in view.plans)
-        return [each for each in plans if not each.plan.runs and each.plan.id not in self.apart]
+        return [
+            each for each in plans if not each.plan.approved_at and each.plan.id not in self.apart
+        ]
+
+
+@dataclass(frozen=True)
+class OpenRollback:
+    progress: PlanProgress
+    channel: str | None  # None until its card is posted, as is `ts`.
+    ts: str | None
+
+
+@dataclass(frozen=True)
+class TroubleView:
+    """One hold, as it concerns one team."""
+
+    team: str
+    addon: str
+    version: str
+    lead: Incident
+    owner: str | None  # The team of the lead incident's cluster.
+    casualties: tuple[Casualty, ...]
+    stops: tuple[Stop, ...]
+    experience: Experience  # Of the clusters that are not on the hold.
+    goes_back_to: tuple[str, ...]
+    can_roll_back: bool  # Some cluster has a way back that no open card offers.
+    no_way_back: tuple[str, ...]
+    rollbacks: tuple[OpenRollback, ...]
+    approvers: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class CallView:
+    troubles: tuple[TroubleView, ...]
+    calls: tuple[str, ...]
+    closed_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -109,7 +168,7 @@ class Digest:
     changes: tuple[AddonChange, ...]
 
 
-Subject = CardView | BundleView | CardCommands | Note | Opening | Digest
+Subject = CardView | BundleView | CallView | CardCommands | Note | Opening | Digest
 
 
 class Chat(Directory, Protocol):

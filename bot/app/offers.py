@@ -1,24 +1,20 @@
 """What each entry on a card comes to now: its path, how it can be applied, and any obstacle."""
 
-from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 
 from msgspec import structs
 
 from bot.app.assessment import Finding, FleetAssessment
 from bot.app.explain import explain
-from bot.app.ports import Store, readable
-from bot.app.records.applied import AppliedIndex, AppliedOnDemand
+from bot.app.ports import Store
+from bot.app.situations import Situations
 from bot.app.team_findings import is_overtaken, last_known_finding
 from bot.domain.fleet.addon_roles import unpassable_role
 from bot.domain.fleet.policy import Apply
 from bot.domain.news.cards import Card, Entry, TeamFinding
 from bot.domain.news.offers import Offer, Route, finding_for
-from bot.domain.rollout.applied import Applied
-from bot.domain.rollout.plans import Plan, Status
+from bot.domain.rollout.plans import Status
 from bot.domain.rollout.reasons import Code, Reason
-from bot.domain.rollout.runs import Phase
 from bot.domain.versions.ordering import longer_build
 from bot.domain.versions.self_managed import adoption_version
 from bot.domain.wording import some
@@ -26,36 +22,30 @@ from bot.domain.wording import some
 _WAITS_FOR_A_READ = "waiting for a fresh read of the cluster"
 
 
-def offers_of(
-    card: Card, plans: Iterable[Plan], assessment: FleetAssessment, applied: AppliedIndex
-) -> tuple[Offer, ...]:
-    """One for each entry, in order. `plans` has the card's own, and the add-on's approved ones."""
-    return tuple(map(_Offers(card, plans, assessment, applied).of, card.entries))
+def offers_of(card: Card, situations: Situations) -> tuple[Offer, ...]:
+    """One for each entry, in order."""
+    return tuple(map(_Offers(card, situations).of, card.entries))
 
 
 def read_offers(store: Store, card: Card, assessment: FleetAssessment) -> tuple[Offer, ...]:
-    applied = AppliedOnDemand(partial(readable, store, Applied))
-    return offers_of(card, readable(store, Plan), assessment, applied)
+    return offers_of(card, Situations.reading(store, assessment))
 
 
 class _Offers:
-    def __init__(
-        self, card: Card, plans: Iterable[Plan], assessment: FleetAssessment, applied: AppliedIndex
-    ) -> None:
-        self._card, self._assessment, self._applied = card, assessment, applied
-        self._team = assessment.config.team(card.team)
-        plans = [plan for plan in plans if plan.addon == card.addon]
+    def __init__(self, card: Card, situations: Situations) -> None:
+        self._card, self._assessment, self._runs = card, situations.assessment, situations.runs
+        self._team = self._assessment.config.team(card.team)
+        clusters = {entry.cluster for entry in card.entries}
         self._approved = {
-            (change.cluster, change.target, plan.rollback): (plan, change)
-            for plan in plans
-            if plan.status is Status.APPROVED
-            for change in plan.unfinished
-            if plan.card == card.id or plan.runs[change.cluster].phase is not Phase.FAILED
+            (change.cluster, change.target, each.plan.rollback): (each.plan, each.run(change))
+            for each in situations.approved(card.addon)
+            if not clusters.isdisjoint(each.plan.clusters)
+            for change in each.unfinished
         }
         self._rolling_back = {cluster for cluster, _, rollback in self._approved if rollback}
-        drafted = (p for p in plans if p.card == card.id and p.status is Status.OPEN)
+        drafted = (plan for plan in situations.plans_on(card.id) if plan.status is Status.OPEN)
         self._drafted_paths = {
-            (change.cluster, change.from_version, change.target): change.path
+            (change.cluster, change.from_version, change.target): change.steps
             for plan in sorted(drafted, key=lambda p: (bool(p.votes), p.created_at))
             for change in plan.changes
         }
@@ -113,10 +103,12 @@ class _Offers:
         if not offer.path or not addon.managed or offer.route is Route.OTHER_TEAM:
             return offer
         if found := self._approved.get((offer.cluster, offer.target or "", is_rollback)):
-            plan, change = found
+            plan, run = found
             # What was approved is what will be done, even if a better path has appeared since.
             elsewhere = None if plan.card == card.id else "already approved on an earlier card"
-            return replace(offer, path=plan.remaining(change), obstacle=elsewhere)
+            return replace(
+                offer, path=run.remaining[run.is_check :] or run.remaining, obstacle=elsewhere
+            )
         if offer.cluster in self._rolling_back and not is_rollback:
             return replace(offer, obstacle="it is being rolled back")
         if addon.state.stuck:
@@ -129,8 +121,8 @@ class _Offers:
         return _with_settings(offer, addon.config_hash)
 
     def _is_overtaken(self, finding: Finding) -> bool:
-        last = self._applied.get((finding.cluster.arn, finding.addon.name))
-        return is_overtaken(finding.cluster, last, self._assessment)
+        history = self._runs.history(finding.cluster.arn, finding.addon)
+        return is_overtaken(finding, history, self._assessment)
 
 
 def _described(entry: Entry, finding: TeamFinding) -> Offer:

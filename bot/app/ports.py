@@ -10,10 +10,11 @@ from msgspec import Struct
 
 from bot.app.jobs import Job
 from bot.domain.audit import Event
+from bot.domain.fleet.alarms import AlarmState
 from bot.domain.fleet.clusters import Addon, Cluster, Scope
 
 if TYPE_CHECKING:  # Every request loads this module, and none calls EKS.
-    from bot.domain.rollout.updates import AlarmState, SettingsCheck, Update
+    from bot.domain.rollout.updates import SettingsCheck, Update
     from bot.domain.versions.catalogue import Catalogue
 
 

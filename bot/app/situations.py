@@ -1,22 +1,27 @@
-"""Puts a plan among the fleet and the configuration, as the gates need it."""
+"""Puts a plan among the fleet, the other plans and the configuration, as the gates need it."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 from bot.app.assessment import Finding, FleetAssessment
-from bot.app.ports import Store, readable
-from bot.app.records.applied import AppliedIndex, AppliedOnDemand
+from bot.app.ports import Store, Unreadable, readable
 from bot.app.records.pins import load_pin_index
-from bot.config.model import Config
+from bot.app.records.runs import StoredRuns
+from bot.config.model import Config, Team
+from bot.domain.fleet.alarms import are_quiet
 from bot.domain.fleet.clusters import Cluster
+from bot.domain.fleet.holds import Hold, Incident
 from bot.domain.fleet.policy import Apply, Policy
 from bot.domain.pins.index import PinIndex
 from bot.domain.pins.location import PinSource
-from bot.domain.rollout.applied import Applied, Locks
-from bot.domain.rollout.plans import Plan
-from bot.domain.rollout.situation import Membership, PinPreview, Situation
+from bot.domain.rollout.locks import Locks
+from bot.domain.rollout.plans import Plan, Rollout, Status
+from bot.domain.rollout.runs import Change
+from bot.domain.rollout.situation import Membership, PinPreview, Situation, UnreadablePlan
 from bot.domain.rollout.soak import SoakEvidence
+from bot.domain.rollout.track_record import TrackRecord
 
 if TYPE_CHECKING:
     from bot.domain.pins.coverage import Coverage
@@ -28,65 +33,121 @@ def policy_of(plan: Plan, config: Config) -> Policy | None:
 
 
 class Situations:
-    """`applied` is asked only where there is a soak. If `assessment` has only a team's part of the
-    fleet, `whole` gives all of it, for the little that depends on other teams' clusters.
+    """It begins with what its caller has read, and is told of whatever that caller then stores.
 
-    The store is asked for a repository's pins, once, and only for a plan that goes by pull request.
+    The store is asked for runs, locks and a repository's pins only once something needs them.
     """
 
     def __init__(
         self,
         assessment: FleetAssessment,
-        applied: AppliedIndex,
-        store: Store | None = None,
-        whole: Callable[[], FleetAssessment] | None = None,
+        store: Store,
+        plans: Iterable[Plan],
+        runs: StoredRuns | None = None,
     ) -> None:
-        self.assessment = assessment
-        self._applied, self._whole = applied, whole or (lambda: assessment)
+        self.assessment, self._store, self.runs = assessment, store, runs or StoredRuns(store)
+        self.controls, self.holds = assessment.fleet.controls, assessment.fleet.holds
+        self.record = TrackRecord(assessment.fleet, assessment.now, self._alarms_of)
+        self.unreadable_plans: Sequence[UnreadablePlan] = ()
+        self.plans: dict[str, Plan] = {}
+        self._by_card: dict[str, dict[str, Plan]] = {}
+        self._approved: dict[str, dict[str, Plan]] = {}  # By add-on.
+        self._rollouts: dict[str, Rollout] = {}
         self._by_environment = cache(self._findings_by_environment)
         self._evidence = cache(self._gather_evidence)
-        self._store = store
         self._indexes: dict[PinSource, PinIndex | None] = {}
         self._pins: dict[tuple[PinSource, str], AddonPins] = {}
+        for plan in plans:
+            self.take(plan)
 
     @classmethod
     def reading(cls, store: Store, assessment: FleetAssessment) -> "Situations":
-        return cls(assessment, AppliedOnDemand(partial(readable, store, Applied)), store)
+        return cls(assessment, store, readable(store, Plan))
 
-    def of(self, plan: Plan, plans: Iterable[Plan] = ()) -> Situation:
-        """With no locks, which only the upgrader needs."""
-        config, fleet = self.assessment.config, self.assessment.fleet
-        others = [other for other in plans if other.id != plan.id]
+    def of(self, plan: Plan) -> Situation:
+        """Raises Unreadable if one of the plan's runs cannot be decoded."""
+        config = self.assessment.config
+        bundled = (other for card in plan.bundle for other in self.plans_on(card))
         return Situation(
-            plan=plan,
+            rollout=self.rollout(plan),
             now=self.assessment.now,
             policy=policy_of(plan, config),
-            earlier=tuple(config.earlier(config.team(plan.team), plan.environment)),
             environments=config.environment_matches,
-            fleet=fleet,
-            controls=fleet.controls,
-            locks=Locks(),
-            plans=[other for other in others if other.addon == plan.addon],
-            bundled=[o for o in others if o.card in plan.bundle and o.addon != plan.addon],
+            fleet=self.assessment.fleet,
+            record=self.record,
+            controls=self.controls,
+            holds=self.holds,
+            locks=self.locks if plan.status is Status.APPROVED else Locks(),
+            others=[each for each in self.approved(plan.addon) if each.plan.id != plan.id],
+            bundled=[p for p in bundled if p.addon != plan.addon and (p.approved_at or p.is_live)],
             membership=self._membership,
-            evidence=partial(self._evidence, plan.addon, plan.team),
-            has_blind_spot=lambda: self._whole().fleet.has_blind_spot,
+            evidence=lambda place, version: self._evidence(
+                plan.addon, plan.team, place, version, self.holds.on(plan.addon, version)
+            ),
             hazards=self.assessment.known_hazards,
             pins=cache(partial(self._preview, plan)),
+            unreadable_plans=self.unreadable_plans,
         )
+
+    def rollout(self, plan: Plan) -> Rollout:
+        known = self._rollouts.get(plan.id)
+        if not known or known.plan is not plan:
+            known = self._rollouts[plan.id] = self.runs.rollout(plan)
+        return known
+
+    def readable_rollout(self, plan: Plan) -> Rollout | None:
+        """For work that can do without it. The plan's own turn reports an unreadable run."""
+        with suppress(Unreadable):
+            return self.rollout(plan)
+        return None
+
+    def approved(self, addon: str) -> list[Rollout]:
+        return [*filter(None, map(self.readable_rollout, self._approved.get(addon, {}).values()))]
+
+    def team_of(self, incident: Incident) -> Team | None:
+        """Whoever answers for the cluster now or, once it is gone, did then."""
+        if cluster := self.assessment.fleet.by_arn.get(incident.cluster):
+            return self.assessment.place(cluster).lead
+        return self.assessment.config.team(incident.team or "")
+
+    def is_clear(self, addon: str, change: Change, way_back: Sequence[str]) -> bool:
+        """Whether there is a way back, and each of its steps is offered and not blocked."""
+        cluster = self.assessment.fleet.by_arn.get(change.cluster)
+        found = self.assessment.finding(cluster, addon) if cluster else None
+        eligible = found.available.ignoring_age().eligible if found and found.available else ()
+        return bool(way_back) and all(version in eligible for version in way_back)
+
+    def plans_on(self, card: str) -> list[Plan]:
+        return list(self._by_card.get(card, {}).values())
+
+    def take(self, plan: Plan, rollout: Rollout | None = None) -> None:
+        self.plans[plan.id] = self._by_card.setdefault(plan.card, {})[plan.id] = plan
+        approved = self._approved.setdefault(plan.addon, {})
+        if plan.status is Status.APPROVED:
+            approved[plan.id] = plan
+        else:
+            approved.pop(plan.id, None)
+        if rollout:
+            self._rollouts[plan.id] = rollout
+
+    def forget_runs(self) -> None:
+        self.runs, self._rollouts = StoredRuns(self._store), {}
+
+    @cached_property
+    def locks(self) -> Locks:
+        """For a card, which can do without them. The upgrader reads its own."""
+        return next(iter(readable(self._store, Locks)), Locks())
 
     @cached_property
     def coverage(self) -> "Coverage":
         from bot.domain.pins.coverage import Coverage  # Not on the way to an answer in Slack.
 
-        return Coverage(self._whole().fleet, self._whole().selectors)
+        return Coverage(self.assessment.fleet, self.assessment.selectors)
 
     def pins(self, plan: Plan) -> "AddonPins | None":
         """As its repository was last read. None: it never was, or the plan has none."""
-        policy = (
-            policy_of(plan, self.assessment.config) if plan.apply is Apply.PULL_REQUEST else None
-        )
-        if not policy or not self._store:
+        policy = policy_of(plan, self.assessment.config)
+        if not policy or plan.apply is not Apply.PULL_REQUEST:
             return None
         from bot.domain.pins.preview import AddonPins
 
@@ -115,35 +176,35 @@ class Situations:
         owner = placement.owner.name if placement.owner else None
         return Membership(placement.environment, owner, placement.team_names)
 
+    def _alarms_of(self, cluster: Cluster) -> Sequence[str]:
+        placement = self.assessment.place(cluster)
+        return self.assessment.config.policy(placement.lead, placement.environment).alarms
+
     def _gather_evidence(
-        self, addon: str, team: str, environment: str, version: str
+        self, addon: str, team: str, environment: str, version: str, hold: Hold | None
     ) -> list[SoakEvidence]:
         """The team's own clusters are the better evidence, where it has any."""
-        own, evidence = self._by_environment(addon, team).get(environment), []
-        fleet = self.assessment.fleet if own else self._whole().fleet
-        for found in own or self._by_environment(addon, None).get(environment, []):
-            if read_at := fleet.heartbeat(found.cluster).read_at:
-                last = self._applied.get((found.cluster.arn, addon))
-                evidence.append(
-                    SoakEvidence(
-                        name=found.cluster.name,
-                        addon=found.addon,
-                        read_at=read_at,
-                        offered=found.available is not None and version in found.available.offered,
-                        reliable=not found.advice.stale,
-                        started_ill=last.started_ill if last and version in last.sent else None,
-                        rolled_back=bool(last and last.rollback and last.before == version),
-                        alarm=last.alarm_on(found.addon, version) if last else None,
-                    )
-                )
-        return evidence
+        own = self._by_environment(addon, team).get(environment)
+        faults = {i.cluster: i.at for i in (hold.incidents if hold else ()) if i.is_fault}
+        return [
+            SoakEvidence(
+                name=found.cluster.name,
+                addon=found.addon,
+                read_at=read_at,
+                offered=found.available is not None and version in found.available.offered,
+                reliable=not found.advice.stale,
+                quiet=bool(are_quiet(self.record.alarms(found.cluster).values())),
+                broke_at=faults.get(found.cluster.arn),
+            )
+            for found in own or self._by_environment(addon, None).get(environment, [])
+            if (read_at := self.assessment.fleet.heartbeat(found.cluster).read_at)
+        ]
 
     def _findings_by_environment(
         self, addon: str, team_name: str | None
     ) -> Mapping[str | None, list[Finding]]:
         """On one team's clusters, or on all."""
-        assessment = self.assessment if team_name else self._whole()
-        places = dict[str | None, list[Finding]]()
+        assessment, places = self.assessment, dict[str | None, list[Finding]]()
         team = assessment.config.team(team_name) if team_name else None
         clusters = assessment.clusters_of(team) if team else ()
         for cluster in clusters if team_name else assessment.fleet.clusters:

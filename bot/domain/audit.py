@@ -16,7 +16,7 @@ from bot.domain.people import Person
 if TYPE_CHECKING:  # Every request loads this module, and few need cards or plans.
     from bot.domain.news.cards import Card
     from bot.domain.rollout.plans import Plan
-    from bot.domain.rollout.runs import Change
+    from bot.domain.rollout.runs import Run
 
 
 class Action(StrEnum):
@@ -27,7 +27,8 @@ class Action(StrEnum):
     SKIP = "skip"
     SNOOZE = "snooze"
     CANCEL = "cancel"
-    RESUME = "resume"
+    HOLD = "hold"
+    RESUME = "resume"  # This and the next are only read, from lines that are in the log.
     PAUSE = "pause"
     STOPPED = "stopped"
     EXPIRED = "expired"
@@ -57,6 +58,7 @@ class Event(Struct, frozen=True):
     plan: str | None = None
     team: str | None = None
     environment: str | None = None
+    rollback: bool = False
 
     @property
     def id(self) -> str:
@@ -73,12 +75,11 @@ def plan_event(
     by: Person,
     now: datetime,
     detail: str = "",
-    changes: Sequence[Change] = (),
+    runs: Sequence[Run] = (),
 ) -> Event:
-    """An event about a whole plan or, given changes, about the steps that their clusters are on."""
-    if changes:
-        starts = {change.before(plan.run(change).step) for change in changes}
-        ends = {plan.version(change) for change in changes}
+    """An event about a whole plan or, given runs, about the steps that they are on."""
+    if runs:
+        starts, ends = {run.version_before for run in runs}, {run.version for run in runs}
     else:
         starts, ends = {c.from_version for c in plan.changes}, {c.target for c in plan.changes}
     return Event(
@@ -86,13 +87,14 @@ def plan_event(
         action=action,
         by=by,
         detail=detail,
-        clusters=tuple(c.cluster for c in changes or plan.changes),
+        clusters=tuple(c.cluster for c in [run.change for run in runs] or plan.changes),
         addon=plan.addon,
         from_version=", ".join(sorted(starts)),
         to_version=", ".join(sorted(ends)),
         plan=plan.id,
         team=plan.team,
         environment=plan.environment,
+        rollback=plan.rollback,
     )
 
 
@@ -107,4 +109,5 @@ def card_event(card: Card, action: Action, by: Person, now: datetime, detail: st
         addon=card.addon,
         to_version=", ".join(sorted({entry.target for entry in entries if entry.target})) or None,
         team=card.team,
+        rollback=bool(entries) and all(map(card.is_rollback, entries)),
     )

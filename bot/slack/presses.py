@@ -31,9 +31,7 @@ def press(who: Authority, action: str, value: str) -> View | Question:
     if action == ActionId.CANCEL:
         return View(escape(votes.cancel(who, value)))
     if action == ActionId.RESUME:
-        from bot.app.approve.resume import resume
-
-        return View(escape(resume(who, value)))
+        return View(escape(votes.resume(who, value)))
     with who.audited(action):
         who.require_insider()
     if action == ActionId.MENU:
@@ -47,6 +45,10 @@ def press(who: Authority, action: str, value: str) -> View | Question:
     if parts := unpack(value, 3):
         if action == ActionId.ASK and parts[1].isdecimal():
             return Question(parts[0], int(parts[1][:6]), turns_page=bool(parts[2]))
+        if action == ActionId.ROLL_BACK_VERSION:
+            from bot.slack.request_presses import roll_back_version
+
+            return roll_back_version(who, *parts)
         if action in (ActionId.REVIEW, ActionId.REVIEW_ROLLBACK):
             from bot.slack.request_presses import review
 

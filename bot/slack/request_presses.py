@@ -2,7 +2,7 @@
 
 from bot.app.approve.authority import Authority
 from bot.app.approve.requests import request_upgrade
-from bot.app.approve.rollbacks import request_rollback, roll_back_plan
+from bot.app.approve.rollbacks import request_rollback, roll_back_plan, roll_back_trouble
 from bot.app.records.fleet import load_assessment
 from bot.domain.errors import Refused
 from bot.slack.actions import ActionId
@@ -12,6 +12,10 @@ from bot.slack.views.outcome import outcome_view
 
 def roll_back(who: Authority, plan_id: str) -> View:
     return outcome_view(roll_back_plan(who, plan_id))
+
+
+def roll_back_version(who: Authority, team: str, addon: str, version: str) -> View:
+    return outcome_view(roll_back_trouble(who, team, addon, version))
 
 
 def review(who: Authority, action: str, selector: str, addon: str, installed: str) -> View:

@@ -10,8 +10,7 @@ from datetime import timedelta
 from typing import Self
 
 from bot.domain.fleet.snapshot import POLL_INTERVAL
-from bot.domain.rollout.plans import Plan, Status
-from bot.domain.rollout.runs import IN_FLIGHT
+from bot.domain.rollout.runs import IN_FLIGHT, Run
 from sandbox.world import World
 
 _BEAT_SECONDS = 1.0
@@ -95,8 +94,7 @@ class Scheduler:
 
     def _is_rolling_out(self) -> bool:
         """A plan that waits for a person, a soak or a window does not count: that can be days."""
-        approved = (plan for plan in self._store.all(Plan) if plan.status is Status.APPROVED)
-        return any(plan.in_phase(*IN_FLIGHT) for plan in approved)
+        return any(run.phase in IN_FLIGHT for run in self._store.all(Run))
 
 
 def _log_failure(done: Future[None]) -> None:

@@ -173,7 +173,7 @@ class Bot(World):
 
     def offers(self, card=None):
         """The clusters behind the card's Approve buttons, by environment."""
-        plans = (each.plan for each in self.view(card).plans if not each.plan.runs)
+        plans = (each.plan for each in self.view(card).plans if not each.plan.approved_at)
         return {plan.environment: [change.name for change in plan.changes] for plan in plans}
 
     def paths(self, card=None):
@@ -186,12 +186,13 @@ class Bot(World):
 
     def reasons(self, name, card=None):
         """Why this cluster waits, failed or stopped."""
-        [run] = [each.run for each in self.view(card).clusters if each.change.name == name]
-        return [reason.code for reason in run.reasons]
+        [cluster] = [each for each in self.view(card).clusters if each.change.name == name]
+        return [reason.code for reason in cluster.reasons]
 
     def notes(self, channel=CHANNEL):
-        """Top-level messages other than cards and the opening summary."""
-        return [text_of(m) for m in self.slack.messages(channel)[1:] if "Details" not in buttons(m)]
+        """Top-level messages other than cards, calls and the opening summary."""
+        later = self.slack.messages(channel)[1:]
+        return [text_of(m) for m in later if not buttons(m).keys() & {"Details", "What happened"}]
 
     def ask(self, text, user=ANA, channel=CHANNEL):
         answer = self.command(text, user, channel)

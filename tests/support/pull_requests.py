@@ -1,7 +1,10 @@
 """The opening moves of a journey in which prod goes by pull request, and looks at its runs."""
 
 from bot.app.explain import explain
+from bot.app.records.fleet import load_assessment
+from bot.app.situations import Situations
 from bot.domain.rollout.plans import Plan
+from bot.domain.rollout.progress import progress_of
 from bot.slack.views.text import escape
 from tests.support.bot import DNS, DNS_NEXT, POLL, environment, text_of
 
@@ -34,19 +37,25 @@ def pin(selector, version=DNS):
     return {"eks/a.tf": f'v = "{version}" # eksbot: {selector} coredns\n'.encode()}
 
 
+def progress(bot):
+    """Each cluster in the plan that was approved last for it."""
+    situations = Situations.reading(bot.store, load_assessment(bot.ctx))
+    plans = sorted((p for p in bot.store.all(Plan) if p.approved_at), key=lambda p: p.approved_at)
+    shown = (progress_of(situations.of(plan), lambda _: False) for plan in plans)
+    return {cluster.change.name: cluster for each in shown for cluster in each.clusters}
+
+
 def runs(bot):
-    """Each cluster's run in the plan that was approved last."""
-    plans = sorted((p for p in bot.store.all(Plan) if p.runs), key=lambda plan: plan.approved_at)
-    return {change.name: plan.run(change) for plan in plans for change in plan.changes}
+    return {name: cluster.run for name, cluster in progress(bot).items()}
 
 
 def codes(bot, cluster="prod-eu"):
-    return [reason.code for reason in runs(bot)[cluster].reasons]
+    return [reason.code for reason in progress(bot)[cluster].reasons]
 
 
 def told(bot, code, cluster="prod-eu"):
     """For each reply that gives this reason of the cluster's, whether it was broadcast."""
-    [said] = [escape(explain(r)) for r in runs(bot)[cluster].reasons if r.code is code]
+    [said] = [escape(explain(r)) for r in progress(bot)[cluster].reasons if r.code is code]
     return [r.broadcast for card in bot.cards() for r in card.replies if said in text_of(r)]
 
 

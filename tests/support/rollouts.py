@@ -45,7 +45,7 @@ def started(bot):
 def in_status(bot):
     health = ask_status(bot.ctx)
     planned = {c.change.name: c.state.name.lower() for p in health.rollouts for c in p.clusters}
-    return planned | {cluster: "unhealthy by hand" for cluster, _ in health.ill_by_hand}
+    return planned | {c.incident.name: "in trouble" for t in health.troubles for c in t.casualties}
 
 
 def a_while(bot, polls=1):

@@ -13,8 +13,9 @@ from bot.adapters.eks.catalogue import read_catalogue
 from bot.adapters.eks.values import configured_keys, parse
 from bot.adapters.kubernetes import unmanaged_addons
 from bot.app.ports import Rejected, RoleNotPassable, Unavailable
+from bot.domain.fleet.alarms import AlarmState
 from bot.domain.fleet.clusters import NO_TIME, VANISHED, Addon, Cluster, Scope, cluster_name
-from bot.domain.rollout.updates import AlarmState, SettingsCheck, Update, UpdateStatus
+from bot.domain.rollout.updates import SettingsCheck, Update, UpdateStatus
 from bot.domain.versions.catalogue import Catalogue
 
 
@@ -188,7 +189,10 @@ def _alarm_states(client: Any, names: Sequence[str], *types: str) -> dict[str, A
     paginator = client.get_paginator("describe_alarms")
     return {
         alarm["AlarmName"]: AlarmState(alarm["StateValue"])
-        for page in paginator.paginate(AlarmNames=list(names), AlarmTypes=list(types))
+        for start in range(0, len(names), 100)  # The most that one request takes.
+        for page in paginator.paginate(
+            AlarmNames=[*names[start : start + 100]], AlarmTypes=[*types]
+        )
         for kind in types
         for alarm in page.get(f"{kind}s", ())
     }
@@ -306,4 +310,5 @@ def _update(reply: dict[str, Any]) -> Update:
     params = {param.get("type"): param.get("value") for param in found.get("params", ())}
     # Only the codes: a message about a conflict can quote configuration values.
     errors = tuple(error.get("errorCode", "Unknown") for error in found.get("errors", ()))
-    return Update(found["id"], UpdateStatus(found["status"]), params.get("AddonVersion"), errors)
+    status, version = UpdateStatus(found["status"]), params.get("AddonVersion")
+    return Update(found["id"], status, version, errors, found.get("createdAt"))

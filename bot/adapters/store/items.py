@@ -47,15 +47,21 @@ def _by_chunk(chunk: Any) -> tuple[str, ...]:
     return chunk.scope, f"{chunk.index:04}"
 
 
+def _by_run(run: Any) -> tuple[str, ...]:
+    """By scope, so that a poll or a small plan reads only its own part of a large fleet."""
+    return run.addon, str(run.change.scope), run.change.name, run.plan
+
+
 # Kinds are named, not imported, so that a new process loads only those that it reads.
-# `fleet` is all that a slash command needs, in one query. Its heartbeats sort first, so a query
-# that overlaps a poll may understate how fresh the data is, and never overstates it.
+# The heartbeats in `fleet` sort first, so a query that
+# overlaps a poll may understate how fresh the data is, and never overstates it.
 PLACES: dict[str, Place] = {
     "bot.domain.fleet.snapshot:Heartbeat": Place("fleet", "beat", _by("source")),
     "bot.domain.versions.catalogue:Catalogue": Place("fleet", "catalogue", _by("region")),
     "bot.app.records.fleet:ClusterChunk": Place("fleet", "clusters", _by_chunk),
-    "bot.domain.fleet.controls:Controls": Place("fleet", "controls"),
     "bot.app.records.fleet:OrganizationAccounts": Place("fleet", "roster"),
+    "bot.domain.fleet.controls:Controls": Place("controls", "controls"),
+    "bot.domain.fleet.holds:Hold": Place("controls", "hold", _by("addon", "version")),
     "bot.app.records.images:ImageHeartbeat": Place("images", "image-beat", _by("source")),
     "bot.domain.versions.image_repositories:ImageRepository": Place(
         "images", "repository", _by("name")
@@ -73,13 +79,12 @@ PLACES: dict[str, Place] = {
     "bot.app.announce.revision:Revision": Place("news", "revision"),
     "bot.app.announce.digests:TeamMemory": Place("news", "team", _by("team")),
     "bot.domain.news.announced:AnnouncedVersions": Place("news", "told", _by("team", "addon")),
-    "bot.app.announce.card_index:CardIndex": Place("news", "card-index", _by("addon")),
+    "bot.app.records.calls:Calls": Place("news", "calls", _by("team")),
     "bot.domain.news.cards:Card": Place("cards", "card", _by("id")),
     "bot.app.records.outbox:OutboxMessage": Place("outbox", "post", _by("key")),
     "bot.domain.rollout.plans:Plan": Place("plans", "plan", _by("id")),
-    "bot.domain.rollout.declined:Declined": Place("plans", "declined", _by("addon", "version")),
-    "bot.domain.rollout.applied:Applied": Place("upgrades", "applied", _by("addon", "cluster")),
-    "bot.domain.rollout.applied:Locks": Place("upgrades", "locks"),
+    "bot.domain.rollout.runs:Run": Place("upgrades", "run", _by_run),
+    "bot.domain.rollout.locks:Locks": Place("upgrades", "locks"),
     "bot.app.records.failures:NotifierFailures": Place("notifier", "notifier-failures"),
     "bot.app.records.failures:UpgraderFailures": Place("upgrader", "upgrader-failures"),
     "bot.app.records.absences:NotifierAbsences": Place("notifier", "notifier-absences"),

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import timedelta
 
-from bot.app.advance.rollout import Rollout
-from bot.app.ports import Eks, Unavailable, Unreadable
+from bot.app.advance.recorder import Recorder
+from bot.app.ports import Eks, Unavailable
+from bot.domain.fleet.alarms import AlarmState
 from bot.domain.fleet.clusters import Scope
 from bot.domain.fleet.health import AddonState
-from bot.domain.rollout.applied import Applied
 from bot.domain.rollout.gates import (
     GateVerdict,
     Proceed,
@@ -16,27 +17,28 @@ from bot.domain.rollout.gates import (
     may_start,
     reads_needed,
 )
-from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.reasons import Code, Reason
-from bot.domain.rollout.runs import Change
+from bot.domain.rollout.runs import Change, Run
 from bot.domain.rollout.situation import Live, Read, Situation
 from bot.domain.rollout.update_history import new_since, worth_describing
-from bot.domain.rollout.updates import AlarmState, Update
+from bot.domain.rollout.updates import Update
 from bot.domain.versions.eligible import EligibleVersions, Rules
+
+_CLOCK_SKEW = timedelta(seconds=1)
 
 
 class Preflight:
     """For one plan and one tick."""
 
-    def __init__(self, eks: Eks, rollout: Rollout) -> None:
-        self._eks, self._rollout, self._store = eks, rollout, rollout.ctx.store
+    def __init__(self, eks: Eks, recorder: Recorder) -> None:
+        self._eks, self._recorder = eks, recorder
         self._noisy: dict[Scope, Mapping[str, AlarmState]] = {}
         self.contradicted: set[Scope] = set()  # Where a live read shows the last poll to be old.
 
     def stored(self, at: Situation, change: Change) -> tuple[GateVerdict, Live]:
         """It calls EKS only if the last poll contradicts the plan."""
         live = Live()
-        if doubted_by_poll(at, change, self._rollout.polled_versions(change)):
+        if doubted_by_poll(at, change, self._recorder.polled_versions(change)):
             try:
                 for read in (Read.CLUSTER, Read.CATALOGUE):
                     live = self._read(read, at, change, live)
@@ -60,14 +62,8 @@ class Preflight:
         eks, addon, live = self._eks, at.plan.addon, replace(live, done=live.done | {read})
         match read:
             case Read.ALARMS:
-                scopes = at.canaries.alarm_scopes(change)
+                scopes = dict.fromkeys(c.scope for c in (change, *at.canaries.vouching(change)))
                 return replace(live, alarms={scope: self._alarms(at, scope) for scope in scopes})
-            case Read.WAY_BACK:
-                try:
-                    self._store.get(Applied, addon, change.cluster)
-                except Unreadable as error:
-                    return replace(live, unreadable=error.name)
-                return live
             case Read.CLUSTER:
                 return replace(live, cluster=eks.cluster(change.cluster))
             case Read.CATALOGUE:
@@ -81,7 +77,7 @@ class Preflight:
                 _, others = self._updates(change, None)
                 return replace(live, update_ids=ids, addon_updates=own, cluster_updates=others)
             case Read.SETTINGS:
-                versions = [at.plan.version(change)]
+                versions = [at.run(change).version]
                 return replace(live, settings=eks.check_settings(change.cluster, addon, versions))
             case Read.CANARY:
                 canaries = at.canaries.vouching(change)
@@ -113,10 +109,14 @@ class Preflight:
         return states
 
 
-def updates_since_step_began(eks: Eks, plan: Plan, change: Change) -> list[Update]:
-    ids = new_since(plan.run(change).earlier_updates, eks.update_ids(change.cluster, plan.addon))
-    return eks.updates(change.cluster, plan.addon, ids)
+def updates_since_step_began(eks: Eks, run: Run) -> list[Update]:
+    """An update that was not listed then may still be older, since the list can lag."""
+    cluster, began = run.change.cluster, run.started_at and run.started_at - _CLOCK_SKEW
+    ids = new_since(run.earlier_updates, eks.update_ids(cluster, run.addon))
+    updates = eks.updates(cluster, run.addon, ids)
+    return [each for each in updates if each.created_at and began and each.created_at >= began]
 
 
 def unreadable(error: Exception) -> Wait:
-    return Wait((Reason(Code.UNREADABLE, detail=str(error)),))
+    reasons = (Reason(Code.UNREADABLE, detail=str(error)),)
+    return Wait(reasons, kept=reasons)

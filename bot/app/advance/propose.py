@@ -12,7 +12,7 @@ from bot.app.advance.forge import BRANCH_PREFIX, Forge, Snapshot
 from bot.app.advance.pin_watch import index_of, save_index
 from bot.app.advance.pull_checks import PullChecks
 from bot.app.advance.pulls import adopt, end_proposal, forge_trouble, hold_proposed
-from bot.app.advance.rollout import Rollout
+from bot.app.advance.recorder import Recorder
 from bot.app.ports import Eks, Rejected, Unavailable
 from bot.app.situations import policy_of
 from bot.app.timing import STEP_LEASE
@@ -23,31 +23,32 @@ from bot.domain.pins.location import PinSource
 from bot.domain.pins.markers import move
 from bot.domain.pins.moves import Expected, Moves, Step, moves, tied_to
 from bot.domain.pins.scan import scan
-from bot.domain.rollout.plans import Plan, Proposal
+from bot.domain.rollout.plans import Proposal, Rollout, Status
 from bot.domain.rollout.reasons import Code, Reason
-from bot.domain.rollout.runs import ACTIVE, Phase
+from bot.domain.rollout.runs import ACTIVE
 from bot.domain.rollout.steps import ASK_AGAIN_AFTER
 from bot.domain.rollout.transitions import RunEvent, Trigger
 
 
 class Proposer:
-    def __init__(self, rollout: Rollout, offered: Sequence[Plan], eks: Eks, forge: Forge) -> None:
-        """`offered` are the plans that wait for approval."""
-        self._rollout, self._offered, self._eks, self._forge = rollout, offered, eks, forge
-        self._policy = _policy(rollout)
+    def __init__(
+        self, recorder: Recorder, others: Sequence[Recorder], eks: Eks, forge: Forge
+    ) -> None:
+        self._recorder, self._others, self._eks, self._forge = recorder, others, eks, forge
+        self._policy = _policy(recorder)
         self._parties: list[PullChecks] = []
         self._pins: list[Pin] = []
 
     def propose(self, until: datetime) -> None:
         """Opens the next pull request, once every cluster runs the previous step's version."""
-        rollout = self._rollout
-        if any(rollout.plan.run(change).attempt for change in rollout.plan.in_phase(Phase.WAITING)):
-            resumed = PullChecks(rollout, self._eks)
-            resumed.take_up_resumed(until)
-            resumed.save()
-        if not _is_between_steps(rollout.plan):
+        recorder = self._recorder
+        if any(recorder.rollout.run(change).is_check for change in recorder.rollout.waiting):
+            checks = PullChecks(recorder, self._eks)
+            checks.take_up_checks(until)
+            checks.save()
+        if not _is_between_steps(recorder.rollout):
             return
-        self._parties = [PullChecks(rollout, self._eks)]
+        self._parties = [PullChecks(recorder, self._eks)]
         try:
             if self._parties[0].going:
                 self._try_to_open(until)
@@ -58,9 +59,9 @@ class Proposer:
             party.save()
 
     def _try_to_open(self, until: datetime) -> None:
-        snapshot, shown = self._read(self._rollout), self._parties[0].at.pins()
-        if self._rollout.situation().pins() != shown:
-            self._parties = [PullChecks(self._rollout, self._eks)]  # Soaks depend on the pins.
+        snapshot, shown = self._read(self._recorder), self._parties[0].at.pins()
+        if self._recorder.situation().pins() != shown:
+            self._parties = [PullChecks(self._recorder, self._eks)]  # Soaks depend on the pins.
         for partner in self._partners():
             if _policy(partner).paths != self._policy.paths:
                 snapshot = _joined(snapshot, self._read(partner))
@@ -86,29 +87,28 @@ class Proposer:
                     party.propose(change, chosen.ahead[change.cluster])
                 party.save(replace(party.at.plan, merged_at=None))
 
-    def _read(self, rollout: Rollout) -> Snapshot:
-        source = PinSource.of(_policy(rollout))
+    def _read(self, recorder: Recorder) -> Snapshot:
+        source = PinSource.of(_policy(recorder))
         snapshot = self._forge.snapshot(source.repository, source.base, source.paths)
         found = scan(snapshot.files)
         self._pins = list(dict.fromkeys((*self._pins, *found.pins)))
-        save_index(rollout.ctx, index := index_of(source, snapshot, found))
-        rollout.situations.take_index(source, index)
+        save_index(recorder.ctx, index := index_of(source, snapshot, found))
+        recorder.situations.take_index(source, index)
         return snapshot
 
     def _coverings(self) -> list[Covering]:
-        return self._rollout.situations.coverage.of_addon(self._pins, self._rollout.plan.addon)
+        return self._recorder.situations.coverage.of_addon(self._pins, self._recorder.plan.addon)
 
-    def _partners(self) -> list[Rollout]:
+    def _partners(self) -> list[Recorder]:
         """Other approved plans that could go now, and share a pin with this one or each other."""
-        own, coverings = self._rollout, self._coverings()
+        own, coverings = self._recorder, self._coverings()
         alike = [
             other
-            for other in own.others
+            for other in self._others
             if other is not own
             and (other.plan.addon, other.plan.rollback) == (own.plan.addon, own.plan.rollback)
             and other.plan.apply is Apply.PULL_REQUEST
-            and other.plan.terms
-            and _is_between_steps(other.plan)
+            and _is_between_steps(other.rollout)
             and _branch(_policy(other)) == _branch(self._policy)
         ]
         found, taken = [own], _waiting(own)
@@ -124,10 +124,9 @@ class Proposer:
     def _moves(self, coverings: Sequence[Covering]) -> Moves:
         """Holds each cluster whose pins cannot move."""
         steps = {
-            change.cluster: Step(change.before(plan.run(change).step), plan.version(change))
+            run.change.cluster: Step(run.version_before, run.version)
             for party in self._parties
-            for plan in [party.at.plan]
-            for change in party.going
+            for run in map(party.at.run, party.going)
         }
         found = moves(steps, coverings, self._expected())
         for party in self._parties:
@@ -136,21 +135,25 @@ class Proposer:
                     party.hold([change], why)
             pinned = found.clusters | found.ahead.keys()
             bare = [change for change in party.going if change.cluster not in pinned]
-            if bare and (pins := party.rollout.situations.pins(party.at.plan)):
+            if bare and (pins := party.recorder.situations.pins(party.at.plan)):
                 party.hold(bare, pins.why_unmarked(party.at.plan, bare))
         return found
 
     def _expected(self) -> Expected:
         versions: dict[str, set[str]] = {}
-        for plan in (*self._offered, *(other.plan for other in self._rollout.others)):
-            if plan.addon == self._rollout.plan.addon and plan.apply is Apply.PULL_REQUEST:
-                for change in plan.unfinished if plan.runs else plan.changes:
-                    versions.setdefault(change.cluster, set()).update(plan.remaining(change))
+        situations = self._recorder.situations
+        for plan in situations.plans.values():
+            if plan.addon == self._recorder.plan.addon and plan.status is Status.OPEN:
+                for change in plan.changes if plan.apply is Apply.PULL_REQUEST else ():
+                    versions.setdefault(change.cluster, set()).update(change.path)
+        for each in situations.approved(self._recorder.plan.addon):
+            for change in each.unfinished if each.plan.apply is Apply.PULL_REQUEST else ():
+                versions.setdefault(change.cluster, set()).update(each.run(change).remaining)
         return versions
 
     def _left(self, parts: pull_text.Parts, chosen: Moves) -> list[Pin]:
         """Pins that would put what a rollback takes off one cluster on another."""
-        undone = {c.from_version for plan, changes in parts if plan.rollback for c in changes}
+        undone = {run.change.from_version for plan, runs in parts if plan.rollback for run in runs}
         return [
             each.pin
             for each in (self._coverings() if undone else ())
@@ -158,18 +161,27 @@ class Proposer:
         ]
 
     def _open(self, parties: Sequence[PullChecks], snapshot: Snapshot, chosen: Moves) -> None:
-        rollouts = [party.rollout for party in parties]
-        parts = [(p.at.plan, [c for c in p.going if c.cluster in chosen.clusters]) for p in parties]
+        recorders = [party.recorder for party in parties]
+        parts = [
+            (party.at.plan, [party.at.run(c) for c in party.going if c.cluster in chosen.clusters])
+            for party in parties
+        ]
         changed = _edited(snapshot, chosen.pins)
         title = pull_text.title(parts, self._policy.commit_title)
-        body = pull_text.body(parts, self._rollout.assessment, self._eks, self._left(parts, chosen))
-        repository, first, clock = self._policy.repository or "", parts[0][0], rollouts[0].ctx.clock
+        body = pull_text.body(
+            parts, self._recorder.assessment, self._eks, self._left(parts, chosen)
+        )
+        repository, first, clock = (
+            self._policy.repository or "",
+            parts[0][0],
+            recorders[0].ctx.clock,
+        )
         proposal = Proposal(
             repository=repository,
             branch=f"{BRANCH_PREFIX}{first.addon}-{first.id}-{first.pull_requests + 1}",
             obstacle=self._forge.merge_obstacle(repository, snapshot.base) or "",
             lease_until=clock.now() + STEP_LEASE,
-            versions={c.cluster: plan.version(c) for plan, changes in parts for c in changes},
+            versions={run.change.cluster: run.version for _, runs in parts for run in runs},
         )
         for party in parties:
             for change in party.going:
@@ -179,31 +191,33 @@ class Proposer:
             pull = self._forge.open(repository, snapshot, proposal.branch, changed, title, body)
         except Rejected as error:
             why = Reason(Code.PULL_REFUSED, detail=str(error), until=clock.now() + ASK_AGAIN_AFTER)
-            for rollout in rollouts:
-                end_proposal(rollout, RunEvent(Trigger.STOOD_DOWN, clock.now(), (why,)))
+            for recorder in recorders:
+                end_proposal(
+                    recorder, RunEvent(Trigger.STOOD_DOWN, clock.now(), (why,), unsent=True)
+                )
         except Unavailable as error:
             # It may be open all the same, so the intent stays for the next run to look into.
-            for rollout in rollouts:
-                hold_proposed(rollout, forge_trouble(error))
+            for recorder in recorders:
+                hold_proposed(recorder, forge_trouble(error))
         else:
-            for rollout in rollouts:
-                adopt(rollout, proposal, pull)
+            for recorder in recorders:
+                adopt(recorder, proposal, pull)
 
 
-def _is_between_steps(plan: Plan) -> bool:
-    return bool(plan.in_phase(Phase.WAITING)) and not (plan.proposal or plan.in_phase(*ACTIVE))
+def _is_between_steps(rollout: Rollout) -> bool:
+    return bool(rollout.waiting) and not (rollout.plan.proposal or rollout.in_phase(*ACTIVE))
 
 
-def _policy(rollout: Rollout) -> Policy:
-    return policy_of(rollout.plan, rollout.ctx.config) or Policy()
+def _policy(recorder: Recorder) -> Policy:
+    return policy_of(recorder.plan, recorder.ctx.config) or Policy()
 
 
 def _branch(policy: Policy) -> tuple[str, str | None]:
     return (policy.repository or "").lower(), policy.base
 
 
-def _waiting(rollout: Rollout) -> set[str]:
-    return {change.cluster for change in rollout.plan.in_phase(Phase.WAITING)}
+def _waiting(recorder: Recorder) -> set[str]:
+    return {change.cluster for change in recorder.rollout.waiting}
 
 
 def _joined(first: Snapshot, second: Snapshot) -> Snapshot:

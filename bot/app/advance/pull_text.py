@@ -17,11 +17,11 @@ from bot.domain.errors import BadRequest
 from bot.domain.markdown import literal
 from bot.domain.pins.index import Pin
 from bot.domain.rollout.plans import Plan
-from bot.domain.rollout.runs import Change
+from bot.domain.rollout.runs import Run
 from bot.domain.versions.addons import release_notes
 from bot.domain.wording import some
 
-Parts = Sequence[tuple[Plan, Sequence[Change]]]  # Several, where plans share a pin.
+Parts = Sequence[tuple[Plan, Sequence[Run]]]  # Several, where plans share a pin.
 
 _TITLE = "{action} {addon} to {version} in {environment}"
 _KEYS_SHOWN = 30
@@ -32,7 +32,7 @@ def title(parts: Parts, template: str | None) -> str:
     return (template or _TITLE).format(
         action="Roll back" if plan.rollback else "Upgrade",
         addon=plan.addon,
-        version=some(sorted({each.version(c) for each, changes in parts for c in changes})),
+        version=some(sorted({run.version for _, runs in parts for run in runs})),
         environment=some(dict.fromkeys(each.environment for each, _ in parts)),
     )
 
@@ -50,12 +50,10 @@ def body(parts: Parts, assessment: FleetAssessment, schemas: Schemas, left: Sequ
         ]
     lines += ["| Cluster | Account and region | From | To | Step |", "|---|---|---|---|---|"]
     pairs = set()
-    for plan, changes in parts:
-        for change in changes:
-            step = plan.runs[change.cluster].step
-            pairs.add(pair := (change.before(step), change.path[step]))
-            cells = map(literal, (change.name, str(change.scope), *pair))
-            lines.append(f"| {' | '.join(cells)} | {step + 1} of {len(change.path)} |")
+    for run in (run for _, runs in parts for run in runs):
+        pairs.add(pair := (run.version_before, run.version))
+        cells = map(literal, (run.change.name, str(run.change.scope), *pair))
+        lines.append(f"| {' | '.join(cells)} | {run.step + 1} of {len(run.change.path)} |")
     if risks := [*map(_pin_left, left), *_risks(briefing)]:
         lines += ["", "### Before you merge", "", *(f"- {risk}" for risk in risks)]
     for old, new in sorted(pairs):
@@ -76,11 +74,11 @@ def _briefing(parts: Parts, assessment: FleetAssessment) -> Briefing:
     """For all that is left of each cluster's path, since that is what was approved."""
     team, clusters = assessment.config.team, assessment.fleet.by_arn
     moves = [
-        (finding, plan.remaining(change))
-        for plan, changes in parts
-        for change in changes
-        if change.cluster in clusters
-        and (finding := assessment.finding(clusters[change.cluster], plan.addon, team(plan.team)))
+        (finding, run.remaining)
+        for plan, runs in parts
+        for run in runs
+        if (cluster := clusters.get(run.change.cluster))
+        and (finding := assessment.finding(cluster, plan.addon, team(plan.team)))
     ]
     return brief(assessment, (), moves) if parts[0][0].rollback else brief(assessment, moves)
 

@@ -7,25 +7,27 @@ from bot.app.advance.forge import Forge
 from bot.app.advance.pin_watch import PinWatch
 from bot.app.advance.propose import Proposer
 from bot.app.advance.pulls import PullFollower
-from bot.app.advance.review import review_failures
-from bot.app.advance.rollout import Rollout
+from bot.app.advance.recorder import Recorder
 from bot.app.advance.steps import Steps
 from bot.app.boundary import Failures
-from bot.app.context import Context
-from bot.app.jobs import Announce, ReadScope
+from bot.app.context import Context, retrying
+from bot.app.jobs import Advance, Announce, ReadScope
 from bot.app.ports import Eks, readable
 from bot.app.records.failures import UpgraderFailures, Work
 from bot.app.records.fleet import load_assessment
+from bot.app.records.holds import load_controls
 from bot.app.records.outbox import needs_retry
 from bot.app.situations import Situations
 from bot.app.timing import UPGRADER_TIMEOUT
+from bot.app.trouble import store_trouble
 from bot.domain.fleet.policy import Apply
 from bot.domain.news.cards import Card
 from bot.domain.rollout.bundles import position
+from bot.domain.rollout.locks import Locks
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.rollout.runs import ACTIVE, Phase
 from bot.domain.rollout.situation import UnreadablePlan
-from bot.domain.rollout.steps import endings, in_rotation, put_backs
+from bot.domain.rollout.steps import in_rotation
 
 _WORK_FOR = UPGRADER_TIMEOUT - timedelta(seconds=45)
 
@@ -33,45 +35,55 @@ _WORK_FOR = UPGRADER_TIMEOUT - timedelta(seconds=45)
 def advance(ctx: Context, eks: Eks, forge: Forge, pins: PinWatch) -> None:
     began = ctx.clock.now()
 
-    def follow(rollout: Rollout, until: datetime) -> None:
-        if rollout.plan.apply is Apply.PULL_REQUEST:
-            PullFollower(rollout, eks, forge, until).follow()
-        Steps(rollout, eks).follow(until)
+    def follow(recorder: Recorder, until: datetime) -> None:
+        recorder.end_if_over()
+        if recorder.plan.apply is Apply.PULL_REQUEST:
+            PullFollower(recorder, eks, forge, until).follow()
+        Steps(recorder, eks).follow(until)
+        recorder.finish()
 
-    def start(rollout: Rollout, until: datetime) -> None:
-        by_pull_request = rollout.plan.apply is Apply.PULL_REQUEST
-        at = rollout.situation()
-        rollout.record(at, endings(at) or put_backs(at))
-        review_failures(rollout, eks, until)
-        if rollout.plan.in_phase(Phase.WAITING) and by_pull_request:
-            Proposer(rollout, offered, eks, forge).propose(until)
-        elif rollout.plan.in_phase(Phase.WAITING):
-            Steps(rollout, eks).start(until)
+    def start(recorder: Recorder, until: datetime) -> None:
+        recorder.end_if_over()
+        if recorder.rollout.waiting and recorder.plan.apply is Apply.PULL_REQUEST:
+            Proposer(recorder, recorders, eks, forge).propose(until)
+        elif recorder.rollout.waiting:
+            Steps(recorder, eks).start(until)
+        recorder.finish()
 
     with Failures(ctx, UpgraderFailures) as failures:
-        plans = failures.readable(Plan)
-        offered = [plan for plan in plans if plan.status is Status.OPEN]
-        rollouts = _load(ctx, plans, failures)
-        # All that is in flight comes first, so that a failure halts what would have started next.
-        in_flight = [each for each in rollouts if each.plan.in_phase(*ACTIVE) or each.plan.proposal]
+        recorders, found_trouble = _load(ctx, failures)
+        # All that is in flight comes first, so that a failure ends what would have started next.
+        in_flight = [r for r in recorders if r.rollout.in_phase(*ACTIVE) or r.plan.proposal]
         _each(failures, in_rotation(in_flight, began), follow, began + _WORK_FOR / 2)
-        _each(failures, _in_order(rollouts, began), start, began + _WORK_FOR)
-    _wake_others(ctx, rollouts)
+        _each(failures, _in_order(recorders, began), start, began + _WORK_FOR)
+    _wake_others(ctx, recorders, found_trouble)
     pins.look(until=began + _WORK_FOR / 2)
     pins.sweep(until=began + _WORK_FOR / 2)
 
 
-def _load(ctx: Context, plans: Sequence[Plan], failures: Failures) -> list[Rollout]:
-    rollouts: list[Rollout] = []
-    if approved := [plan for plan in plans if plan.status is Status.APPROVED]:
-        # A failure stops the rest of its bundle even once its own plan has ended.
-        bundled = {card for plan in approved for card in plan.bundle}
-        approved += (p for p in plans if p.status is Status.ENDED and p.card in bundled)
-        with failures.boundary(Work.STAGE, "rollouts"):
-            situations = Situations.reading(ctx.store, load_assessment(ctx))
-            unreadable = _unreadable_plans(ctx, failures)
-            rollouts += [Rollout(ctx, situations, plan, rollouts, unreadable) for plan in approved]
-    return rollouts
+def _load(ctx: Context, failures: Failures) -> tuple[list[Recorder], bool]:
+    """The approved plans, and whether the last poll had trouble to store before they go on."""
+    plans, recorders, found_trouble = failures.readable(Plan), list[Recorder](), False
+    if not (approved := [plan for plan in plans if plan.status is Status.APPROVED]):
+        return [], False
+    with failures.boundary(Work.STAGE, "rollouts"):
+        situations = Situations(load_assessment(ctx), ctx.store, plans)
+        situations.controls, situations.holds = load_controls(
+            ctx.store
+        )  # As stored, to write back.
+        situations.locks = ctx.store.get(Locks) or Locks()  # Before the runs that it vouches for.
+        addons = {
+            other.addon for p in approved for c in p.bundle for other in situations.plans_on(c)
+        }
+        addons |= {plan.addon for plan in approved}
+        found_trouble = retrying(lambda: store_trouble(ctx.store, situations, addons))
+        unreadable = situations.unreadable_plans = _unreadable_plans(ctx, failures)
+        for plan in approved:
+            with failures.boundary(Work.PLAN, plan.id, plan.team) as outcome:
+                recorders.append(Recorder(ctx, situations, plan))
+            if not outcome.done:
+                unreadable.append(UnreadablePlan(plan.card, plan.team, plan.addon))
+    return recorders, found_trouble
 
 
 def _unreadable_plans(ctx: Context, failures: Failures) -> list[UnreadablePlan]:
@@ -80,48 +92,47 @@ def _unreadable_plans(ctx: Context, failures: Failures) -> list[UnreadablePlan]:
     return [UnreadablePlan(c.id, c.team, c.addon) for c in cards if not ids.isdisjoint(c.plan_ids)]
 
 
-def _in_order(rollouts: Sequence[Rollout], now: datetime) -> list[Rollout]:
+def _in_order(recorders: Sequence[Recorder], now: datetime) -> list[Recorder]:
     """Rollbacks, then the oldest approvals. Plans that were slow to wait take turns at the end."""
 
-    def is_slow(plan: Plan) -> bool:
-        live_reads = any(run.held_by_live_reads for run in plan.runs.values())
-        return not plan.rollback and (live_reads or plan.apply is Apply.PULL_REQUEST)
+    def is_slow(each: Recorder) -> bool:
+        live_reads = any(run.held_by_live_reads for run in each.rollout.runs.values())
+        return not each.plan.rollback and (live_reads or each.plan.apply is Apply.PULL_REQUEST)
 
     def precedence(plan: Plan) -> tuple[object, ...]:
         return not plan.rollback, plan.approved_at, position(plan.addon), plan.id
 
-    live = [rollout for rollout in rollouts if rollout.plan.is_live]
-    live.sort(key=lambda each: precedence(each.plan))
-    slow = in_rotation([rollout for rollout in live if is_slow(rollout.plan)], now)
-    return [*(rollout for rollout in live if not is_slow(rollout.plan)), *slow]
+    live = sorted((r for r in recorders if r.plan.is_live), key=lambda r: precedence(r.plan))
+    slow = in_rotation([each for each in live if is_slow(each)], now)
+    return [*(each for each in live if not is_slow(each)), *slow]
 
 
 def _each(
     failures: Failures,
-    rollouts: Sequence[Rollout],
-    work: Callable[[Rollout, datetime], None],
+    recorders: Sequence[Recorder],
+    work: Callable[[Recorder, datetime], None],
     until: datetime,
 ) -> None:
     """Each plan has its own error boundary, and an equal share of the time that is left."""
-    for index, rollout in enumerate(rollouts):
-        now, plan = rollout.ctx.clock.now(), rollout.plan
+    for index, recorder in enumerate(recorders):
+        now, plan = recorder.ctx.clock.now(), recorder.plan
         if now >= until:
             failures.postpone(Work.PLAN, plan.id, plan.team)
             continue
         with failures.boundary(Work.PLAN, plan.id, plan.team):
-            if not plan.terms:
-                rollout.save(plan.with_terms(rollout.situation().shown_terms))
-            work(rollout, now + (until - now) / (len(rollouts) - index))
+            work(recorder, now + (until - now) / (len(recorders) - index))
 
 
-def _wake_others(ctx: Context, rollouts: Sequence[Rollout]) -> None:
-    scopes = {scope for rollout in rollouts for scope in rollout.to_read_again}
-    for rollout in rollouts:
-        if rollout.changed and not rollout.plan.is_live:
-            scopes.update(change.scope for change in rollout.plan.in_phase(Phase.DONE))
+def _wake_others(ctx: Context, recorders: Sequence[Recorder], found_trouble: bool) -> None:
+    scopes = {scope for each in recorders for scope in each.to_read_again}
+    for each in recorders:
+        if each.changed and not each.plan.is_live:
+            scopes.update(change.scope for change in each.rollout.in_phase(Phase.DONE))
     ctx.queues.send(*(ReadScope(scope.account, scope.region) for scope in sorted(scopes, key=str)))
+    if any(each.concerns_others and each.plan.terms.rolls_back for each in recorders):
+        ctx.queues.send(Advance())  # A failure may have approved a rollback.
     # This is the only schedule that is quicker than a poll, so it also retries what Slack dropped.
-    if any(rollout.concerns_others for rollout in rollouts) or needs_retry(ctx):
+    if found_trouble or any(each.concerns_others for each in recorders) or needs_retry(ctx):
         ctx.queues.send(Announce(changed_at=ctx.clock.now()))
-    elif cards := {rollout.plan.card for rollout in rollouts if rollout.changed}:
-        ctx.queues.send(Announce(cards=tuple(sorted(cards)), changed_at=ctx.clock.now()))
+    elif teams := {each.plan.team for each in recorders if each.changed}:
+        ctx.queues.send(Announce(teams=tuple(sorted(teams)), changed_at=ctx.clock.now()))

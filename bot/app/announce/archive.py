@@ -58,6 +58,7 @@ def is_finished(view: CardView, plans: Sequence[Plan], now: datetime) -> bool:
     may_return = any(e.fell_from and e.standing is EntryStatus.DONE for e in card.entries)
     may_roll_back = any(cluster.runs_what_was_sent for cluster in view.clusters)
     may_roll_back |= any(progress.buttons for progress in view.plans)
-    ends = filter(None, (cluster.run.ended_at for cluster in view.clusters))
+    ends = [cluster.run.changed_at for cluster in view.clusters]
+    ends += (each.plan.ending.at for each in view.plans if each.plan.ending)
     kept_for = PINNED_FOR if may_return or may_roll_back else JOIN_WITHIN
-    return now - max([card.created_at, *ends]) > kept_for
+    return now - max([card.created_at, *filter(None, ends)]) > kept_for

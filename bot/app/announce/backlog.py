@@ -59,7 +59,7 @@ def _closed_unseen(ctx: Context, post: OutboxMessage) -> list[Card]:
     for card in (card for card in cards if not card.closed_at):
         if card.is_open or card.may_reopen or post.ts:
             return []
-        if any(plan.is_live or plan.runs for plan in plans_of(ctx.store, card)):
+        if any(plan.is_live or plan.approved_at for plan in plans_of(ctx.store, card)):
             return []
     return cards
 

@@ -11,10 +11,8 @@ from bot.app.card_views import CardViews
 from bot.app.context import Context
 from bot.app.messages import BundleView, CardView, Chat
 from bot.app.ports import Unchanged, Write
-from bot.app.records.applied import AppliedIndex
 from bot.app.records.failures import Work
 from bot.app.records.outbox import OutboxMessage
-from bot.app.situations import Situations
 from bot.domain.news.cards import Card
 from bot.domain.rollout.plans import Plan
 
@@ -22,25 +20,21 @@ from bot.domain.rollout.plans import Plan
 def post_bundles(
     ctx: Context,
     chat: Chat,
-    assessment: FleetAssessment,
-    applied: AppliedIndex,
+    views: CardViews,
+    cards: Mapping[str, Card],
     posts: Mapping[str, OutboxMessage],
     failures: Failures,
 ) -> None:
-    """`posts` were read before `assessment`. Cards and plans are read again, as just written."""
-    cards, plans = {card.id: card for card in failures.readable(Card)}, failures.readable(Plan)
-    views = CardViews(Situations(assessment, applied, ctx.store), applied, cards.values(), plans)
+    """`cards` are as they were just written. `posts` were read before the fleet."""
+    plans_on, assessment = views.situations.plans_on, views.situations.assessment
     for first in (card for card in cards.values() if card.bundle[:1] == (card.id,)):
         # A bundle with a card missing is being archived, or has a part that cannot be read.
         if not all(id in cards for id in first.bundle):
             continue
         with failures.boundary(Work.CARDS, f"bundle {first.id}", first.team):
-            members = tuple(
-                views.view(cards[id], [plan for plan in plans if plan.card == id])
-                for id in first.bundle
-            )
+            members = tuple(views.view(cards[id], plans_on(id)) for id in first.bundle)
             bundle = BundleView(members, _needing_own_decision(members, assessment))
-            own = [plan for id in first.bundle for plan in plans if plan.card == id]
+            own = [plan for id in first.bundle for plan in plans_on(id)]
             ctx.store.commit(*_redraw(ctx, chat, bundle, own, posts.get(first.id)))
 
 
@@ -50,7 +44,7 @@ def _redraw(
     first, now, writes = bundle.cards[0], ctx.clock.now(), list[Write]()
     # One reply speaks for all the add-ons of an environment.
     offers = {offer.plan.environment: offer for offer in reversed(bundle.offers)}
-    begun = (each for view in bundle.cards for each in view.plans if each.plan.runs)
+    begun = (each for view in bundle.cards for each in view.plans if each.plan.approved_at)
     together = replace(first, plans=(*begun, *offers.values()))
     whole = replace(first, plans=tuple(each for view in bundle.cards for each in view.plans))
     lapses = (*lost_votes_replies(whole, plans), *expiry_replies(whole))
@@ -74,9 +68,11 @@ def _needing_own_decision(views: Sequence[CardView], assessment: FleetAssessment
             cluster = assessment.fleet.by_arn.get(change.cluster)
             finding = cluster and assessment.finding(cluster, plan.addon)
             hazards = assessment.hazards(finding, change.path) if finding else ()
-            if change.ill_health or any(hazard.threatens for hazard in hazards):
+            # The ill health of a cluster in trouble is what its hold is about, and Resume is for.
+            is_ill = change.ill_health and not change.troubled
+            if is_ill or any(hazard.threatens for hazard in hazards):
                 return True
         return False
 
-    offers = (each.plan for view in views for each in view.plans if not each.plan.runs)
+    offers = (each.plan for view in views for each in view.plans if not each.plan.approved_at)
     return frozenset(plan.id for plan in offers if plan.rollback or is_risky(plan))

@@ -12,13 +12,14 @@ from bot.domain.ids import new_id
 from bot.domain.news.cards import Card, ReplyKind, ThreadReply
 from bot.domain.news.placement import LateArrival
 from bot.domain.rollout.plans import Plan, Status
-from bot.domain.rollout.progress import PlanProgress, PlanState
-from bot.domain.rollout.reasons import HALTS, SOAKS, Code
+from bot.domain.rollout.progress import ClusterProgress, PlanProgress, PlanState
+from bot.domain.rollout.reasons import SOAKS, Code
 from bot.domain.rollout.runs import Phase
 from bot.domain.versions.addons import title
 from bot.domain.wording import count, some
 
 _WHY_LOST = {Status.EXPIRED: "too few came in time", Status.RETIRED: "what it would do has changed"}
+_KNOWN_ENDINGS = {Code.CANCELLED, Code.EXPIRED, Code.PULL_CLOSED, Code.STEP_FAILED, Code.ON_HOLD}
 
 
 def approval_replies(view: CardView, subject: str | None = None) -> Iterator[ThreadReply]:
@@ -35,11 +36,13 @@ def approval_replies(view: CardView, subject: str | None = None) -> Iterator[Thr
 def lost_votes_replies(view: CardView, plans: Iterable[Plan]) -> Iterator[ThreadReply]:
     """For plans that had votes, and expired or were replaced. A bundle's are told together."""
     offered = {
-        (each.plan.addon, each.plan.environment) for each in view.plans if not each.plan.runs
+        (each.plan.addon, each.plan.environment) for each in view.plans if not each.plan.approved_at
     }
     lost: dict[str, list[Plan]] = {}
     for plan in plans:
-        if plan.votes and plan.status in _WHY_LOST and (plan.addon, plan.environment) in offered:
+        # The votes that a hold has ended are told in its call.
+        is_lost = plan.votes and plan.status in _WHY_LOST and not plan.ending
+        if is_lost and (plan.addon, plan.environment) in offered:
             lost.setdefault(new_id(plan.environment, plan.votes, plan.status), []).append(plan)
     for alike in lost.values():
         first, addons = alike[0], some(dict.fromkeys(map(_what, alike)))
@@ -58,11 +61,11 @@ def arrival_replies(view: CardView, arrivals: Sequence[LateArrival]) -> Iterator
         here = [arrival for arrival in arrivals if arrival.environment == place]
         clusters = {arrival.cluster for arrival in here}
         targets = {e.target for e in card.entries if e.target and e.cluster in clusters}
-        offers = [p for p in view.plans if p.plan.environment == place and not p.plan.runs]
+        offers = [p for p in view.plans if p.plan.environment == place and not p.plan.approved_at]
         waits = tuple(dict.fromkeys(reason for offer in offers for reason in offer.waits))
         subject = f"{title(card.addon)} {some(sorted(targets))}".strip()
         still = f" It would still wait: {explain(*waits)}." if waits else ""
-        # With no soak or halt left, it also says all that "can be approved now" would.
+        # With no soak or hold left, it also says all that "can be approved now" would.
         ready = (_ready(view, offer.plan, "") for offer in offers if not _is_held(offer))
         covers = tuple(reply.key for replies in ready for reply in replies)
         if moved := [arrival for arrival in here if arrival.kubernetes]:
@@ -95,8 +98,12 @@ def _what(plan: Plan) -> str:
     return f"{'the rollback of ' if plan.rollback else ''}{title(plan.addon)}"
 
 
+def _is_no_news(cluster: ClusterProgress) -> bool:
+    return any(reason.code in _KNOWN_ENDINGS for reason in cluster.reasons[:1])
+
+
 def _is_held(offer: PlanProgress) -> bool:
-    return any(reason.code in SOAKS | HALTS for reason in offer.waits)
+    return bool(offer.holds) or offer.resumes or any(why.code in SOAKS for why in offer.waits)
 
 
 def _after_a_vote(plan: Plan, what: str, approvers: tuple[str, ...]) -> ThreadReply:
@@ -111,13 +118,15 @@ def _after_a_vote(plan: Plan, what: str, approvers: tuple[str, ...]) -> ThreadRe
 
 def _ready(view: CardView, plan: Plan, what: str) -> Iterator[ThreadReply]:
     """Once an environment, and again when an approval there has left clusters to approve."""
-    earlier = [p for p in view.plans if p.plan.runs and p.plan.environment == plan.environment]
-    # Whoever cancelled or rolled back knows that going on would need a new approval.
+    earlier = [
+        p for p in view.plans if p.plan.approved_at and p.plan.environment == plan.environment
+    ]
+    # Whoever cancelled, or was called, knows that going on would need a new approval.
     stopped_on_purpose = {
         each.change.cluster
         for progress in earlier
         for each in progress.clusters
-        if each.run.phase is not Phase.VOID or each.run.reasons[0].code is Code.ROLLED_BACK
+        if each.run.phase in (Phase.DONE, Phase.FAILED) or _is_no_news(each)
     }
     if all(change.cluster in stopped_on_purpose for change in plan.changes):
         return

@@ -6,7 +6,7 @@ sent again is looked for afterwards too, in case the first attempt was only slow
 reason, a card is edited once more some time after an edit that got no answer.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -42,21 +42,14 @@ def deliver(
     chat: Chat,
     failures: Failures,
     until: datetime,
-    threads: Sequence[str] = (),
     retry_now: bool = False,
 ) -> list[OutboxMessage]:
-    """Sends what is owed, or only these cards and their replies. Returns what was not taken."""
-
-    def read() -> list[OutboxMessage]:
-        if not threads:
-            return failures.readable(OutboxMessage)
-        return [post for key in threads for post in failures.readable(OutboxMessage, key)]
-
+    """Sends what is owed. Returns what was not taken."""
     sender = _Sender(ctx, chat)
-    posts = drop_superseded(ctx, failures, read(), until)
+    posts = drop_superseded(ctx, failures, failures.readable(OutboxMessage), until)
     posts = _send_due(ctx, sender, failures, posts, until, retry_now)
     if sender.sent_outdated:  # Another run redrew a card meanwhile, and could not send it.
-        posts = _send_due(ctx, sender, failures, read(), until)
+        posts = _send_due(ctx, sender, failures, failures.readable(OutboxMessage), until)
     for post in posts:
         if post.is_search_due(ctx.clock.now()) and ctx.clock.now() < until:
             with failures.boundary(Work.MESSAGE, post.key, post.team):

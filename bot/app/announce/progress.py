@@ -1,8 +1,11 @@
-"""What a card's plans call for in its thread, and who must be called to it."""
+"""What a card's plans call for in its thread, and who must be called to it.
+
+Trouble with a version is no reply, but a message of its own: see `trouble_calls`.
+"""
 
 from collections.abc import Iterator, Sequence
 
-from bot.app.explain import explain, health_of, state_of
+from bot.app.explain import explain, state_of
 from bot.app.messages import CardView
 from bot.app.risk_text import briefing_text
 from bot.domain.grouping import grouped
@@ -11,16 +14,17 @@ from bot.domain.news.cards import ReplyKind, ThreadReply
 from bot.domain.risk.urgency import Urgency
 from bot.domain.risk.verdict import VerdictReason
 from bot.domain.rollout.plans import Plan, Status
-from bot.domain.rollout.progress import ClusterProgress, ClusterState, PlanProgress, PlanState
-from bot.domain.rollout.reasons import DROPOUTS, NEEDS_A_PERSON, Code
-from bot.domain.rollout.runs import OVER, Phase
-from bot.domain.rollout.transitions import SLOW_AFTER
+from bot.domain.rollout.progress import ClusterProgress, ClusterState, PlanProgress
+from bot.domain.rollout.reasons import NEEDS_A_PERSON, Code
+from bot.domain.rollout.runs import SLOW_AFTER, Phase
 from bot.domain.versions.addons import title
 from bot.domain.wording import count, some, span
 
 _ENDINGS_TOLD = 5
-_HALTS_FROM_ELSEWHERE = (Code.HALTED_BY_FAILURE, Code.HALTED_BY_ROLLBACK, *DROPOUTS)
-_ILL_ELSEWHERE = (Code.UNHEALTHY_ELSEWHERE, Code.SOAK_UNHEALTHY)
+_STILL_OPEN = {Code.PULL_LEFT_OPEN, Code.PULL_NOT_CLOSED}
+# Those who approved cannot know of these, and have something to do about each.
+_SURPRISES = {Code.TURNED_ILL, Code.HAZARD_NOT_SHOWN, Code.PIN_LEFT, *_STILL_OPEN}
+_NO_SURPRISE_IN_A_ROLLBACK = {Code.CANCELLED, Code.ALREADY_BACK, Code.STEP_FAILED}
 
 
 def verdict_replies(view: CardView) -> Iterator[ThreadReply]:
@@ -38,17 +42,17 @@ def verdict_replies(view: CardView) -> Iterator[ThreadReply]:
 
 
 def progress_replies(view: CardView) -> Iterator[ThreadReply]:
+    for why in view.withdrawals:
+        text = f"{explain(why)}. Other regions still list it, and it is no longer taken by itself."
+        yield ThreadReply.about(ReplyKind.WARNING, f"withdrawn {why.version}", text, True)
     for progress in view.plans:
         plan, approvers = progress.plan, _to_call(progress.plan, view.approvers)
         for cluster in progress.clusters:
             yield from _about_step(plan, cluster, approvers)
-        yield from _needs_a_person(plan, progress.clusters, approvers)
-        yield from _held_by_others(view, progress, approvers)
+        yield from _needs_a_person(progress, approvers)
+        yield from _holds_that_only_warn(progress)
         if plan.status is Status.ENDED:
-            # A bundle's expiry is told once for all of its add-ons: see `expiry_replies`.
-            unawares = (_has_expired(plan) and not plan.bundle) or _ended_by_others(view, plan)
-            calls = approvers if unawares or _ended_with(plan, Code.PIN_LEFT) else ()
-            yield _ended(plan, progress.clusters, calls)
+            yield _ended(plan, progress.clusters, approvers)
 
 
 def expiry_replies(view: CardView) -> Iterator[ThreadReply]:
@@ -67,19 +71,7 @@ def _to_call(plan: Plan, approvers: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _has_expired(plan: Plan) -> bool:
-    return _ended_with(plan, Code.EXPIRED)
-
-
-def _ended_with(plan: Plan, code: Code) -> bool:
-    return any(run.has_reason(code) for run in plan.runs.values())
-
-
-def _ended_by_others(view: CardView, plan: Plan) -> bool:
-    """By another team's rollback. The team's own would have paused the plan, or be on its card."""
-    ours = {entry.name for entry in view.card.entries}
-    reasons = (reason for run in plan.runs.values() for reason in run.reasons)
-    others = any(r.code is Code.ROLLED_BACK and ours.isdisjoint(r.names) for r in reasons)
-    return others and not plan.paused_by
+    return plan.ending is not None and plan.ending.reason.code is Code.EXPIRED
 
 
 def _subject(plan: Plan) -> str:
@@ -89,71 +81,71 @@ def _subject(plan: Plan) -> str:
 def _about_step(
     plan: Plan, cluster: ClusterProgress, approvers: tuple[str, ...]
 ) -> Iterator[ThreadReply]:
-    change, run = cluster.change, cluster.run
-    attempt = f"{plan.id} {change.cluster} {run.step} {run.attempt}"
-    step = f"{title(plan.addon)} {change.path[run.step]}"
-    step = f"The rollback to {step}" if plan.rollback else step
-    if run.failed:
+    name, run = cluster.change.name, cluster.run
+    key = f"{plan.id} {cluster.change.cluster} {run.step}"
+    step = f"{'The rollback to ' if plan.rollback else ''}{title(plan.addon)} {run.version}"
+    if run.phase is Phase.FAILED and plan.rollback:
         now = f"; it is now {state_of(run.seen)}" if run.seen else ""
-        text = f"{step} failed on {change.name}: {explain(*run.reasons[-1:])}{now}."
-        halted = "" if run.phase in OVER else " The rollout is halted."
-        yield ThreadReply.about(ReplyKind.FAILED, attempt, text + halted, True, approvers)
-    elif cluster.state is ClusterState.UNHEALTHY and cluster.has_landed_unwatched:
-        now = f": {health_of(cluster.installed)}" if cluster.installed else ""
-        text = f"{step} has reached {change.name} after its plan stopped, and is not healthy{now}."
-        yield ThreadReply.about(ReplyKind.FAILED, attempt, text, True, approvers)
-    elif run.slow and not run.is_unread:
-        text = f"{step} is slow on {change.name}: over {span(SLOW_AFTER)}. Still following it."
-        yield ThreadReply.about(ReplyKind.SLOW, attempt, text)
-    if run.link and run.phase is Phase.PROPOSED:
+        text = f"{step} failed on {name}: {explain(*run.reasons)}{now}. It goes no further."
+        yield ThreadReply.about(ReplyKind.FAILED, key, text, True, approvers)
+    elif cluster.slow and not run.unread_since:
+        text = f"{step} is slow on {name}: over {span(SLOW_AFTER)}. Still following it."
+        yield ThreadReply.about(ReplyKind.SLOW, key, text)
+    if plan.pull_url and plan.proposal and plan.proposal.number and run.phase is Phase.PROPOSED:
         text = f"A pull request for {title(plan.addon)} in {plan.environment} is open."
-        yield ThreadReply(run.link, text, link=run.link)
+        yield ThreadReply(plan.pull_url, text, link=plan.pull_url)
 
 
-def _needs_a_person(
-    plan: Plan, clusters: Sequence[ClusterProgress], approvers: tuple[str, ...]
-) -> Iterator[ThreadReply]:
-    waiting: dict[str, list[str]] = {}
-    for cluster in clusters:
-        for reason in cluster.run.reasons if cluster.run.phase not in OVER else ():
-            if reason.code in NEEDS_A_PERSON:
-                waiting.setdefault(explain(reason), []).append(cluster.change.name)
+def _needs_a_person(progress: PlanProgress, approvers: tuple[str, ...]) -> Iterator[ThreadReply]:
+    plan, waiting = progress.plan, dict[str, list[str]]()
+    planned = [cluster for cluster in progress.clusters if cluster.is_planned]
+    for cluster in planned:
+        for reason in (each for each in cluster.reasons if each.code in NEEDS_A_PERSON):
+            waiting.setdefault(explain(reason), []).append(cluster.change.name)
     for why, names in waiting.items():
         text = f"{_subject(plan)} on {some(names)} needs help: {why}"
         yield ThreadReply.about(ReplyKind.HELP, new_id(plan.id, why), text, True, approvers)
     # One failed read passes by itself. Its words can differ each time, so they are not in the key.
-    if unread := [each for each in clusters if each.run.slow and each.run.is_unread]:
+    if unread := [each for each in planned if each.slow and each.run.is_unread]:
         where, why = some(each.change.name for each in unread), explain(*unread[0].run.reasons)
         text = f"{_subject(plan)} on {where} is held up, after over {span(SLOW_AFTER)}: {why}"
         yield ThreadReply.about(ReplyKind.HELP, f"{plan.id} unread", text, True, approvers)
+    # Anything above has called them already, and so has the plan that a round waits for.
+    is_told = waiting or unread or any(why.code is Code.BUNDLE_ORDER for why in progress.waits)
+    if progress.stalled and not is_told:
+        text = (
+            f"{_subject(plan)} in {plan.environment} has waited for a day, with no end in sight "
+            f"before its approval expires: {explain(*progress.waits[:_ENDINGS_TOLD])}."
+        )
+        yield ThreadReply.about(ReplyKind.HELP, f"{plan.id} stalled", text, True, approvers)
 
 
-def _held_by_others(
-    view: CardView, progress: PlanProgress, approvers: tuple[str, ...]
-) -> Iterator[ThreadReply]:
-    """For an approved plan that waits on trouble of which this thread has not been told."""
+def _holds_that_only_warn(progress: PlanProgress) -> Iterator[ThreadReply]:
     plan = progress.plan
-    if plan.status is not Status.APPROVED:
-        return
-    told = {each.change.name for each in view.clusters if each.run.has_open_failure}
-    ill = {each.change.name for each in view.clusters if each.state is ClusterState.UNHEALTHY}
-    ill |= {entry.name for entry, state in view.by_hand.items() if state is ClusterState.UNHEALTHY}
-    for reason in progress.waits:
-        if reason.code in _HALTS_FROM_ELSEWHERE and progress.state is PlanState.HALTED:
-            remedy = "Resume lifts this halt, and Cancel ends the rollout."
-        elif reason.code in _ILL_ELSEWHERE and ill.intersection(reason.names):
-            remedy = "It goes on once that is healthy again."
-        else:
-            continue
-        if reason.code in DROPOUTS or told.isdisjoint(reason.names):
-            text = f"{_subject(plan)} in {plan.environment} waits: {explain(reason)}. {remedy}"
-            subject = new_id(plan.id, reason.code, reason.version, reason.names)
-            yield ThreadReply.about(ReplyKind.HELP, subject, text, True, approvers)
+    for hold in progress.holds if plan.goes_on or plan.votes else ():
+        if unshown := hold.incidents[plan.terms.holds.get(hold.version, 0) :]:
+            text = (
+                f"{title(plan.addon)} {hold.version} is on hold, after trouble on another team's "
+                f"{unshown[0].name}. That does not stop {plan.environment}: the card has more."
+            )
+            yield ThreadReply.about(ReplyKind.WARNING, f"{plan.id} {hold.version}", text, True)
 
 
-def _ended(plan: Plan, clusters: Sequence[ClusterProgress], calls: tuple[str, ...]) -> ThreadReply:
-    text = f"{_subject(plan)} in {plan.environment}: {'. '.join(_outcomes(plan, clusters))}."
-    return ThreadReply.about(ReplyKind.ENDED, plan.id, text, bool(calls), calls)
+def _ended(
+    plan: Plan, clusters: Sequence[ClusterProgress], approvers: tuple[str, ...]
+) -> ThreadReply:
+    codes = {reason.code for cluster in clusters for reason in cluster.reasons}
+    ending = plan.ending.reason.code if plan.ending else None
+    # A bundle's expiry is told once for all of its add-ons: see `expiry_replies`.
+    is_surprise = codes & _SURPRISES or (ending is Code.EXPIRED and not plan.bundle)
+    is_stuck = plan.rollback and ending and ending not in _NO_SURPRISE_IN_A_ROLLBACK
+    calls = approvers if is_surprise or is_stuck else ()
+    link = plan.pull_url if ending and not plan.merged_at else None
+    was_closed = link and not codes & _STILL_OPEN and ending is not Code.PULL_CLOSED
+    outcomes = (*_outcomes(plan, clusters), *(["Its pull request is closed"] if was_closed else ()))
+    text = f"{_subject(plan)} in {plan.environment}: {'. '.join(outcomes)}."
+    broadcast = bool(calls or (was_closed and ending is not Code.CANCELLED))
+    return ThreadReply(ReplyKind.ENDED.key(plan.id), text, broadcast, link=link, calls=calls)
 
 
 def _outcomes(plan: Plan, clusters: Sequence[ClusterProgress]) -> Iterator[str]:
@@ -165,15 +157,20 @@ def _outcomes(plan: Plan, clusters: Sequence[ClusterProgress]) -> Iterator[str]:
         done = [each.change for each in alike]
         targets, names = some(sorted({c.target for c in done})), some(c.name for c in done)
         yield f"{count(len(done), 'cluster')} {verb} to {targets} {since} ({names})"
-    stopped: dict[str, list[str]] = {}
-    for each in clusters:
-        if each.run.phase in (Phase.VOID, Phase.CANCELLED):
-            # A rollback may be at work on it already, which is not how this plan left it.
-            seen = each.run.seen if each.installed and each.installed.busy else each.installed
-            left = f"; left {state_of(seen)}" if seen and each.run.sent else ""
-            stopped.setdefault(explain(*each.run.reasons) + left, []).append(each.change.name)
-    for why, stopped_names in list(stopped.items())[:_ENDINGS_TOLD]:
-        yield f"Stopped on {some(stopped_names)}: {why}"
+    stopped: dict[tuple[str, str], list[str]] = {}
+    for each in (each for each in clusters if each.run.phase is not Phase.DONE):
+        # A rollback may be at work on it already, which is not how this plan left it.
+        seen = each.run.seen if each.installed and each.installed.busy else each.installed
+        left = f"; left {state_of(seen)}" if seen and each.run.sent and not each.firing else ""
+        word = "Failed" if each.run.phase is Phase.FAILED else "Stopped"
+        reasons = (
+            why
+            for why in each.reasons
+            if why.code is not Code.PULL_CLOSED or len(each.reasons) == 1
+        )
+        stopped.setdefault((word, explain(*reasons) + left), []).append(each.change.name)
+    for (word, why), stopped_names in list(stopped.items())[:_ENDINGS_TOLD]:
+        yield f"{word} on {some(stopped_names)}: {why}"
     if len(stopped) > _ENDINGS_TOLD:
         yield "Details has the rest"
 
@@ -184,6 +181,8 @@ def _since_finishing(cluster: ClusterProgress) -> str:
         return "and no longer there"
     if installed.version != cluster.change.target:
         return f"and since moved to {installed.version}"
+    if cluster.firing:
+        return "and followed by an alarm"
     if not installed.ill:
         return "and healthy" if cluster.state is not ClusterState.UNSEEN else "and not seen since"
     was_ill = cluster.run.seen and cluster.run.seen.ill

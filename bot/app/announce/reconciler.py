@@ -1,9 +1,9 @@
 """Each team's cards for each add-on: news in; cards, plans and messages out, in one commit."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property, partial
+from functools import cached_property
 
 from bot.app.announce.archive import is_finished
 from bot.app.announce.calls import (
@@ -12,18 +12,20 @@ from bot.app.announce.calls import (
     lost_votes_replies,
     reply_message,
 )
+from bot.app.announce.declines import Declined, all_declined, still_declined
 from bot.app.announce.digests import TeamMemory
 from bot.app.announce.drafts import draft
 from bot.app.announce.progress import progress_replies, verdict_replies
 from bot.app.announce.settings_checks import with_settings_checked
-from bot.app.announce.stored_news import StoredNews, Topic, declined_lookup
+from bot.app.announce.stored_news import StoredNews, Topic
 from bot.app.assessment import Finding, FleetAssessment
+from bot.app.auto_patches import AutoPatches
 from bot.app.boundary import Failures
 from bot.app.card_views import CardViews
 from bot.app.context import Context
 from bot.app.messages import CardCommands, CardView, Chat
+from bot.app.offers import offers_of
 from bot.app.ports import Eks, Unchanged, Write
-from bot.app.records.applied import AppliedIndex
 from bot.app.records.failures import Work
 from bot.app.records.outbox import OutboxMessage, Purpose, reply_key
 from bot.app.records.plans import commit_cards
@@ -40,7 +42,6 @@ from bot.domain.news.draft import Rollouts
 from bot.domain.news.offers import Offer, Route
 from bot.domain.news.planner import CardPlanner
 from bot.domain.people import EKSBOT
-from bot.domain.rollout.applied import Applied
 from bot.domain.rollout.plans import Plan, Status
 
 
@@ -49,14 +50,19 @@ class CardReconciler:
     ctx: Context
     eks: Eks
     chat: Chat
-    assessment: FleetAssessment
+    situations: Situations
     stored_news: StoredNews
-    applied: AppliedIndex
     failures: Failures
-    whole: Callable[[], FleetAssessment] | None = None  # See `Situations`.
-    committed: list[Write] = field(default_factory=list)
+    cards: dict[str, Card] = field(default_factory=dict)  # Those that it has written, by id.
 
-    def all_topics(self) -> set[Topic]:
+    @property
+    def assessment(self) -> FleetAssessment:
+        return self.situations.assessment
+
+    def topics(self, teams: Collection[str] = ()) -> set[Topic]:
+        """Of these teams, those with cards. Of all teams, every one that could have news."""
+        if teams:
+            return {topic for topic in self._cards_by_topic if topic[0] in teams}
         return {
             *((team.name, a) for team in self.ctx.config.teams for a in self._addons_of(team)),
             *self.stored_news.announced,
@@ -81,10 +87,17 @@ class CardReconciler:
                     raise damaged[topic]
                 writes = self._reconcile(topic, self._findings(topic), look_for_news, stop_at)
                 commit_cards(self.ctx.store, writes)
-                self.committed.extend(writes)
+                self._take(writes)
             if self.failures.conflicts > conflicts:
                 put_off.add(team)
         return put_off
+
+    def _take(self, committed: Sequence[Write]) -> None:
+        for write in committed:
+            if isinstance(write, Plan):
+                self.situations.take(replace(write, rev=write.rev + 1))
+            elif isinstance(write, Card):
+                self.cards[write.id] = replace(write, rev=write.rev + 1)
 
     def _addons_of(self, team: Team) -> set[str]:
         return {a.name for cluster in self.assessment.clusters_of(team) for a in cluster.addons}
@@ -106,16 +119,14 @@ class CardReconciler:
         mentioned = {*announced.clusters, *(e.cluster for c in cards.values() for e in c.entries)}
         present = {*findings, *filter(self.assessment.fleet.may_hide, mentioned)}
         planner.keep_only(present, self._suspended(announced.team, mentioned - present))
-        self._plan(planner, announced, findings.values(), look_for_news)
+        self._plan(planner, announced, findings, look_for_news)
         writes: list[Write] = []
         planned = planner.cards()
-        current = [card for card, _ in planned]
-        begun = self._begun.get(announced.addon, [])
-        views = CardViews(self._situations, self.applied, current, begun)
+        views = CardViews(self.situations, (card for card, _ in planned))
         for card, replies in planned:
             if card.closed_at and not card.is_open:
                 continue
-            view, plans = self._drafted(card, views, current, findings, until)
+            view, plans = self._drafted(card, views, findings, until)
             replies += arrival_replies(view, planner.arrivals.get(card.id, ()))
             redrawn = list(self._redraw(cards.get(card.id), view, plans, replies))
             if redrawn and not any(isinstance(write, Card) for write in redrawn):
@@ -123,7 +134,9 @@ class CardReconciler:
                 redrawn.append(Unchanged(card))
             writes += redrawn
         # What was announced joins every commit, so that two runs cannot each make a new card.
-        return [*writes, planner.announced] if writes or planner.announced != announced else []
+        declined = still_declined(planner.announced, findings, self._declined.get(topic[1], {}))
+        told = replace(planner.announced, declined=declined)
+        return [*writes, told] if writes or told != announced else []
 
     def _suspended(self, team: str, missing: set[str]) -> set[str]:
         """The clusters whose team, account or region was removed, until the sweep lets it go."""
@@ -135,7 +148,7 @@ class CardReconciler:
         self,
         planner: CardPlanner,
         announced: AnnouncedVersions,
-        findings: Collection[Finding],
+        findings: Mapping[str, Finding],
         look_for_news: bool,
     ) -> None:
         """Hands the planner each finding that can be relied on."""
@@ -144,23 +157,26 @@ class CardReconciler:
         known = (self.stored_news.teams.get(team.name) or TeamMemory(team.name)).known
         # Without the team's memory, a new cluster cannot be told from a newly installed add-on.
         memory_lost = (team.name,) in self.failures.unreadable(TeamMemory)
-        is_declined = declined_lookup(self.failures, announced.addon)
-        for finding in findings:
-            arn = finding.cluster.arn
-            reliable = reliable_finding(finding, team, self.assessment, self.applied)
-            if not reliable or (announced.addon, arn) in self.failures.unreadable(Applied):
+        addon, runs = announced.addon, self.situations.runs
+        cards = self._cards_by_topic.get((team.name, addon), ())
+        patches = AutoPatches(self.situations, team, addon, cards, self._declined.get(addon, {}))
+        for arn, finding in findings.items():
+            reliable = reliable_finding(
+                finding, team, self.assessment, runs.history(arn, finding.addon)
+            )
+            if not reliable or runs.is_damaged(arn, addon):
                 continue
-            if reliable.auto_target and is_declined(arn, reliable.auto_target):
-                reliable = replace(reliable, auto_target=None)
+            if patch := patches.target(finding):
+                reliable = replace(reliable, auto_target=patch)
             planner.refresh(reliable)
             if look_for_news and (arn in announced.clusters or not memory_lost):
                 planner.announce_if_news(reliable, first_seen=arn not in known)
 
     def _rollouts(self, cards: Mapping[str, Card], findings: Mapping[str, Finding]) -> Rollouts:
         """A rollout begins with an approval, or when an earlier environment is seen upgraded."""
-        plans = [
-            p for id in cards for p in self._plans_by_card.get(id, ()) if p.runs and not p.rollback
-        ]
+        own = (plan for id in cards for plan in self.situations.plans_on(id))
+        plans = [plan for plan in own if plan.approved_at and not plan.rollback]
+        rollouts = map(self.situations.rollout, plans)
         leading = {finding.policy.after for finding in findings.values()} - {None}
         led = {
             entry.target
@@ -170,26 +186,22 @@ class CardReconciler:
         }
         return Rollouts(
             begun=led | {change.target for plan in plans for change in plan.changes},
-            running={(change.cluster, change.target) for p in plans for change in p.unfinished},
+            running={(change.cluster, change.target) for r in rollouts for change in r.unfinished},
         )
 
     def _drafted(
         self,
         card: Card,
         views: CardViews,
-        cards: Sequence[Card],
         findings: Mapping[str, Finding],
         until: datetime,
     ) -> tuple[CardView, list[Plan]]:
         """The card with its settings checked, and all of its plans: kept, retired and new."""
-        own = self._plans_by_card.get(card.id, [])
-        offers = views.offers(card, own)
+        offers = offers_of(card, self.situations)
         checked = with_settings_checked(card, offers, self.eks, self.ctx.clock, until)
         if checked != card:
-            offers = views.offers(checked, own)
-        situation_of = partial(self._situations.of, plans=self._begun.get(card.addon, []))
-        hazards, now = self.assessment.known_hazards, self.assessment.now
-        card, plans = draft(checked, offers, own, findings, situation_of, hazards, now, cards)
+            offers = offers_of(checked, self.situations)
+        card, plans = draft(checked, offers, findings, self.situations)
         return views.view(card, plans, offers), plans
 
     def _redraw(
@@ -197,7 +209,7 @@ class CardReconciler:
     ) -> Iterator[Write]:
         card, now = view.card, self.assessment.now
         post = self.stored_news.posts.get(card.message_key)
-        before = {plan.id: plan for plan in self._plans_by_card.get(card.id, ())}
+        before = {plan.id: plan for plan in self.situations.plans_on(card.id)}
         for plan in plans:
             if plan != before.get(plan.id):
                 yield plan
@@ -235,23 +247,12 @@ class CardReconciler:
             yield replace(post, body=body)
 
     @cached_property
-    def _plans_by_card(self) -> dict[str, list[Plan]]:
-        return grouped(self.stored_news.plans, lambda plan: plan.card)
-
-    @cached_property
-    def _begun(self) -> dict[str, list[Plan]]:
-        """By add-on. No other plan bears on its peers, except a rollback that has ended."""
-        plans = self.stored_news.plans
-        begun = (p for p in plans if p.status is Status.APPROVED or (p.rollback and p.runs))
-        return grouped(begun, lambda plan: plan.addon)
-
-    @cached_property
     def _cards_by_topic(self) -> dict[Topic, list[Card]]:
         return grouped(self.stored_news.cards, lambda card: (card.team, card.addon))
 
     @cached_property
-    def _situations(self) -> Situations:
-        return Situations(self.assessment, self.applied, self.ctx.store, self.whole)
+    def _declined(self) -> dict[str, Declined]:
+        return all_declined(self.stored_news, self.assessment)
 
     def _commands(self, card: Card, offers: Sequence[Offer]) -> tuple[Card, list[OutboxMessage]]:
         """With no Commands button, each cluster's go in the thread, and again if they change."""

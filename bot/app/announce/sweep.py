@@ -1,26 +1,29 @@
 """The notifier's daily sweep: what deleted clusters, add-ons and teams have left behind."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
+from msgspec import structs
+
 from bot.app.announce.alerts import Alerted
-from bot.app.announce.card_index import CardIndex
 from bot.app.announce.digests import TeamMemory
 from bot.app.announce.freezes import AnnouncedFreezes
 from bot.app.boundary import Failures
 from bot.app.context import Context
 from bot.app.ports import Archive, Record
-from bot.app.records.absences import NotifierAbsences, is_sweep_time, put_away
+from bot.app.records.absences import NotifierAbsences, is_sweep_time, put_away, versions_in_use
+from bot.app.records.calls import Calls
 from bot.app.records.failures import Work
 from bot.app.records.fleet import read_stored_fleet
+from bot.app.records.holds import load_controls
 from bot.domain.fleet.snapshot import Fleet
+from bot.domain.grouping import grouped
 from bot.domain.news.announced import AnnouncedVersions
 from bot.domain.news.cards import Card
-from bot.domain.rollout.applied import Applied
-from bot.domain.rollout.declined import Declined
+from bot.domain.rollout.history import History
 from bot.domain.rollout.plans import Plan
-from bot.domain.versions.ordering import above
+from bot.domain.rollout.runs import Run
 
 
 def sweep(ctx: Context, failures: Failures, round: datetime, until: datetime) -> None:
@@ -28,41 +31,52 @@ def sweep(ctx: Context, failures: Failures, round: datetime, until: datetime) ->
         return
     with failures.boundary(Work.STAGE, "sweep"):
         leftovers: dict[str, list[Archive]] = defaultdict(list)
-        fleet = read_stored_fleet(ctx).fleet
-        gone = *_of_clusters(fleet, failures), *_of_versions(fleet, failures)
+        stored, plans = read_stored_fleet(ctx), failures.readable(Plan)
+        # What cannot be read may be all that still needs a run or a hold.
+        sees_all = not stored.unreadable and not failures.unreadable(Plan)
+        gone = _of_runs(stored.fleet, plans, failures) if sees_all else ()
         for name, record in (*gone, *_of_teams(ctx, failures)):
             leftovers[name].append(Archive(record))
         put_away(ctx, NotifierAbsences, leftovers, until)
+        if sees_all:
+            _forget_spent(ctx, stored.fleet, plans, failures)
 
 
-def _of_clusters(fleet: Fleet, failures: Failures) -> Iterator[tuple[str, Record]]:
-    """What eksbot last did to add-ons that are gone, unless a plan may yet act on them."""
-    records, plans = failures.readable(Applied), failures.readable(Plan)
-    if failures.unreadable(Plan):
+def _of_runs(
+    fleet: Fleet, plans: Sequence[Plan], failures: Failures
+) -> Iterator[tuple[str, Record]]:
+    """Those of archived plans, once their add-on is gone or later runs have taken their place."""
+    kept = {plan.id for plan in plans}
+    for runs in grouped(failures.readable(Run), lambda run: run.change.addon_arn).values():
+        needed = History(runs).needed if _may_exist(fleet, runs[0]) else ()
+        yield from (
+            (f"runs of {r.plan}", r) for r in runs if r.plan not in kept and r not in needed
+        )
+
+
+def _may_exist(fleet: Fleet, run: Run) -> bool:
+    if not (cluster := fleet.by_arn.get(run.change.cluster)):
+        return fleet.may_return(run.change.cluster)
+    addon = cluster.addon(run.addon)
+    return bool(cluster.error or (addon and (addon.error or addon.arn == run.change.addon_arn)))
+
+
+def _forget_spent(ctx: Context, fleet: Fleet, plans: Sequence[Plan], failures: Failures) -> None:
+    """Freezes that have ended, holds that no cluster can meet again, and the calls about those."""
+    (controls, holds), now = load_controls(ctx.store), ctx.clock.now()
+    if (pruned := controls.without_ended(now)) != controls:
+        ctx.store.commit(pruned)
+    if fleet.has_blind_spot or fleet.removed:
         return
-    planned = {change.cluster for plan in plans if plan.is_live for change in plan.changes}
-    for applied in (each for each in records if each.cluster not in planned):
-        if cluster := fleet.by_arn.get(applied.cluster):
-            addon = cluster.addon(applied.addon)
-            is_there = addon is not None and (addon.error or addon.arn == applied.addon_arn)
-            if not is_there and not cluster.error:
-                yield applied.addon_arn, applied
-        elif not fleet.may_return(applied.cluster):
-            yield applied.cluster, applied
-
-
-def _of_versions(fleet: Fleet, failures: Failures) -> Iterator[tuple[str, Record]]:
-    """Declined versions that all of their clusters have moved past."""
-
-    def may_be_offered(declined: Declined, arn: str) -> bool:
-        if not (cluster := fleet.by_arn.get(arn)):
-            return fleet.may_return(arn)
-        addon = cluster.addon(declined.addon)
-        return not above(addon.version, declined.version) if addon else bool(cluster.error)
-
-    for declined in failures.readable(Declined):
-        if not any(may_be_offered(declined, arn) for arn in declined.clusters):
-            yield f"declined {declined.addon} {declined.version}", declined
+    in_use = versions_in_use(fleet.clusters, plans)
+    spent = {key for key, hold in holds.known.items() if hold.is_spent(in_use[hold.addon], now)}
+    for key in spent:
+        ctx.store.commit(Archive(holds.known[key]))
+    left = (holds.known.keys() - spent) | holds.unreadable
+    for known in failures.readable(Calls):
+        calls = tuple(c for c in known.calls if any((t.addon, t.version) in left for t in c.topics))
+        if calls != known.calls:
+            ctx.store.commit(structs.replace(known, calls=calls) if calls else Archive(known))
 
 
 def _of_teams(ctx: Context, failures: Failures) -> Iterator[tuple[str, Record]]:
@@ -75,10 +89,7 @@ def _of_teams(ctx: Context, failures: Failures) -> Iterator[tuple[str, Record]]:
     yield from ((f"team {m.team}", m) for m in memories if not ctx.config.team(m.team))
     # Read before the cards: a new card is stored with this record, so archiving it then conflicts.
     empty = [told for told in failures.readable(AnnouncedVersions) if not told.clusters]
-    indexes = failures.readable(CardIndex)
     with_cards = {(card.team, card.addon) for card in failures.readable(Card)}
     for told in empty:
         if (told.team, told.addon) not in with_cards:
             yield f"{told.addon} for {told.team}", told
-    carded = {addon for _, addon in with_cards}
-    yield from ((f"cards of {i.addon}", i) for i in indexes if i.addon not in carded)

@@ -1,9 +1,8 @@
-"""What the notifier does when it is woken: a full pass, a short one, or nothing."""
+"""What the notifier does when it is woken: a pass, unless a later one has served already."""
 
 from datetime import datetime
 
 from bot.app.announce.notifier import announce
-from bot.app.announce.redraw import redraw
 from bot.app.context import Context
 from bot.app.jobs import Announce
 from bot.app.messages import Chat
@@ -16,16 +15,14 @@ class WakeUps:
 
     def __init__(self, ctx: Context, eks: Eks, chat: Chat) -> None:
         self._ctx, self._eks, self._chat = ctx, eks, chat
-        self._seen_until: datetime | None = None  # When this process's last full pass began.
+        self._seen_until: datetime | None = None  # When this process's last whole pass began.
 
     def answer(self, job: Announce) -> list[OutboxMessage] | None:
-        """After a full pass, returns the messages that Slack has not taken."""
-        ctx, eks, chat = self._ctx, self._eks, self._chat
+        """After a pass, returns the messages that Slack has not taken."""
         if job.changed_at and self._seen_until and job.changed_at < self._seen_until:
             return None
-        if redraw(ctx, eks, chat, job.cards):
-            return None
-        began = ctx.clock.now()
-        undelivered = announce(ctx, eks, chat, job.closed_round, job.retry_now)
-        self._seen_until = began
+        began = self._ctx.clock.now()
+        undelivered = announce(self._ctx, self._eks, self._chat, job)
+        if not job.teams:
+            self._seen_until = began
         return undelivered

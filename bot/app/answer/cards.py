@@ -2,7 +2,7 @@
 
 from bot.app.card_views import CardViews
 from bot.app.context import Context
-from bot.app.messages import CardCommands, CardView
+from bot.app.messages import CardCommands, CardView, Experience, HoldView
 from bot.app.offers import read_offers
 from bot.app.ports import readable
 from bot.app.records.fleet import load_assessment
@@ -10,8 +10,6 @@ from bot.app.records.plans import cards_of, plans_of
 from bot.app.situations import Situations
 from bot.domain.errors import UNKNOWN_ID, BadRequest
 from bot.domain.news.cards import Card
-from bot.domain.rollout.applied import Applied
-from bot.domain.rollout.plans import Plan
 
 
 def look_up_cards(ctx: Context, card_id: str) -> list[Card]:
@@ -24,11 +22,16 @@ def look_up_cards(ctx: Context, card_id: str) -> list[Card]:
 
 def look_up_views(ctx: Context, card_id: str) -> list[CardView]:
     store, cards = ctx.store, look_up_cards(ctx, card_id)
-    records = (last for card in cards for last in readable(store, Applied, card.addon))
-    applied = {(last.cluster, last.addon): last for last in records}
-    situations = Situations(load_assessment(ctx), applied, store)
-    views = CardViews(situations, applied, readable(store, Card), readable(store, Plan))
+    views = CardViews(Situations.reading(store, load_assessment(ctx)), readable(store, Card))
     return [views.view(card, plans_of(store, card)) for card in cards]
+
+
+def look_up_hold(ctx: Context, addon: str, version: str) -> tuple[HoldView, Experience]:
+    views = CardViews(Situations(load_assessment(ctx), ctx.store, ()), ())
+    if not (hold := views.situations.holds.on(addon, version)):
+        raise BadRequest(f"{addon} {version} is not on hold.")
+    besides = {incident.cluster for incident in hold.incidents}
+    return views.hold(hold), views.experience(addon, version, besides)
 
 
 def look_up_commands(ctx: Context, card_id: str) -> list[CardCommands]:

@@ -1,12 +1,13 @@
 """How eksbot itself is doing."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from bot.app.assessment import FleetAssessment
-from bot.app.card_views import each_cluster_once
+from bot.app.card_views import CardViews, each_cluster_once
 from bot.app.context import Context
+from bot.app.messages import OpenRollback, TroubleView
 from bot.app.ports import Unreadable, readable
 from bot.app.records.facts import load_facts
 from bot.app.records.failures import Failure, load_failures
@@ -15,12 +16,12 @@ from bot.app.records.images import load_watched
 from bot.app.records.outbox import OutboxMessage
 from bot.app.reports.ready import unread_facts
 from bot.app.situations import Situations
-from bot.domain.fleet.clusters import Addon
+from bot.app.trouble_views import TroubleViews
 from bot.domain.fleet.controls import Controls
 from bot.domain.fleet.snapshot import Fleet, Unread
-from bot.domain.news.cards import Card, EntryStatus
+from bot.domain.news.cards import Card
 from bot.domain.rollout.plans import Plan
-from bot.domain.rollout.progress import PlanProgress, progress_of
+from bot.domain.rollout.progress import UNWELL, ClusterState, PlanProgress, progress_of
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,13 @@ class Health:
     fleet: Fleet
     unread: tuple[Unread, ...]  # Of the fleet, the slow facts and the image repositories.
     undelivered: tuple[OutboxMessage, ...]
-    rollouts: tuple[PlanProgress, ...]  # Those under way, and those that left a cluster unhealthy.
+    rollouts: tuple[PlanProgress, ...]  # Those under way, and rollbacks that left a cluster ill.
     now: datetime
     failures: tuple[Failure, ...] = ()
     controls_known: bool = True
-    ill_by_hand: tuple[tuple[str, Addon], ...] = ()  # With the cluster's name.
+    troubles: tuple[TroubleView, ...] = ()
+    rollbacks: tuple[OpenRollback, ...] = ()  # Those that wait for votes, besides the troubles'.
+    approvers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # By team.
 
 
 def ask_status(ctx: Context) -> Health:
@@ -47,59 +50,37 @@ def ask_status(ctx: Context) -> Health:
     failures = (*(Failure.of(item, now) for item in met), *load_failures(ctx))
     # A new cluster's facts are on their way, which is no problem.
     tried = [cluster for cluster in fleet.clusters if cluster.arn in facts.clusters]
-    rollouts = _rollouts(ctx, fleet, [plan for plan in plans if isinstance(plan, Plan)], now)
+    assessment = FleetAssessment(fleet, ctx.config, now)
+    situations = Situations(assessment, ctx.store, (p for p in plans if isinstance(p, Plan)))
+    posted = {post.key: post for post in posts if isinstance(post, OutboxMessage)}
+    views = TroubleViews(CardViews(situations, readable(ctx.store, Card)), posted)
+    troubles = tuple(views.unhealed())
+    told = {each.progress.plan.id for trouble in troubles for each in trouble.rollbacks}
+    waiting = (each for each in views.rollbacks if not each.progress.plan.approved_at)
     return Health(
         fleet=fleet,
         unread=(*fleet.unread(now), *unread_facts(facts, tried, now), *load_watched(ctx).unread),
         undelivered=tuple(
             p for p in posts if isinstance(p, OutboxMessage) and p.is_owed and p.error
         ),
-        rollouts=tuple(_worth_listing(rollouts)),
+        rollouts=tuple(_rollouts(situations)),
         now=now,
         failures=tuple({failure.key: failure for failure in failures}.values()),
         controls_known=not any(item.kind is Controls for item in stored.unreadable),
-        ill_by_hand=tuple(_ill_by_hand(fleet, readable(ctx.store, Card), rollouts)),
+        troubles=troubles,
+        rollbacks=tuple(each for each in waiting if each.progress.plan.id not in told),
+        approvers={team.name: team.approvers for team in ctx.config.teams},
     )
 
 
-def _rollouts(
-    ctx: Context, fleet: Fleet, plans: list[Plan], now: datetime
-) -> tuple[PlanProgress, ...]:
-    situations = Situations.reading(ctx.store, FleetAssessment(fleet, ctx.config, now))
+def _rollouts(situations: Situations) -> list[PlanProgress]:
+    """What an upgrade has broken is on its hold. A rollback that mended nothing has no hold."""
+    plans = (p for p in situations.plans.values() if p.approved_at and (p.is_live or p.rollback))
     # It shows no buttons, so it need not know what could be rolled back.
-    begun = [progress_of(situations.of(p, plans), lambda _: False) for p in plans if p.runs]
-    return each_cluster_once(begun)
-
-
-def _worth_listing(rollouts: Sequence[PlanProgress]) -> list[PlanProgress]:
-    """A cluster that a later plan has left unwell is not held against an earlier one."""
-    listed, told = [], set[tuple[str, str]]()
-    for progress in sorted(rollouts, key=lambda each: each.plan.created_at, reverse=True):
-        unwell = {(progress.plan.addon, each.change.cluster) for each in progress.unwell}
-        if progress.plan.is_live or unwell - told:
-            listed.append(progress)
-        told |= unwell
+    begun = [
+        progress_of(situations.of(plan), lambda _: False)
+        for plan in filter(situations.readable_rollout, plans)
+    ]
+    ill = (*UNWELL, ClusterState.STILL_ILL)
+    listed = (each for each in each_cluster_once(begun) if each.plan.is_live or each.in_state(*ill))
     return sorted(listed, key=lambda p: (p.plan.team, p.plan.addon, p.plan.environment))
-
-
-def _ill_by_hand(
-    fleet: Fleet, cards: Iterable[Card], rollouts: Sequence[PlanProgress]
-) -> Iterator[tuple[str, Addon]]:
-    """The clusters that are unhealthy on a card's version, where no plan speaks for that."""
-    reached = {
-        (entry.cluster, card.addon, entry.goal or "")
-        for card in cards
-        for entry in card.entries
-        if entry.standing is EntryStatus.DONE
-    }
-    for progress in rollouts:
-        name = progress.plan.addon
-        reached -= {(c.change.cluster, name, c.change.target) for c in progress.clusters}
-        reached -= {
-            (c.change.cluster, name, c.installed and c.installed.version) for c in progress.unwell
-        }
-    for arn, name, version in sorted(reached):
-        cluster = fleet.by_arn.get(arn)
-        addon = cluster.addon(name) if cluster else None
-        if cluster and addon and addon.version == version and addon.state.ill:
-            yield cluster.name, addon

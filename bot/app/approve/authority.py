@@ -60,8 +60,10 @@ class Authority:
             remedy += f"; {asker.organization} admits every workspace of eksbot's organization"
         raise Refused(f"eksbot only takes requests from members of its own workspace. {remedy}.")
 
-    def require_approver(self, team_name: str) -> None:
+    def require_approver(self, team_name: str, or_admin: bool = False) -> None:
         self.require_insider()
+        if or_admin and self.is_admin:
+            return
         team = self.ctx.config.team(team_name)
         if not team:
             raise Refused(f"The team {team_name} is no longer configured.")

@@ -19,7 +19,12 @@ PlanOrCard = TypeVar("PlanOrCard", Plan, "Card")
 
 
 def decide_on(
-    who: Authority, what: str, kind: type[PlanOrCard], id: str, decide: Callable[[PlanOrCard], str]
+    who: Authority,
+    what: str,
+    kind: type[PlanOrCard],
+    id: str,
+    decide: Callable[[PlanOrCard], str],
+    or_admin: bool = False,
 ) -> str:
     """Loads, authorizes and decides, again if another writer gets in between."""
     log.info(what, extra={"correlation_id": id, "user": who.person.id})
@@ -30,7 +35,7 @@ def decide_on(
             who.require_insider()
             if not subject:
                 raise Refused(UNKNOWN_ID)
-            who.require_approver(subject.team)
+            who.require_approver(subject.team, or_admin)
             try:
                 return decide(subject), _redrawing(subject)
             except NotAllowed as error:
@@ -42,10 +47,9 @@ def decide_on(
 
 
 def _redrawing(subject: "Plan | Card") -> Announce:
-    """Only a rollback, or calling one off, can show on another team's cards."""
-    if not isinstance(subject, Plan):
-        return Announce(cards=(subject.id,))
-    return Announce(cards=() if subject.rollback or subject.paused_by else (subject.card,))
+    """Only a way back, which puts a hold on a version, can show on another team's cards."""
+    goes_back = isinstance(subject, Plan) and any(change.goes_back for change in subject.changes)
+    return Announce(teams=() if goes_back else (subject.team,))
 
 
 def _refusal_about(who: Authority, subject: "Plan | Card") -> Event:

@@ -1,6 +1,7 @@
 """Cards on demand: an upgrade that someone asks for, and what a rollback shares with it."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
@@ -9,8 +10,9 @@ from bot.app.approve.authority import Authority
 from bot.app.assessment import FleetAssessment
 from bot.app.context import retrying
 from bot.app.jobs import Announce
-from bot.app.ports import Write, readable
-from bot.app.team_findings import team_finding_of, with_way_back
+from bot.app.ports import Unreadable, Write, readable
+from bot.app.records.runs import StoredRuns
+from bot.app.team_findings import last_known_finding, with_way_back
 from bot.config.model import Team
 from bot.domain.audit import Action, card_event
 from bot.domain.errors import BadRequest
@@ -18,7 +20,6 @@ from bot.domain.fleet.clusters import Cluster, by_name
 from bot.domain.ids import new_id
 from bot.domain.news.announced import AnnouncedVersions
 from bot.domain.news.cards import Card, Entry, Kind, ReplyKind, TeamFinding, Trouble
-from bot.domain.rollout.applied import Applied
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.versions.ordering import above
 
@@ -30,7 +31,7 @@ _REPOST_AFTER = timedelta(hours=1)
 class RequestResult:
     posted: dict[str, int] = field(default_factory=dict)  # Channel: clusters.
     left_out: dict[str, list[str]] = field(default_factory=dict)  # Reason: cluster names.
-    paused: list[str] = field(default_factory=list)  # Environments.
+    held: list[str] = field(default_factory=list)  # The versions that it has put on hold.
 
     def leave_out(self, name: str, why: str) -> None:
         self.left_out.setdefault(why, []).append(name)
@@ -40,7 +41,7 @@ class RequestResult:
             self.posted[channel] = self.posted.get(channel, 0) + clusters
         for why, names in other.left_out.items():
             self.left_out.setdefault(why, []).extend(names)
-        self.paused += other.paused
+        self.held += other.held
 
 
 def request_upgrade(
@@ -51,12 +52,12 @@ def request_upgrade(
     version: str | None,
 ) -> RequestResult:
     """Anyone in the workspace may ask: a card changes nothing until it is approved."""
-    result = RequestResult()
+    result, runs = RequestResult(), StoredRuns(who.ctx.store)
     for team, findings in owned(assessment, clusters, addon, result):
         entries = {}
         for found in findings:
             if found.trouble and not version:
-                found = with_way_back(found, who.ctx.store.get(Applied, addon, found.cluster.arn))
+                found = with_way_back(found, runs.history(found.cluster.arn, found.addon))
             try:
                 entries[Entry.of(found, _upgrade_target(found, version), bool(version))] = found
             except BadRequest as why:
@@ -66,20 +67,26 @@ def request_upgrade(
 
 
 def owned(
-    assessment: FleetAssessment, clusters: Sequence[Cluster], addon: str, result: RequestResult
+    assessment: FleetAssessment,
+    clusters: Sequence[Cluster],
+    addon: str,
+    result: RequestResult,
+    however_old: bool = False,
 ) -> list[tuple[Team, list[TeamFinding]]]:
     """The clusters that can be put on a card, by team. The rest are left out, with the reason."""
     found: dict[str, list[TeamFinding]] = {}
     for cluster in clusters:
         finding = assessment.finding(cluster, addon)
         team = finding and finding.placement.lead
-        if cluster.error:
+        if cluster.error and not (however_old and finding):
             result.leave_out(cluster.name, f"it could not be read: {cluster.error}")
         elif not finding:
             result.leave_out(cluster.name, f"{addon} is not an EKS add-on there")
         elif not team:
             result.leave_out(cluster.name, "it belongs to no team")
-        elif finding.advice.stale or not (team_finding := team_finding_of(finding, team)):
+        elif (finding.advice.stale and not however_old) or not (
+            team_finding := last_known_finding(finding, team)
+        ):
             result.leave_out(cluster.name, f"its state is unknown: {finding.advice.notes[0]}")
         else:
             found.setdefault(team.name, []).append(team_finding)
@@ -164,6 +171,7 @@ def _spoken_for(who: Authority, team: Team, addon: str, kind: Kind) -> set[tuple
     """What was asked for just now, or has votes that a second card would throw away."""
     store, now, topic = who.ctx.store, who.ctx.clock.now(), (team.name, addon)
     taken: set[tuple[str, str | None]] = set()
+    runs = StoredRuns(store)
     for card in readable(store, Card):
         if (card.team, card.addon) != topic:
             continue
@@ -177,5 +185,7 @@ def _spoken_for(who: Authority, team: Team, addon: str, kind: Kind) -> set[tuple
             continue
         if plan.status is Status.OPEN and plan.votes:
             taken.update((change.cluster, change.target) for change in plan.changes)
-        taken.update((change.cluster, change.target) for change in plan.unfinished)
+        with suppress(Unreadable):
+            unfinished = runs.rollout(plan).unfinished if plan.status is Status.APPROVED else ()
+            taken.update((change.cluster, change.target) for change in unfinished)
     return taken

@@ -1,7 +1,7 @@
-"""Asking for a rollback: it pauses the rollout at once, and posts a card to approve."""
+"""Asking for a rollback: it puts the version on hold at once, and posts a card to approve."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from bot.app.approve.authority import Authority
@@ -10,20 +10,22 @@ from bot.app.assessment import FleetAssessment
 from bot.app.context import retrying
 from bot.app.explain import explain_way_back
 from bot.app.jobs import Advance, ReadScope
-from bot.app.ports import Unreadable, Write, readable
+from bot.app.ports import readable
 from bot.app.records.fleet import load_assessment
+from bot.app.records.holds import holding, load_controls
+from bot.app.records.runs import StoredRuns
 from bot.app.situations import Situations
 from bot.app.team_findings import finding_for_rollback, is_overtaken
 from bot.config.model import Team
-from bot.domain.audit import Action, plan_event
 from bot.domain.errors import UNKNOWN_ID, Refused
 from bot.domain.fleet.clusters import Cluster
+from bot.domain.fleet.holds import Cause, Incident
 from bot.domain.news.cards import Card, Entry, Kind, TeamFinding
-from bot.domain.rollout.applied import Applied
 from bot.domain.rollout.plans import Plan
-from bot.domain.rollout.recovery import would_be_ended_by
 from bot.domain.rollout.rollback import is_in_doubt, not_reached, way_back
 from bot.domain.wording import some
+
+Versions = Callable[[str], Collection[str]]  # For a cluster, the only ones to take off it.
 
 
 def roll_back_plan(who: Authority, plan_id: str) -> RequestResult:
@@ -33,9 +35,26 @@ def roll_back_plan(who: Authority, plan_id: str) -> RequestResult:
         if not plan:
             raise Refused(UNKNOWN_ID)
         who.require_approver(plan.team)
+    assessment, runs = load_assessment(who.ctx), StoredRuns(who.ctx.store)
+    sent = {arn: run.sent for arn, run in runs.rollout(plan).runs.items() if run.sent}
+    clusters = list(filter(None, map(assessment.fleet.by_arn.get, sent)))
+    return request_rollback(who, assessment, clusters, plan.addon, sent.__getitem__)
+
+
+def roll_back_trouble(who: Authority, team_name: str, addon: str, version: str) -> RequestResult:
+    """A call's button: the team's clusters that the version broke, if they still run it."""
+    with who.audited("roll back"):
+        who.require_approver(team_name)
     assessment = load_assessment(who.ctx)
-    clusters = filter(None, (assessment.fleet.by_arn.get(c.cluster) for c in plan.changes))
-    return request_rollback(who, assessment, list(clusters), plan.addon, undoing=plan.id)
+    if not (hold := assessment.fleet.holds.on(addon, version)):
+        raise Refused(UNKNOWN_ID)
+    broken = dict.fromkeys(incident.cluster for incident in hold.incidents if incident.is_fault)
+    clusters = [
+        cluster
+        for cluster in filter(None, map(assessment.fleet.by_arn.get, broken))
+        if (team := assessment.place(cluster).lead) and team.name == team_name
+    ]
+    return request_rollback(who, assessment, clusters, addon, lambda _: (version,))
 
 
 def request_rollback(
@@ -43,15 +62,15 @@ def request_rollback(
     assessment: FleetAssessment,
     clusters: Sequence[Cluster],
     addon: str,
-    undoing: str | None = None,
+    only: Versions | None = None,
 ) -> RequestResult:
     result = RequestResult()
-    by_team = owned(assessment, clusters, addon, result)
+    by_team = owned(assessment, clusters, addon, result, however_old=True)
     with who.audited(f"roll back {addon}"):
         for team, _ in by_team:
             who.require_approver(team.name)
     for team, findings in by_team:
-        request = _Request(who, assessment, team, addon, undoing)
+        request = _Request(who, assessment, team, addon, only)
         result.add(retrying(partial(request.post, findings)))
     return result
 
@@ -62,79 +81,74 @@ class _Request:
     assessment: FleetAssessment
     team: Team
     addon: str
-    undoing: str | None
+    only: Versions | None
 
     def post(self, findings: Sequence[TeamFinding]) -> RequestResult:
-        """The plans are read first and paused with the card, so no step can start unnoticed."""
+        """The hold is stored with the card, so no further step can start unnoticed."""
         ctx, assessment, result = self.who.ctx, self.assessment, RequestResult()
-        plans = readable(ctx.store, Plan)
-        undone = ctx.store.get(Plan, self.undoing, archived=True) if self.undoing else None
-        sent = {c.cluster: undone.run(c).sent for c in undone.changes} if undone else None
-        records = list(ctx.store.read_each(Applied, self.addon))
-        history = {last.cluster: last for last in records if isinstance(last, Applied)}
+        controls, holds = load_controls(ctx.store)
+        runs = StoredRuns(ctx.store)
+        histories = {f.cluster.arn: runs.history(f.cluster.arn, f.addon) for f in findings}
         fresh = {
-            each.cluster.arn: finding_for_rollback(each, history.get(each.cluster.arn), assessment)
-            for each in findings
+            f.cluster.arn: finding_for_rollback(f, histories[f.cluster.arn], assessment)
+            for f in findings
         }
-        unreached = {} if undone else self._not_reached(plans, fresh)
-        entries, notes, stale = dict[Entry, TeamFinding](), dict[str, None](), set()
+        unreached = {} if self.only else self._not_reached(runs, fresh)
+        entries, notes, trouble = dict[Entry, TeamFinding](), dict[str, None](), []
         for arn, found in fresh.items():
-            if sent is not None and not sent[arn]:
+            way, name = way_back(found, histories[arn]), found.cluster.name
+            if self.only and found.installed not in self.only(arn):
+                result.leave_out(
+                    name, f"it runs {found.installed}, which this button does not undo"
+                )
                 continue
-            last = history.get(arn)
-            if is_overtaken(found.cluster, last, assessment):
-                stale.add(found.cluster.scope)
-            way = way_back(found, last)
-            if sent is not None and found.installed not in sent[arn]:
-                why = f"it runs {found.installed}, which this plan did not install"
-                result.leave_out(found.cluster.name, why)
-            elif arn in unreached and not is_in_doubt(found, last):
+            if arn in unreached and not is_in_doubt(found, histories[arn]):
                 why = f"it runs {found.installed}, as before the upgrade to {unreached[arn]}"
-                result.leave_out(found.cluster.name, why)
-            elif not way.target:
-                result.leave_out(found.cluster.name, explain_way_back(way, found))
-            else:
+                result.leave_out(name, why)
+                continue
+            if way.target or way.ran_before:  # A way back that is barred still stops the rollout.
+                trouble.append((found.installed, self._incident(found)))
+            if way.target:
                 entries[Entry.of(found, way.target, pinned=True)] = found
                 notes[explain_way_back(way, found)] = None
-        notes[_doubt(records, entries)] = None
-        pauses = list(self._pauses(plans, entries))
-        note = " ".join(filter(None, notes))
-        result.add(post_card(self.who, self.team, self.addon, Kind.ROLLBACK, entries, note, pauses))
-        result.paused += [w.environment for w in pauses if isinstance(w, Plan) and w.runs]
-        ctx.queues.send(*(ReadScope(scope.account, scope.region) for scope in stale))
-        if pauses:
+            else:
+                result.leave_out(name, explain_way_back(way, found))
+        note = " ".join(filter(None, (*notes, self._doubt(runs, entries))))
+        held = holding(controls, holds, self.addon, trouble)
+        result.add(post_card(self.who, self.team, self.addon, Kind.ROLLBACK, entries, note, held))
+        result.held += (version for version, _ in trouble)
+        stale = (
+            f.cluster for f in findings if is_overtaken(f, histories[f.cluster.arn], assessment)
+        )
+        ctx.queues.send(*{ReadScope(cluster.account, cluster.region) for cluster in stale})
+        if held:
             ctx.queues.send(Advance())
         return result
 
-    def _not_reached(
-        self, plans: Sequence[Plan], findings: Mapping[str, TeamFinding]
-    ) -> dict[str, str]:
-        topic = (self.team.name, self.addon)
-        cards = (c for c in readable(self.who.ctx.store, Card) if (c.team, c.addon) == topic)
-        return {arn: to for c in cards for arn, to in not_reached(c, plans, findings).items()}
-
-    def _pauses(self, plans: Sequence[Plan], entries: Collection[Entry]) -> Iterator[Write]:
-        """The team's rollouts and offers that the rollback would end, here and further on."""
-        situations, person = (
-            Situations.reading(self.who.ctx.store, self.assessment),
-            self.who.person,
+    def _incident(self, found: TeamFinding) -> Incident:
+        return Incident(
+            Cause.ROLLBACK_ASKED,
+            found.cluster.arn,
+            self.assessment.now,
+            found.environment,
+            self.team.name,
+            by=(self.who.person,),
         )
-        for plan in plans:
-            if (plan.team, plan.addon) != (self.team.name, self.addon) or plan.paused_by:
-                continue
-            at = situations.of(plan)
-            if would_be_ended_by(at, entries):
-                yield replace(plan, paused_by=person)
-                if plan.runs:
-                    yield plan_event(plan, Action.PAUSE, person, at.now, "a rollback was asked for")
 
+    def _not_reached(self, runs: StoredRuns, findings: Mapping[str, TeamFinding]) -> dict[str, str]:
+        store, unreached = self.who.ctx.store, dict[str, str]()
+        situations = Situations(self.assessment, store, readable(store, Plan), runs)
+        for card in readable(store, Card):
+            if (card.team, card.addon) == (self.team.name, self.addon):
+                rollouts = map(situations.readable_rollout, situations.plans_on(card.id))
+                unreached |= not_reached(card, filter(None, rollouts), findings)
+        return unreached
 
-def _doubt(records: Sequence[Applied | Unreadable], entries: Collection[Entry]) -> str:
-    """The polls know only the last step of an upgrade that took several."""
-    unread = {record.key[-1] for record in records if isinstance(record, Unreadable)}
-    if not (names := [entry.name for entry in entries if entry.cluster in unread]):
-        return ""
-    return (
-        f"The record of the upgrade on {some(names)} cannot be read, so this may undo only its "
-        "last step."
-    )
+    def _doubt(self, runs: StoredRuns, entries: Collection[Entry]) -> str:
+        """The polls know only the last step of an upgrade that took several."""
+        if not (names := [e.name for e in entries if runs.is_damaged(e.cluster, self.addon)]):
+            return ""
+        return (
+            f"The record of the upgrade on {some(names)} cannot be read, so this may undo only its "
+            "last step."
+        )

@@ -4,9 +4,10 @@ from bot.app.approve.authority import Authority
 from bot.app.approve.decisions import decide_on
 from bot.app.jobs import Advance
 from bot.app.ports import Write
+from bot.app.records.holds import holding, load_controls
 from bot.domain.audit import Action, plan_event
 from bot.domain.errors import UNKNOWN_ID, Refused
-from bot.domain.fleet.controls import Controls
+from bot.domain.fleet.holds import Holds
 from bot.domain.people import Person
 from bot.domain.rollout import decisions
 from bot.domain.rollout.plans import Plan, Status
@@ -22,22 +23,25 @@ def vote(who: Authority, plan_ids: str) -> str:
         # One that was redrafted after this person's vote is all that is left for them to approve.
         unvoted = [p for p in plans if all(vote.by.id != who.person.id for vote in p.votes)]
         writes, missing, lost = list[Write](), 0, ""
+        controls, holds = load_controls(ctx.store)
         for plan in unvoted or plans:
             if removed := decisions.removed_environment(plan, ctx.config.environments):
                 raise NotAllowed(removed)
             unfit = _unfit_voters(who, plan)
             policy = ctx.config.policy_by_name(plan.team, plan.environment)
             voted = decisions.voted(plan, who.person, policy, now, [each.id for each in unfit])
+            _refuse_if_held(who, plan, holds)
             if unfit:
                 lost = f"; {some(person.name for person in unfit)} may no longer approve"
             tally = f"{len(voted.votes)} of {plan.approvals}{lost}"
             writes += [voted, plan_event(plan, Action.VOTE, who.person, now, tally)]
             missing = max(missing, plan.approvals - len(voted.votes))
-            if voted.status is Status.APPROVED and plan.rollback:
-                controls = ctx.store.get(Controls) or Controls()
-                writes.append(decisions.with_rollback(controls, voted, now))
-        ctx.store.commit(*writes)
-        if any(isinstance(write, Plan) and write.runs for write in writes):
+            if voted.approved_at:
+                trouble = decisions.trouble_in_approval(voted, now)
+                writes += holding(controls, holds, plan.addon, trouble)
+        # Every add-on's holds come with the controls, which one transaction may write only once.
+        ctx.store.commit(*{id(write): write for write in writes}.values())
+        if any(isinstance(write, Plan) and write.approved_at for write in writes):
             ctx.queues.send(Advance())
         if missing:
             needed = count(missing, "more approval")
@@ -49,17 +53,46 @@ def vote(who: Authority, plan_ids: str) -> str:
 
 
 def cancel(who: Authority, plan_ids: str) -> str:
+    """An admin may too, since one team's plan can hold a slot that every team needs."""
+    from bot.app.approve.dismissals import stopping_auto  # A vote reads no card.
+
     def decide(first: Plan) -> str:
         plans, now = _with_the_rest(who, first, plan_ids), who.ctx.clock.now()
         writes = list[Write]()
-        for plan in [plan for plan in plans if decisions.can_cancel(plan)] or plans:
-            writes.append(decisions.cancelled(plan, who.person))
+        for plan in [plan for plan in plans if plan.goes_on] or plans:
+            writes.append(decisions.cancelled(plan, who.person, now))
             writes.append(plan_event(plan, Action.CANCEL, who.person, now))
-        who.ctx.store.commit(*writes)
+        who.ctx.store.commit(*writes, *stopping_auto(who, first))
         who.ctx.queues.send(Advance())
         return "Cancelled. A step that has begun is followed to its end; no other will start."
 
-    return decide_on(who, "cancel", Plan, plan_ids.partition(" ")[0], decide)
+    return decide_on(who, "cancel", Plan, plan_ids.partition(" ")[0], decide, or_admin=True)
+
+
+def resume(who: Authority, plan_id: str) -> str:
+    """For a button that names the plan which stopped. That plan did not show the hold."""
+
+    def decide(plan: Plan) -> str:
+        raise Refused(
+            "A rollout that has stopped never runs again, so this button changed nothing. Use the "
+            f"newest Resume or Approve button on its card, or /eks upgrade {plan.environment} "
+            f"{plan.addon}."
+        )
+
+    return decide_on(who, "resume", Plan, plan_id, decide)
+
+
+def _refuse_if_held(who: Authority, plan: Plan, holds: Holds) -> None:
+    """Trouble may be newer than the card. Only then is the fleet needed, to say whom it binds."""
+    found = (hold for version in plan.versions if (hold := holds.on(plan.addon, version)))
+    if plan.rollback or all(len(h.incidents) <= plan.terms.holds.get(h.version, 0) for h in found):
+        return
+    from bot.app.records.fleet import load_assessment
+    from bot.app.situations import Situations
+    from bot.domain.rollout.endings import ended_by_hold
+
+    if why := ended_by_hold(Situations(load_assessment(who.ctx), who.ctx.store, ()).of(plan)):
+        raise NotAllowed(why)
 
 
 def _with_the_rest(who: Authority, first: Plan, plan_ids: str) -> list[Plan]:

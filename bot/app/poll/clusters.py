@@ -1,13 +1,13 @@
 """Reading the clusters of one account and region into the store."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from msgspec import json, structs
 
-from bot.app.context import Context
+from bot.app.context import Context, log
 from bot.app.jobs import Announce, ReadScope
 from bot.app.poll.checkpoints import ResumableRead, Unfinished
 from bot.app.poll.cluster_limits import admit
@@ -15,7 +15,9 @@ from bot.app.poll.external_changes import outside_changes
 from bot.app.poll.sources import read_source
 from bot.app.ports import MOST_WRITES, Delete, Eks, Rejected, Unavailable, Write
 from bot.app.records.fleet import ClusterChunk, is_whole, join, split
+from bot.domain.fleet.alarms import Alarm, AlarmState, after_poll, are_quiet
 from bot.domain.fleet.clusters import NO_TIME, VANISHED, Cluster, Interval, Scope, carry_over
+from bot.domain.fleet.policy import Policy
 from bot.domain.fleet.snapshot import POLL_INTERVAL, Heartbeat
 
 _EVENTS_A_COMMIT = 50
@@ -28,18 +30,28 @@ def read_scope(ctx: Context, eks: Eks, job: ReadScope) -> None:
     if _is_overtaken(job, read.beat, ctx.clock.now()):
         return
     listed: list[str] = []
+    policies: dict[str, Policy] = {}  # By cluster name.
+    states: dict[str, AlarmState] = {}
 
     def fetch() -> list[Cluster]:
         listed.extend(eks.cluster_names(scope))
-        return _describe(eks, job, read, admit(ctx, read.beat, listed))
+        clusters = _describe(eks, job, read, admit(ctx, read.beat, listed))
+        policies.update((cluster.name, _policy(ctx, cluster)) for cluster in clusters)
+        states.update(_read_alarms(eks, scope, _alarm_names(policies)))
+        return clusters
 
     def merge(fresh: list[Cluster], last: Heartbeat, beat: Heartbeat) -> list[Write]:
         # Other scopes may have taken the room while this one was being read.
         taken = set(admit(ctx, last, [cluster.name for cluster in fresh]))
         beat = structs.replace(beat, clusters=len(taken), left_out=len(listed) - len(taken))
         fresh = [cluster for cluster in fresh if cluster.name in taken]
-        interval = Interval(last.read_at or read.began, read.began, watched=not last.error)
-        return [structs.replace(beat, has_data=bool(fresh)), *_changes(ctx, scope, fresh, interval)]
+        alarms = after_poll(last.alarms, _alarm_names(policies), states, read.began)
+        since = last.read_at or read.began
+        interval = Interval(
+            since, read.began, not last.error and read.began - since <= ctx.longest_gap
+        )
+        beat = structs.replace(beat, has_data=bool(fresh), alarms=alarms)
+        return [beat, *_changes(ctx, scope, fresh, interval, policies, alarms)]
 
     try:
         if read_source(ctx, str(scope), job.round, read.began, fetch, merge):
@@ -73,17 +85,41 @@ def _describe(eks: Eks, job: ReadScope, read: ResumableRead, names: Sequence[str
     return [found[name] for name in names]
 
 
-def _changes(ctx: Context, scope: Scope, fresh: list[Cluster], interval: Interval) -> list[Write]:
-    def grace(cluster: Cluster) -> timedelta:
-        placement = ctx.config.place(cluster)
-        return ctx.config.policy(placement.lead, placement.environment).grace
+def _policy(ctx: Context, cluster: Cluster) -> Policy:
+    placement = ctx.config.place(cluster)
+    return ctx.config.policy(placement.lead, placement.environment)
+
+
+def _alarm_names(policies: Mapping[str, Policy]) -> list[str]:
+    return sorted({name for policy in policies.values() for name in policy.alarms})
+
+
+def _read_alarms(eks: Eks, scope: Scope, names: Sequence[str]) -> Mapping[str, AlarmState]:
+    """The clusters are worth storing without them. An alarm that is not read is never quiet."""
+    try:
+        return eks.alarms(scope, names) if names else {}
+    except Unavailable as error:
+        log.warning("alarms not read", extra={"source": str(scope), "cause": str(error)})
+        return {}
+
+
+def _changes(
+    ctx: Context,
+    scope: Scope,
+    fresh: list[Cluster],
+    interval: Interval,
+    policies: Mapping[str, Policy],
+    alarms: Mapping[str, Alarm],
+) -> list[Write]:
+    def interval_of(cluster: Cluster) -> Interval:
+        policy = policies[cluster.name]
+        quiet = are_quiet(alarms[name] for name in policy.alarms)
+        return structs.replace(interval, quiet=quiet, grace=policy.grace)
 
     chunks = ctx.store.all(ClusterChunk, str(scope))
     known = {cluster.name: cluster for cluster in join(chunks)}
     merged = [
-        carry_over(
-            known.get(cluster.name), cluster, structs.replace(interval, grace=grace(cluster))
-        )
+        carry_over(known.get(cluster.name), cluster, interval_of(cluster))
         for cluster in fresh
         if cluster.name in known or cluster.error != VANISHED
     ]

@@ -6,13 +6,12 @@ from contextlib import suppress
 
 from bot.app.context import Context
 from bot.app.ports import Archive, Conflict, Delete, Record, Unreadable
-from bot.app.records.absences import PollerAbsences, put_away
+from bot.app.records.absences import PollerAbsences, put_away, versions_in_use
 from bot.app.records.checkpoints import Checkpoint
 from bot.app.records.facts import FactsChunk, FactsHeartbeat
 from bot.app.records.fleet import ClusterChunk, OrganizationAccounts, read_stored_fleet
 from bot.app.records.images import ImageHeartbeat, repository_names
 from bot.app.timing import POLLER_TIMEOUT
-from bot.domain.fleet.controls import Controls
 from bot.domain.fleet.snapshot import ORGANIZATION, Fleet, Heartbeat, catalogue_source
 from bot.domain.readiness.facts import RegionFacts
 from bot.domain.rollout.plans import Plan
@@ -73,25 +72,16 @@ def _of_repositories(ctx: Context) -> Iterator[tuple[str, Delete]]:
 
 
 def _forget_versions(ctx: Context, fleet: Fleet, records: Sequence[Record | Unreadable]) -> None:
-    """Drops spent halts and freezes, and old withdrawals, if it can see all that may need them."""
+    """Drops old withdrawals, if it can see all that may need them."""
     plans, now = ctx.store.read_each(Plan), ctx.clock.now()
     lost = any(beat.has_data and not beat.read_at for beat in fleet.heartbeats.values())
     if lost or any(isinstance(each, Unreadable) for each in (*records, *plans)):
         return
     # These include the clusters of an account that was removed and may yet come back.
     clusters = (c for chunk in records if isinstance(chunk, ClusterChunk) for c in chunk.clusters)
-    in_use: dict[str, set[str]] = defaultdict(set)
-    for addon in (addon for cluster in clusters for addon in cluster.addons):
-        if addon.version or addon.error:
-            in_use[addon.name].add(addon.version or "")  # An unknown one is above no version.
-    for plan in (plan for plan in plans if isinstance(plan, Plan) and plan.is_live):
-        in_use[plan.addon].update(v for c in plan.changes for v in (c.from_version, *c.path))
+    in_use = versions_in_use(clusters, (plan for plan in plans if isinstance(plan, Plan)))
     for record in records:
-        if isinstance(record, Controls):
-            pruned: Record = record.without_spent(in_use, now)
-        elif isinstance(record, Catalogue) and record.region in fleet.catalogues:
-            pruned = without_long_withdrawn(record, in_use, now)
-        else:
+        if not isinstance(record, Catalogue) or record.region not in fleet.catalogues:
             continue
-        if pruned != record:
+        if (pruned := without_long_withdrawn(record, in_use, now)) != record:
             ctx.store.commit(pruned)

@@ -3,14 +3,17 @@
 Nothing is put away at first sight, so a deploy that removes too much can be undone without loss.
 """
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 from bot.app.context import Context, log
 from bot.app.ports import Archive, Conflict, Delete
+from bot.domain.fleet.clusters import Cluster
 from bot.domain.ids import new_id
+from bot.domain.rollout.plans import Plan
 
 GRACE = timedelta(days=7)
 SWEEP_HOUR = 3  # In UTC. Each of its rounds goes on from where the one before ran out of time.
@@ -41,6 +44,17 @@ class NotifierAbsences(Absences):
 def is_sweep_time(when: datetime) -> bool:
     """By the clock, since storing when the last sweep ran would be a write in a quiet round."""
     return when.astimezone(UTC).hour == SWEEP_HOUR
+
+
+def versions_in_use(clusters: Iterable[Cluster], plans: Iterable[Plan]) -> dict[str, set[str]]:
+    """By add-on, those that are installed or planned."""
+    in_use: dict[str, set[str]] = defaultdict(set)
+    for addon in (addon for cluster in clusters for addon in cluster.addons):
+        if addon.version or addon.error:
+            in_use[addon.name].add(addon.version or "")  # An unknown one is above no version.
+    for plan in (plan for plan in plans if plan.is_live):
+        in_use[plan.addon].update(v for c in plan.changes for v in (c.from_version, *c.path))
+    return in_use
 
 
 def put_away(ctx: Context, kind: type[Absences], leftovers: Leftovers, until: datetime) -> None:

@@ -17,7 +17,7 @@ class Work(StrEnum):
     MESSAGE = "message"  # Delivering a message, named by its key.
     DIGEST = "digest"  # A team's opening summary, digest and outage messages.
     ALERTS = "alerts"  # A team's image and readiness alerts.
-    REVERTS = "reverts"  # Telling a team that an upgrade was undone, named by the add-on.
+    CALLS = "calls"  # Calling a team about trouble.
     ARCHIVE = "archive"  # Archiving a finished card or plan, named by its id.
     CLUSTERS = "clusters"  # Taking in every cluster, when there are too many.
     STAGE = "stage"  # A part of a pass that serves all teams.

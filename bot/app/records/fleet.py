@@ -1,6 +1,6 @@
-"""The fleet as it is stored, and as it is read back in one query."""
+"""The fleet as it is stored, and as it is read back."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import TypeVar
 
@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from bot.app.assessment import FleetAssessment
 from bot.app.context import Context
-from bot.app.ports import Record, Unreadable
+from bot.app.ports import Unreadable
+from bot.app.records.holds import read_controls
 from bot.app.records.risk import load_evidence
 from bot.domain.fleet.clusters import Cluster, Scope
 from bot.domain.fleet.controls import Controls
@@ -88,17 +89,17 @@ class StoredFleet(Struct, frozen=True):
         return self.fleet
 
 
-def read_stored_fleet(ctx: Context, only: Collection[str] | None = None) -> StoredFleet:
-    """What is configured now, or of that `only` these scopes, as if there were no others."""
+def read_stored_fleet(ctx: Context) -> StoredFleet:
+    """Of what is stored, the part that is configured now."""
     for _ in range(_READS):
-        records = ctx.store.read_partition(Heartbeat) if only is None else _read_some(ctx, only)
+        records = ctx.store.read_partition(Heartbeat)
         chunks: dict[str, list[ClusterChunk]] = {}
         for record in records:
             if isinstance(record, ClusterChunk):
                 chunks.setdefault(record.scope, []).append(record)
         if all(map(is_whole, chunks.values())):
             break
-    return _assemble(ctx, records, chunks, only)
+    return _assemble(ctx, records, chunks)
 
 
 def load_fleet(ctx: Context) -> Fleet:
@@ -123,35 +124,19 @@ def accounts_in(ctx: Context, region: str) -> list[str]:
     return [b.source.partition("/")[0] for b in beats if b.source != catalogue_source(region)]
 
 
-def _read_some(ctx: Context, only: Collection[str]) -> list[Record | Unreadable]:
-    """Heartbeats come first, as they do in the partition."""
-    config, read = ctx.config, ctx.store.read_each
-    sources = [*only, *map(catalogue_source, config.regions)]
-    sources += [ORGANIZATION] if config.organization else []
-    return [
-        *(beat for source in sources for beat in read(Heartbeat, source)),
-        *(chunk for scope in only for chunk in read(ClusterChunk, scope)),
-        *read(Catalogue),
-        *read(Controls),
-        *(read(OrganizationAccounts) if config.organization else ()),
-    ]
-
-
 def _assemble(
     ctx: Context,
     records: Sequence[object],
     chunks: Mapping[str, Sequence[ClusterChunk]],
-    only: Collection[str] | None,
 ) -> StoredFleet:
     regions = ctx.config.regions
     organization = next((r for r in records if isinstance(r, OrganizationAccounts)), None)
     polled = [str(scope) for scope in scopes(ctx, organization or OrganizationAccounts())]
-    polled = [scope for scope in polled if only is None or scope in only]
     sources = [ORGANIZATION] if ctx.config.organization else []
     sources += [*polled, *map(catalogue_source, regions)]
     beats = {r.source: r for r in records if isinstance(r, Heartbeat)}
     catalogues = {r.region: r for r in records if isinstance(r, Catalogue)}
-    controls = next((r for r in records if isinstance(r, Controls)), Controls())
+    stored = read_controls(ctx.store)
     unreadable = tuple(r for r in records if isinstance(r, Unreadable))
 
     found = {*chunks, *map(catalogue_source, catalogues), *([ORGANIZATION] if organization else [])}
@@ -167,10 +152,11 @@ def _assemble(
         clusters=tuple({cluster.arn: cluster for part in seen for cluster in part}.values()),
         catalogues={region: catalogues[region] for region in regions if region in catalogues},
         heartbeats={source: beats.get(source) or Heartbeat(source) for source in sources},
-        controls=controls.under(ctx.config.environment_matches),
+        controls=stored.controls.under(ctx.config.environment_matches),
+        holds=stored.holds,
         removed=frozenset(beats).difference(sources),
     )
-    return StoredFleet(fleet, unreadable)
+    return StoredFleet(fleet, (*unreadable, *stored.unreadable))
 
 
 def _source_of(item: Unreadable) -> str | None:

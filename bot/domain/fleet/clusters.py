@@ -38,10 +38,12 @@ def by_name(arn: str) -> tuple[str, str]:
 
 
 class PastVersion(Struct, frozen=True):
-    """A version that an add-on ran earlier, and how long it was seen healthy."""
+    """A version that an add-on ran earlier."""
 
     version: str
-    healthy: timedelta
+    healthy: timedelta  # How long it was seen healthy and quiet.
+    seen_at: datetime | None = None  # The last poll that found it, where that is known.
+    state: AddonState | None = None  # What that poll found.
 
 
 class PastMinor(Struct, frozen=True):
@@ -78,7 +80,8 @@ class Addon(Struct, frozen=True):
     since: datetime | None = None
     # Kept as a start rather than a sum, so that a poll that finds no change writes nothing.
     healthy_since: datetime | None = None
-    lacking_since: datetime | None = None  # It lacks only replicas, and has its grace to heal.
+    lacking_since: datetime | None = None  # Since when it has lacked replicas, and nothing else.
+    health_changed_after: datetime | None = None  # The last poll that found it otherwise.
     past: tuple[PastVersion, ...] = ()  # Newest first.
     pod_identity: bool = False  # Whether it owns any pod identity association.
     keys: ConfiguredKeys | None = None  # Of its custom configuration, if it has one.
@@ -152,7 +155,8 @@ class Interval(Struct, frozen=True):
 
     start: datetime
     end: datetime
-    watched: bool = True  # False if a read failed in between: nobody saw what happened then.
+    watched: bool = True  # False if a read failed or was long overdue: nobody saw that time.
+    quiet: bool | None = True  # Whether the cluster's alarms are now. None: it cannot be told.
     grace: timedelta = timedelta()  # How long too few replicas pause healthy time, not reset it.
 
 
@@ -188,25 +192,47 @@ def _continued(known: Addon | None, fresh: Addon, interval: Interval) -> Addon:
         return _unread(known, fresh.error, interval)
     if not fresh.managed and not fresh.version:
         return fresh  # It may stay so for good, and times would make every poll a change.
-    begun = replace(
-        fresh, since=interval.end, healthy_since=interval.end if fresh.healthy else None
-    )
-    if not known or not known.version or known.arn != fresh.arn:
-        return begun
+    if (
+        not known
+        or not known.version
+        or (known.arn != fresh.arn and known.version == fresh.version)
+    ):
+        return _begun(fresh, interval)
+    seen_at = known.last_read_at or interval.start
     if known.version != fresh.version:
         healthy = known.healthy_time(known.version, interval.start) or timedelta()
-        return replace(
-            begun, past=(PastVersion(known.version, healthy), *known.past)[:_PAST_VERSIONS_KEPT]
-        )
-    fresh = replace(fresh, since=known.since, past=known.past)
-    if known.healthy_since and fresh.state.lacks_only_replicas:
-        lacking_since = known.lacking_since or interval.end
-        if interval.end - lacking_since < interval.grace:
-            fresh = replace(fresh, lacking_since=lacking_since)
-    pauses = fresh.lacking_since or fresh.state.busy
-    if known.error or not interval.watched or not known.healthy or pauses:
-        known = _unseen(known, interval)
-    if pauses:
-        return replace(fresh, healthy_since=known.healthy_since)
-    healthy_since = begun.healthy_since and (known.healthy_since or begun.healthy_since)
-    return replace(fresh, healthy_since=healthy_since)
+        left = PastVersion(known.version, healthy, seen_at, known.state.at_rest())
+        past = (left, *(known.past if known.arn == fresh.arn else ()))[:_PAST_VERSIONS_KEPT]
+        return replace(_begun(fresh, interval), past=past, health_changed_after=seen_at)
+    lacking_since = (
+        (known.lacking_since or interval.end) if fresh.state.lacks_only_replicas else None
+    )
+    fresh = replace(
+        fresh,
+        since=known.since,
+        past=known.past,
+        lacking_since=lacking_since,
+        health_changed_after=known.health_changed_after if known.state == fresh.state else seen_at,
+    )
+    return replace(fresh, healthy_since=_healthy_since(known, fresh, interval))
+
+
+def _begun(fresh: Addon, interval: Interval) -> Addon:
+    return replace(
+        fresh,
+        since=interval.end,
+        healthy_since=interval.end if fresh.healthy and interval.quiet else None,
+        lacking_since=interval.end if fresh.state.lacks_only_replicas else None,
+    )
+
+
+def _healthy_since(known: Addon, fresh: Addon, interval: Interval) -> datetime | None:
+    """Ill health or a firing alarm resets the count. What cannot be told pauses it."""
+    in_grace = fresh.lacking_since and interval.end - fresh.lacking_since < interval.grace
+    if interval.quiet is False or (fresh.state.ill and not in_grace):
+        return None
+    is_well = fresh.healthy and interval.quiet
+    if not known.healthy_since:
+        return interval.end if is_well else None
+    was_seen = is_well and known.healthy and interval.watched
+    return known.healthy_since if was_seen else _unseen(known, interval).healthy_since

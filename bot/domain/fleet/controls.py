@@ -1,4 +1,4 @@
-"""What holds upgrades back: blocked versions, freezes and halts."""
+"""What holds upgrades back: blocked versions and freezes."""
 
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
@@ -7,7 +7,6 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from bot.domain.fleet.clusters import Cluster, Match
-from bot.domain.fleet.halts import VersionHalt
 from bot.domain.people import Person
 
 _NEVER = datetime.max.replace(tzinfo=UTC)
@@ -43,8 +42,7 @@ class Freeze(Struct, frozen=True):
     reach: TeamScope
     by: Person
     at: datetime
-    # The environment's match as it was, so that a rename does not lift the freeze. A freeze that
-    # the first release stored has none.
+    # The environment's match as it was, where known, so that a rename does not lift the freeze.
     match: Match | None = None
     former_environment: str | None = None  # Set by `under`, where the name is no longer configured.
 
@@ -69,11 +67,13 @@ class Freeze(Struct, frozen=True):
 
 
 class Controls(Struct, frozen=True):
-    """One record, so that the transaction that starts a step can check them all at once."""
+    """The transaction that starts a step checks that this record has not changed.
+
+    It is also written with every change to a hold, so that the one check covers holds too.
+    """
 
     blocks: tuple[Block, ...] = ()
     freezes: tuple[Freeze, ...] = ()
-    setbacks: tuple[VersionHalt, ...] = ()
     rev: int = 0
 
     def blocked(self, addon: str, cluster: Cluster, teams: Collection[str]) -> dict[str, str]:
@@ -98,12 +98,6 @@ class Controls(Struct, frozen=True):
         """For reading: each freeze follows its environment through a rename."""
         return replace(self, freezes=tuple(freeze.under(environments) for freeze in self.freezes))
 
-    def after_success(self, addon: str, version: str, cluster: str) -> "Controls":
-        setbacks = (setback.after_success(addon, version, cluster) for setback in self.setbacks)
-        return replace(self, setbacks=tuple(setback for setback in setbacks if setback.clusters))
-
-    def without_spent(self, in_use: Mapping[str, Collection[str]], now: datetime) -> "Controls":
-        """`in_use` has each add-on's versions. A block stays, since it also bars a rollback."""
-        halts = (h for h in self.setbacks if not h.is_spent(in_use.get(h.addon, ()), now))
-        freezes = (freeze for freeze in self.freezes if freeze.in_force(now))
-        return replace(self, setbacks=tuple(halts), freezes=tuple(freezes))
+    def without_ended(self, now: datetime) -> "Controls":
+        """A block stays, since it also bars a rollback."""
+        return replace(self, freezes=tuple(each for each in self.freezes if each.in_force(now)))

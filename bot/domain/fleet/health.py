@@ -38,6 +38,11 @@ class AddonState(Struct, frozen=True):
         """What a large cluster reports while its pods roll, or while nodes join."""
         return self.issues == (TOO_FEW_REPLICAS,)
 
+    def at_rest(self) -> "AddonState":
+        """An update in progress hides the status, but not the issues that it began with."""
+        status = "DEGRADED" if self.issues else "ACTIVE"
+        return AddonState(self.version, status, self.issues) if self.busy else self
+
     def is_worse_than(self, earlier: "AddonState | None") -> bool:
         """One that is only busy is neither this nor `no_worse_than`."""
         return self.ill and not self.no_worse_than(earlier)

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from bot.domain.fleet.alarms import Alarm
 from bot.domain.fleet.clusters import Cluster, Scope
 from bot.domain.fleet.controls import Controls
+from bot.domain.fleet.holds import Holds
 from bot.domain.versions.catalogue import Catalogue
 from bot.domain.wording import count, span
 
@@ -42,6 +44,7 @@ class Heartbeat(Struct, frozen=True):
     clusters: int = 0  # How many of a scope's clusters were taken in.
     left_out: int = 0  # How many more it has, for which there was no room.
     reading_since: datetime | None = None  # When a read began that has stopped at a checkpoint.
+    alarms: Mapping[str, Alarm] = field(default_factory=dict)  # Of a scope's environments.
 
     def is_stale(self, now: datetime) -> bool:
         return self.read_at is None or now - self.read_at >= STALE_AFTER
@@ -70,6 +73,7 @@ class Fleet(Struct, frozen=True, dict=True):
     heartbeats: Mapping[str, Heartbeat]  # One for every source that should be read.
     controls: Controls = Controls()
     removed: frozenset[str] = frozenset()  # Sources that are no longer read, and not yet archived.
+    holds: Holds = field(default_factory=Holds)
 
     @cached_property
     def by_arn(self) -> dict[str, Cluster]:
@@ -82,7 +86,7 @@ class Fleet(Struct, frozen=True, dict=True):
         working = [beat for beat in read if not beat.error] or read
         return min(filter(None, (beat.read_at for beat in working)), default=None)
 
-    @property
+    @cached_property
     def has_blind_spot(self) -> bool:
         """Whether there may be clusters that were never seen."""
         unread = any(beat.read_at is None or beat.left_out for beat in self.heartbeats.values())

@@ -52,6 +52,7 @@ class AnnouncedVersions:
     addon: str
     clusters: Mapping[str, Announcement] = field(default_factory=dict)
     rev: int = 0
+    declined: Mapping[str, frozenset[str]] = field(default_factory=dict)  # Not for `auto`.
 
     def including(self, entries: Sequence[Entry]) -> "AnnouncedVersions":
         """A target on a card that someone asked for is not news afterwards."""

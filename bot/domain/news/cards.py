@@ -168,6 +168,7 @@ class ReplyKind(StrEnum):
     FAILED = "failed"
     SLOW = "slow"
     HELP = "help"  # A wait will not pass until a person acts.
+    WARNING = "warning"  # Trouble elsewhere, which stops none of the card's plans.
     ENDED = "ended"  # A plan has ended.
 
     def key(self, subject: object) -> str:
@@ -224,6 +225,7 @@ class Card:
     skipped_by: Person | None = None
     snoozed_by: Person | None = None
     snoozed_until: datetime | None = None
+    auto_stopped: bool = False  # By Skip, Snooze or Cancel. All on it is left to a person.
     said: frozenset[str] = frozenset()
     hidden: frozenset[str] = frozenset()  # Valid plans that a larger one has replaced on the card.
     drafts: int = 0  # How many plans it has had, so that no plan id is ever used twice.

@@ -7,7 +7,7 @@ from bot.domain.fleet.clusters import Cluster
 from bot.domain.pins.clues import Clues
 from bot.domain.pins.coverage import Coverage, Covering
 from bot.domain.pins.index import PinIndex, Unpinned, marker_text
-from bot.domain.rollout.plans import Plan
+from bot.domain.rollout.plans import Plan, Rollout
 from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import Change
 from bot.domain.rollout.situation import PinPreview
@@ -49,9 +49,9 @@ class AddonPins:
         missing = [self.why_unmarked(plan, bare)] if bare else []
         return PinPreview((*cautions.values(), *missing), tuple(sorted(unsoaked)))
 
-    def beyond(self, proposed: Mapping[str, str], plans: Iterable[Plan]) -> list[Reason]:
+    def beyond(self, proposed: Mapping[str, str], rollouts: Iterable[Rollout]) -> list[Reason]:
         """The pins of an open pull request that have come to select more than was approved."""
-        approved = {(c.cluster, v) for plan in plans for c in plan.unfinished for v in c.path}
+        approved = {(c.cluster, v) for each in rollouts for c in each.unfinished for v in c.path}
         found = []
         for covering in self.coverings:
             version = next((proposed[c.arn] for c in covering.clusters if c.arn in proposed), None)

@@ -1,7 +1,8 @@
 """A bundle: ordinary plans for several add-ons, approved together and applied one after another."""
 
+from bot.domain.rollout.plans import Status
 from bot.domain.rollout.reasons import Code, Reason
-from bot.domain.rollout.runs import OVER, Change
+from bot.domain.rollout.runs import Change
 from bot.domain.rollout.situation import Live, Situation
 
 MOST_ADDONS = 20  # Their votes and audit lines are one transaction.
@@ -14,12 +15,9 @@ def position(addon: str) -> tuple[int, str]:
 
 
 def bundle_waits(at: Situation, change: Change, live: Live) -> Reason | None:
-    run = at.plan.run(change)
-    # Two add-ons can fail at once on different clusters, and each must be free to try again.
-    if at.bundle_trouble and not run.attempt:
-        return Reason(Code.BUNDLE_HALTED, detail=at.bundle_trouble)
+    plan = at.plan
     for other in at.bundled:
-        theirs = other.runs.get(change.cluster)
-        if theirs and theirs.phase not in OVER and position(other.addon) < position(at.plan.addon):
+        is_running = other.environment == plan.environment and other.status is Status.APPROVED
+        if is_running and position(other.addon) < position(plan.addon):
             return Reason(Code.BUNDLE_ORDER, detail=other.addon)
     return None

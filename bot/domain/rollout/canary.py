@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 
-from bot.domain.fleet.clusters import Scope
 from bot.domain.fleet.health import AddonState
-from bot.domain.rollout.plans import Plan
+from bot.domain.fleet.policy import Apply
+from bot.domain.rollout.plans import Rollout
 from bot.domain.rollout.reasons import Code, Reason
-from bot.domain.rollout.runs import IN_FLIGHT, Change, Phase
-from bot.domain.versions.ordering import above
+from bot.domain.rollout.runs import IN_FLIGHT, OVER, Change, Phase, Run
 
 Path = tuple[str, ...]
 
@@ -15,25 +14,25 @@ Path = tuple[str, ...]
 class Canaries:
     """What a plan's clusters have shown so far. `installed` is the freshest look at each."""
 
-    def __init__(self, plan: Plan, installed: Mapping[str, AddonState | None]) -> None:
-        self._plan, self._installed = plan, installed
-        done = [change for change in plan.in_phase(Phase.DONE) if not self._went_back(change)]
-        self._taken = {path for change in done for path in _tails(change)}
+    def __init__(self, rollout: Rollout, installed: Mapping[str, AddonState | None]) -> None:
+        self._rollout, self._installed, runs = rollout, installed, rollout.runs.values()
+        done = [run for run in runs if run.phase is Phase.DONE]
+        self._taken = {path for run in done for path in _tails(run.change)}
         self._proven: dict[Path, Change] = {}  # The first cluster to prove each.
-        done.sort(key=lambda change: plan.run(change).ended_at or plan.created_at)
-        for change in (change for change in done if not change.ill_health):
+        done.sort(key=lambda run: run.changed_at or rollout.plan.created_at)
+        for change in (run.change for run in done if not run.started_ill):
             self._proven = dict.fromkeys(_tails(change), change) | self._proven
-        self._leading = [change for change in plan.unfinished if plan.run(change).has_begun]
-        self._retrying = [change for change in self._leading if plan.run(change).attempt]
-        healthy = (change for change in plan.unfinished if not change.ill_health)
+        unfinished = [run for run in runs if run.phase not in OVER]
+        self._leading = [run.change for run in unfinished if run.has_begun]
+        self._troubled = [run.change for run in unfinished if self._must_go_first(run)]
+        healthy = (run.change for run in unfinished if not run.change.ill_health)
         self._could_lead = {path for c in healthy for path in _tails(c)} - self._proven.keys()
-        self._ailing = {c.cluster: c for c in plan.changes if self._is_ailing(c)}
-        self._alarmed = [change for change in plan.changes if plan.run(change).alarmed]
+        self._ailing = {run.change.cluster: run.change for run in runs if self._is_ailing(run)}
 
     def spreading(self, change: Change) -> Reason | None:
         """A version goes no further while a cluster that took it is the worse for it."""
         if change.cluster in self._ailing:
-            return None  # It has the version already, and trying it again is the only cure.
+            return None  # It has the version already.
         for other in self._ailing.values():
             state = self._installed[other.cluster]
             if state and state.version in change.path:
@@ -45,26 +44,14 @@ class Canaries:
         paths = [] if change.cluster in self._ailing else _tails(change)
         return list(dict.fromkeys(self._proven[path] for path in paths if path in self._proven))
 
-    def alarm_scopes(self, change: Change) -> list[Scope]:
-        """Its own, and that of each cluster that still runs a step which an alarm failed there."""
-        states = ((other, self._installed[other.cluster]) for other in self._alarmed)
-        others = (other.scope for other, state in states if state and state.version in change.path)
-        return list(dict.fromkeys((change.scope, *others)))
-
-    def retry_first(self, change: Change) -> Reason | None:
-        """A step that failed puts the version in doubt again, whichever cluster took it before."""
-        if self._retrying and not self._plan.run(change).attempt and not self._plan.rollback:
-            return Reason(Code.RETRY_FIRST, names=(self._retrying[0].name,))
-        return None
-
     def turn(self, change: Change) -> Reason | None:
-        target, run, rollback = change.target, self._plan.run(change), self._plan.rollback
-        if change.path in self._proven or run.has_begun or self.retry_first(change):
+        target = change.target
+        if self._troubled and not self._must_go_first(self._rollout.run(change)):
+            return Reason(Code.TROUBLED_FIRST, names=(self._troubled[0].name,))
+        has_canary = self._rollout.plan.apply is Apply.API
+        if not has_canary or change.path in self._proven or self._rollout.run(change).has_begun:
             return None
-        # In a rollback the ill clusters are the urgent ones, and the version has run before.
-        if rollback and (target,) in self._taken:
-            return None
-        if change.ill_health and not rollback:
+        if change.ill_health and not change.troubled:
             if led := next((path for path in _tails(change) if path in self._could_lead), None):
                 return Reason(Code.HEALTHY_CANARY_FIRST, led[0])
             if change.path in self._taken:
@@ -76,18 +63,17 @@ class Canaries:
 
     def soaking(self, target: str) -> list[Change]:
         """The clusters that are on their way to a target, or have got there and still run it."""
-        done = self._plan.in_phase(Phase.DONE)
+        done = self._rollout.in_phase(Phase.DONE)
         there = [c for c in done if (s := self._installed[c.cluster]) and s.version == target]
         return [change for change in (*self._leading, *there) if change.target == target]
 
-    def _went_back(self, change: Change) -> bool:
-        state = self._installed[change.cluster]
-        is_back = state and not self._plan.rollback and above(change.target, state.version)
-        return bool(is_back) or self._plan.run(change).put_back
+    def _must_go_first(self, run: Run) -> bool:
+        """One pin may serve many clusters, so in a pull request only a check can go first."""
+        return run.change.troubled and (self._rollout.plan.apply is Apply.API or run.is_check)
 
-    def _is_ailing(self, change: Change) -> bool:
-        run, state = self._plan.run(change), self._installed[change.cluster]
-        return state is not None and run.phase not in IN_FLIGHT and run.is_ailing(change, state)
+    def _is_ailing(self, run: Run) -> bool:
+        state = self._installed[run.change.cluster]
+        return state is not None and run.phase not in IN_FLIGHT and run.is_ailing(state)
 
 
 def _tails(change: Change) -> list[Path]:

@@ -1,18 +1,14 @@
 """What a vote and Cancel do to a plan. Each raises NotAllowed where its button is not shown."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from msgspec import structs
-
-from bot.domain.fleet.controls import Controls
-from bot.domain.fleet.halts import VersionHalt
+from bot.domain.fleet.holds import Cause, Incident
 from bot.domain.fleet.policy import Policy
 from bot.domain.people import Person
 from bot.domain.rollout.plans import Plan, Status, Vote
 from bot.domain.rollout.reasons import Code, NotAllowed, Reason
-from bot.domain.rollout.runs import Run
 
 APPROVAL_LASTS = timedelta(days=14)
 
@@ -24,7 +20,7 @@ def voted(
     if plan.status is Status.EXPIRED or plan.votes_lapsed(now):
         raise NotAllowed(Reason(Code.VOTES_EXPIRED))
     if plan.status is Status.RETIRED:
-        raise NotAllowed(Reason(Code.PLAN_RETIRED))
+        raise NotAllowed(plan.ending.reason if plan.ending else Reason(Code.PLAN_RETIRED))
     if any(vote.by.id == person.id for vote in plan.votes):
         raise NotAllowed(Reason(Code.ALREADY_VOTED))
     if plan.status is not Status.OPEN:
@@ -48,56 +44,33 @@ def changed_setting(plan: Plan, policy: Policy | None) -> Reason | None:
         return Reason(Code.TEAM_REMOVED, place=plan.team)
     if policy.apply is not plan.apply:
         return Reason(Code.APPLY_CHANGED, place=plan.environment, detail=policy.apply)
-    if policy.approvals != plan.approvals:
-        return Reason(Code.APPROVALS_CHANGED, place=plan.environment, detail=str(policy.approvals))
+    if (approvals := policy.approvals_for(plan.rollback)) != plan.approvals:
+        return Reason(Code.APPROVALS_CHANGED, place=plan.environment, detail=str(approvals))
     if plan.approves_itself and not policy.auto_patch:
         return Reason(Code.AUTO_OFF, place=plan.environment)
-    if plan.terms and plan.terms.after and policy.after not in (None, plan.terms.after):
+    if plan.terms.after and policy.after not in (None, plan.terms.after):
         return Reason(Code.AFTER_CHANGED, place=plan.environment, detail=policy.after or "")
     return None
 
 
 def approved(plan: Plan, policy: Policy, now: datetime) -> Plan:
-    soak = max(policy.soak, plan.terms.soak if plan.terms else timedelta())
-    return replace(
-        plan,
-        status=Status.APPROVED,
-        approved_at=now,
-        expires_at=now + soak + APPROVAL_LASTS,
-        runs={change.cluster: Run() for change in plan.changes},
-    )
+    expires_at = now + approval_lasts(plan, policy)
+    return replace(plan, status=Status.APPROVED, approved_at=now, expires_at=expires_at)
 
 
-def can_cancel(plan: Plan) -> bool:
-    return plan.status is Status.APPROVED and not plan.cancelled_by
+def approval_lasts(plan: Plan, policy: Policy) -> timedelta:
+    return max(policy.soak, plan.terms.soak) + APPROVAL_LASTS
 
 
-def cancelled(plan: Plan, person: Person) -> Plan:
-    if not can_cancel(plan):
+def cancelled(plan: Plan, person: Person, now: datetime) -> Plan:
+    if not plan.goes_on:
         raise NotAllowed(Reason(Code.NOT_RUNNING))
-    return replace(plan, cancelled_by=person)
+    return plan.ended(Reason(Code.CANCELLED, names=(person.name,)), now, person)
 
 
-def with_rollback(controls: Controls, rollback: Plan, now: datetime) -> Controls:
-    """From the moment that a rollback is approved, the version that it leaves goes no further."""
-    leaving = {change.cluster: change.from_version for change in rollback.changes}
-    by = tuple(vote.by for vote in rollback.votes)
-    halts = rollback_halts(rollback.id, rollback.addon, rollback.environment, leaving, by, now)
-    return structs.replace(controls, setbacks=(*controls.setbacks, *halts))
-
-
-def rollback_halts(
-    plan: str,
-    addon: str,
-    environment: str,
-    leaving: Mapping[str, str],
-    by: tuple[Person, ...],
-    now: datetime,
-) -> list[VersionHalt]:
-    clusters: dict[str, list[str]] = {}
-    for cluster, version in leaving.items():
-        clusters.setdefault(version, []).append(cluster)
-    return [
-        VersionHalt(plan, addon, (version,), tuple(arns), environment, True, now, by)
-        for version, arns in clusters.items()
-    ]
+def trouble_in_approval(plan: Plan, now: datetime) -> Iterator[tuple[str, Incident]]:
+    """From the moment that a way back is approved, the version that it leaves is on hold."""
+    place, by = (plan.environment, plan.team), tuple(vote.by for vote in plan.votes)
+    for change in (change for change in plan.changes if change.goes_back):
+        cause = Cause.ROLLBACK_APPROVED
+        yield change.from_version, Incident(cause, change.cluster, now, *place, by=by, plan=plan.id)

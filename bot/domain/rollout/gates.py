@@ -6,7 +6,8 @@ from datetime import datetime
 
 from bot.domain.fleet.policy import Apply
 from bot.domain.rollout import bundles, live_checks, stored_checks
-from bot.domain.rollout.reasons import HALTS, SOAKS, Code, Reason
+from bot.domain.rollout.endings import plan_is_over
+from bot.domain.rollout.reasons import SOAKS, Code, Reason
 from bot.domain.rollout.runs import Change
 from bot.domain.rollout.situation import Live, Read, Situation
 from bot.domain.versions.eligible import EligibleVersions
@@ -21,6 +22,7 @@ class Proceed:
 class Wait:
     reasons: tuple[Reason, ...]
     not_before: datetime | None = None  # None where nobody can tell yet.
+    kept: tuple[Reason, ...] = ()  # Those that the run stores, since a card cannot find them again.
 
 
 @dataclass(frozen=True)
@@ -39,54 +41,55 @@ class Gate:
     api_only: bool = False  # When a pull request is merged and applied is up to the team.
     holds_rollback: bool = True
 
+    @property
+    def is_kept(self) -> bool:
+        return self.needs is not None or self.check is stored_checks.backing_off
+
 
 # What voids comes first, and the first such reason is the verdict. Every reason to wait is kept.
 GATES = (
-    Gate(lambda at, *_: stored_checks.plan_is_over(at), voids=True),
-    Gate(live_checks.changed_fact, Read.CLUSTER, voids=True),
-    Gate(live_checks.changed_membership, Read.CLUSTER, voids=True),
-    Gate(live_checks.hazard_not_shown, Read.CLUSTER, voids=True, holds_rollback=False),
+    Gate(lambda at, *_: plan_is_over(at), voids=True),
+    Gate(live_checks.not_as_shown, Read.CLUSTER, voids=True),
+    Gate(live_checks.turned_ill, Read.CLUSTER, voids=True, holds_rollback=False),
     Gate(live_checks.withdrawn, Read.CATALOGUE, voids=True),
     Gate(live_checks.misfit, Read.SETTINGS, voids=True),
     Gate(stored_checks.not_polled, voids=True),
+    Gate(stored_checks.hazard_not_shown, voids=True, holds_rollback=False),
     Gate(stored_checks.soak_impossible, voids=True, holds_rollback=False),
-    Gate(lambda at, *_: stored_checks.plan_is_halted(at)),
-    Gate(stored_checks.fleet_unread),
-    Gate(stored_checks.plan_unread, holds_rollback=False),
+    Gate(stored_checks.store_unread),
     Gate(stored_checks.blocked),
     Gate(stored_checks.frozen, holds_rollback=False),
     Gate(stored_checks.not_soaked, holds_rollback=False),
     Gate(stored_checks.unhealthy_elsewhere, holds_rollback=False),
-    Gate(stored_checks.other_addon_failed),
-    Gate(bundles.bundle_waits),
-    Gate(stored_checks.retry_first),
-    Gate(stored_checks.canary_first, api_only=True),
+    Gate(stored_checks.other_addon_failed, holds_rollback=False),
+    Gate(bundles.bundle_waits, holds_rollback=False),
+    Gate(stored_checks.out_of_turn, holds_rollback=False),
     Gate(stored_checks.no_slot, api_only=True),
     Gate(stored_checks.backing_off),
     # A firing alarm may be the very reason for a rollback.
     Gate(live_checks.alarms_not_quiet, Read.ALARMS, holds_rollback=False),
-    Gate(live_checks.way_back_unread, Read.WAY_BACK, holds_rollback=False),
     Gate(live_checks.busy, Read.CLUSTER),
-    Gate(live_checks.not_healed, Read.CLUSTER),
-    Gate(live_checks.turned_ill, Read.CLUSTER, holds_rollback=False),
+    Gate(live_checks.not_healed, Read.CLUSTER, holds_rollback=False),
     Gate(live_checks.catalogue_unreadable, Read.CATALOGUE),
     Gate(live_checks.update_running, Read.UPDATES),
     Gate(live_checks.canary_in_doubt, Read.CANARY, api_only=True, holds_rollback=False),
 )
 
 # While one of these holds with no end in sight, no date for the start would be worth giving.
-_UNDATED = SOAKS | HALTS | {Code.BLOCKED, Code.FROZEN}
+_UNDATED = SOAKS | {Code.BLOCKED, Code.FROZEN, Code.UNHEALTHY_ELSEWHERE, Code.TROUBLED_FIRST}
 NOTHING_READ = Live()
 
 
 def may_start(at: Situation, change: Change, live: Live = NOTHING_READ) -> GateVerdict:
-    reasons = []
+    reasons, kept = [], []
     for gate in _gates(at):
         if (not gate.needs or gate.needs in live.done) and (reason := gate.check(at, change, live)):
             if gate.voids:
                 return Void(reason)
             reasons.append(reason)
-    return _with_window(at, reasons)
+            kept += [reason] if gate.is_kept else []
+    not_before = _with_window(at, reasons)
+    return Wait(tuple(reasons), not_before, tuple(kept)) if reasons else Proceed()
 
 
 def reads_needed(at: Situation) -> list[Read]:
@@ -101,18 +104,21 @@ def doubted_by_poll(at: Situation, change: Change, available: EligibleVersions |
     if not cluster:
         return str(change.scope) in at.fleet.heartbeats and not at.fleet.may_hide(change.cluster)
     # While another plan is changing the cluster, no read says what this one will find.
-    lock = at.locks.held.get(change.cluster)
-    if not at.poll_is_newer(change) or (lock and lock.plan != at.plan.id):
+    if not at.poll_is_newer(change) or is_locked_by_another(at, change):
         return False
     polled = Live(cluster=cluster, available=available)
-    checks = (live_checks.changed_fact, live_checks.changed_membership, live_checks.withdrawn)
+    checks = (live_checks.not_as_shown, live_checks.withdrawn)
     return has_landed_late(at, change, polled) or any(c(at, change, polled) for c in checks)
 
 
 def has_landed_late(at: Situation, change: Change, live: Live) -> bool:
     """A request that was given up has taken effect after all, so there is a step to bake."""
-    run, state = at.plan.run(change), live.state_of(at.plan.addon)
-    return bool(state and state.version in run.sent[run.step :] and not run.has_open_failure)
+    run, state = at.run(change), live.state_of(at.plan.addon)
+    return bool(state and state.version == run.version and run.has_asked and not run.is_check)
+
+
+def is_locked_by_another(at: Situation, change: Change) -> bool:
+    return any(lock.plan != at.plan.id for lock in at.locks.on(change.cluster))
 
 
 def _gates(at: Situation) -> Iterator[Gate]:
@@ -122,12 +128,12 @@ def _gates(at: Situation) -> Iterator[Gate]:
             yield gate
 
 
-def _with_window(at: Situation, reasons: list[Reason]) -> GateVerdict:
-    """The window comes last, since it has to be open once all the other waits are over."""
+def _with_window(at: Situation, reasons: list[Reason]) -> datetime | None:
+    """Adds the window to the reasons if it is shut once they are over. Gives the earliest start."""
     dated = not any(reason.code in _UNDATED and not reason.until for reason in reasons)
     start = max((r.until for r in reasons if r.until and dated), default=None)
     window = at.policy.window if at.policy and not at.plan.rollback else None
     if window and not window.is_open(earliest := max(start or at.now, at.now)):
         start = window.next_opening(earliest) if dated else None
         reasons.append(Reason(Code.WINDOW_CLOSED, until=start))
-    return Wait(tuple(reasons), start) if reasons else Proceed()
+    return start

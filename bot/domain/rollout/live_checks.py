@@ -2,67 +2,59 @@
 
 from collections.abc import Mapping, Sequence
 
-from bot.domain.fleet.clusters import Scope
-from bot.domain.risk.hazards import hazards_on, threats
+from bot.domain.fleet.alarms import AlarmState
+from bot.domain.fleet.clusters import Addon, Cluster, Scope
 from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import Change
 from bot.domain.rollout.situation import Live, Situation
-from bot.domain.rollout.updates import AlarmState, UpdateStatus
+from bot.domain.rollout.updates import UpdateStatus
 from bot.domain.versions.ordering import above
 
 
-def way_back_unread(at: Situation, change: Change, live: Live) -> Reason | None:
-    """An upgrade must not begin without a record of the way back."""
-    return Reason(Code.WAY_BACK_UNREAD, detail=live.unreadable) if live.unreadable else None
-
-
-def changed_fact(at: Situation, change: Change, live: Live) -> Reason | None:
+def not_as_shown(at: Situation, change: Change, live: Live) -> Reason | None:
     plan, cluster = at.plan, live.cluster
     if cluster is None:
         return Reason(Code.CLUSTER_DELETED)
-    addon, run = cluster.addon(plan.addon), plan.run(change)
-    if cluster.error or (addon and addon.error):
+    if cluster.error:
         return None
+    addon = cluster.addon(plan.addon)
+    if addon and addon.error:
+        return _changed_hands(at, cluster)
     if addon is None or not addon.managed:
         return Reason(Code.ADDON_REMOVED, names=(plan.addon,))
     if addon.arn != change.addon_arn:
         return Reason(Code.RECREATED)
+    # The votes for a rollback are for clusters and versions. It keeps the settings that it finds.
+    changed = None if plan.rollback else _changed_setting(change, cluster, addon)
+    stuck = Reason(Code.ADDON_STUCK, state=addon.state) if addon.state.stuck else None
+    return _changed_version(at, change, addon) or changed or stuck or _changed_hands(at, cluster)
+
+
+def _changed_version(at: Situation, change: Change, addon: Addon) -> Reason | None:
+    run = at.run(change)
+    # An update whose reply was lost may have taken effect after all.
+    if addon.version == run.version_before or (addon.version == run.version and run.has_asked):
+        return None
+    # A rollback can be approved during an update, which may then never take effect.
+    is_back = at.plan.rollback and addon.version == change.target
+    return Reason(Code.ALREADY_BACK if is_back else Code.VERSION_CHANGED, addon.version or "")
+
+
+def _changed_setting(change: Change, cluster: Cluster, addon: Addon) -> Reason | None:
     if cluster.kubernetes != change.kubernetes:
         return Reason(Code.KUBERNETES_CHANGED, change.kubernetes, detail=cluster.kubernetes)
-    # Whoever has taken the version off since Resume does not expect eksbot to put it on again.
-    before = () if run.had_landed else (change.before(run.step),)
-    # An update that failed, or whose reply was lost, may have taken effect after all.
-    if addon.version not in (*before, *run.sent[run.step :]):
-        # A rollback can be approved during an update, which may then never take effect.
-        is_back = plan.rollback and addon.version == change.target
-        return Reason(Code.ALREADY_BACK if is_back else Code.VERSION_CHANGED, addon.version or "")
     if addon.role != change.role:
         return Reason(Code.ROLE_CHANGED)
-    if addon.config_hash != change.config_hash:
-        return Reason(Code.CONFIGURATION_CHANGED)
-    return Reason(Code.ADDON_STUCK, state=addon.state) if addon.state.stuck else None
+    return Reason(Code.CONFIGURATION_CHANGED) if addon.config_hash != change.config_hash else None
 
 
-def changed_membership(at: Situation, change: Change, live: Live) -> Reason | None:
-    if not live.cluster or live.cluster.error:
-        return None
-    membership = at.membership(live.cluster)
+def _changed_hands(at: Situation, cluster: Cluster) -> Reason | None:
+    membership = at.membership(cluster)
     if membership.environment != at.plan.environment:
         return Reason(Code.LEFT_ENVIRONMENT, place=at.plan.environment)
     if membership.owner != at.plan.team:
         return Reason(Code.LEFT_TEAM, place=at.plan.team)
     return None
-
-
-def hazard_not_shown(at: Situation, change: Change, live: Live) -> Reason | None:
-    """A deploy can bring a hazard that was not known when the plan was approved."""
-    addon = live.cluster.addon(at.plan.addon) if live.cluster else None
-    if not live.cluster or not addon or addon.error:
-        return None
-    ahead = threats(hazards_on(at.hazards, live.cluster, addon, at.plan.remaining(change)))
-    shown = {hazard.id for hazard in change.hazards}
-    new = next((hazard for hazard in ahead if hazard.id not in shown), None)
-    return Reason(Code.HAZARD_NOT_SHOWN, detail=new.problem.rstrip(".")) if new else None
 
 
 def withdrawn(at: Situation, change: Change, live: Live) -> Reason | None:
@@ -81,7 +73,7 @@ def _missing(at: Situation, change: Change, live: Live) -> list[tuple[str, bool]
     """The steps that are not offered, and whether a malformed entry could be the cause."""
     if not (available := live.available):
         return []
-    steps = (version for version in at.plan.remaining(change) if version not in available.offered)
+    steps = (version for version in at.run(change).remaining if version not in available.offered)
     return [(version, available.catalogue.may_hide(at.plan.addon, version)) for version in steps]
 
 
@@ -96,26 +88,29 @@ def busy(at: Situation, change: Change, live: Live) -> Reason | None:
     return None
 
 
-def not_healed(at: Situation, change: Change, live: Live) -> Reason | None:
-    """A failed step that left its version installed is not sent again: it has to heal."""
-    state, run = live.state_of(at.plan.addon), at.plan.run(change)
-    if not state or not state.ill or state.update_failed or not run.attempt:
-        return None
-    landed = state.version == at.plan.version(change)
-    worse = not state.no_worse_than(run.started_ill)
-    return Reason(Code.NOT_HEALED, state=state) if landed and worse else None
-
-
 def turned_ill(at: Situation, change: Change, live: Live) -> Reason | None:
     """A step may start from the ill health that its approvers saw, and from no other."""
-    state, run = live.state_of(at.plan.addon), at.plan.run(change)
-    if not state or not state.ill:
+    state, run = live.state_of(at.plan.addon), at.run(change)
+    if not state or not state.is_worse_than(run.allowed_ill) or run.is_check:
         return None
-    if run.attempt and (state.update_failed or state.version == at.plan.version(change)):
-        return None
-    if state.no_worse_than(run.may_start_ill(change)):
+    # Our own step, which has landed late, is for its bake to judge.
+    if state.version == run.version or (state.lacks_only_replicas and _has_grace(at, change)):
         return None
     return Reason(Code.TURNED_ILL, names=(at.plan.addon,), state=state)
+
+
+def not_healed(at: Situation, change: Change, live: Live) -> Reason | None:
+    """For the ill health that `turned_ill` lets pass. Only another update clears UPDATE_FAILED."""
+    state, run = live.state_of(at.plan.addon), at.run(change)
+    if not state or not state.is_worse_than(run.allowed_ill):
+        return None
+    return None if run.is_check and state.update_failed else Reason(Code.NOT_HEALED, state=state)
+
+
+def _has_grace(at: Situation, change: Change) -> bool:
+    cluster = at.fleet.by_arn.get(change.cluster)
+    addon = cluster.addon(at.plan.addon) if cluster else None
+    return at.now - ((addon and addon.lacking_since) or at.now) < at.terms.grace
 
 
 def canary_in_doubt(at: Situation, change: Change, live: Live) -> Reason | None:
@@ -123,12 +118,10 @@ def canary_in_doubt(at: Situation, change: Change, live: Live) -> Reason | None:
     for canary in at.canaries.vouching(change):
         if not (state := live.canaries.get(canary)):
             continue
-        if above(canary.target, state.version):
-            return Reason(Code.PUT_BACK, canary.target, (canary.name,))
         if state.busy:  # A put-back looks like this until it has landed.
             return Reason(Code.ADDON_BUSY, names=(addon,), place=canary.name, detail=state.status)
-        if state.ill and state.version in change.path:
-            return Reason(Code.UNHEALTHY_ELSEWHERE, state.version or "", (canary.name,))
+        if above(canary.target, state.version) or (state.ill and state.version in change.path):
+            return Reason(Code.UNHEALTHY_ELSEWHERE, canary.target, (canary.name,))
     return None
 
 
@@ -139,7 +132,7 @@ def update_running(at: Situation, change: Change, live: Live) -> Reason | None:
 
 
 def misfit(at: Situation, change: Change, live: Live) -> Reason | None:
-    if live.settings and live.settings.config_hash != change.config_hash:
+    if live.settings and live.settings.config_hash != change.config_hash and not at.plan.rollback:
         return Reason(Code.CONFIGURATION_CHANGED)
     if live.settings and live.settings.misfits:
         return Reason(Code.CONFIGURATION_MISFITS, names=live.settings.misfits)
@@ -147,8 +140,7 @@ def misfit(at: Situation, change: Change, live: Live) -> Reason | None:
 
 
 def alarms_not_quiet(at: Situation, change: Change, live: Live) -> Reason | None:
-    scopes = at.canaries.alarm_scopes(change)
-    troubles = (alarm_trouble(at.terms.alarms, live.alarms.get(s, {}), s) for s in scopes)
+    troubles = (alarm_trouble(at.terms.alarms, states, s) for s, states in live.alarms.items())
     return next(filter(None, troubles), None)
 
 

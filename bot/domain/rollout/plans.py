@@ -1,26 +1,26 @@
-"""A plan: exactly what one Approve button will do, who has approved it, and how far it is."""
+"""A plan: exactly what one Approve button will do, who has approved it, and how it ended."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
+from functools import cached_property
 from hashlib import sha256
 
 from msgspec import Struct
 
-from bot.domain.fleet.policy import Apply, Policy
+from bot.domain.fleet.policy import Apply, OnFailure, Policy
 from bot.domain.people import Person
-from bot.domain.rollout.reasons import Code, Reason
-from bot.domain.rollout.runs import OVER, Change, Phase, Run, from_first_release
+from bot.domain.rollout.reasons import Reason
+from bot.domain.rollout.runs import ACTIVE, OVER, Change, Phase, Run
 
 VOTES_LAST = timedelta(hours=72)
-MOST_CLUSTERS = 500  # Each step reads and encodes its whole plan.
-_NOT_BEGUN = Run()
+MOST_CLUSTERS = 500  # Each step asks the gates about its whole plan.
 
 
 class Status(StrEnum):
     OPEN = "open"
-    APPROVED = "approved"
+    APPROVED = "approved"  # With an ending, only the steps in flight are still followed.
     ENDED = "ended"
     RETIRED = "retired"  # Never approved, and no longer what the card shows.
     EXPIRED = "expired"
@@ -32,40 +32,42 @@ class Terms:
 
     bake: timedelta
     grace: timedelta
-    alarms: tuple[str, ...]
-    after: str | None
-    soak: timedelta
+    alarms: tuple[str, ...] = ()
+    after: str | None = None
+    soak: timedelta = timedelta()
+    rolls_back: bool = False  # A cluster whose step fails is taken back with no further vote.
     soaks_here: tuple[str, ...] = ()  # Targets that were shown as unable to soak in `after`.
-    halts: tuple[str, ...] = ()  # Failures and rollbacks that were shown, by id.
     unsoaked: tuple[str, ...] = ()  # Clusters shown as sharing a pin with an earlier environment.
+    holds: Mapping[str, int] = field(default_factory=dict)  # By version: the incidents shown.
 
     @classmethod
-    def of(cls, policy: Policy) -> "Terms":
-        return cls(policy.bake, policy.grace, policy.alarms, policy.after, policy.soak)
+    def of(cls, policy: Policy, rollback: bool = False) -> "Terms":
+        if rollback:
+            return cls(policy.bake, policy.grace)
+        rolls_back = policy.on_failure is OnFailure.ROLLBACK and policy.apply is Apply.API
+        return cls(policy.bake, policy.grace, policy.alarms, policy.after, policy.soak, rolls_back)
 
-    def with_caution_of(self, policy: Policy) -> "Terms":
+    def with_caution_of(self, current: "Terms") -> "Terms":
         """A deploy can add caution to an approved plan, and never takes any away."""
         return replace(
             self,
-            bake=max(self.bake, policy.bake),
-            grace=min(self.grace, policy.grace),
-            alarms=tuple(dict.fromkeys((*self.alarms, *policy.alarms))),
-            after=self.after or policy.after,
-            soak=max(self.soak, policy.soak),
+            bake=max(self.bake, current.bake),
+            grace=min(self.grace, current.grace),
+            alarms=tuple(dict.fromkeys((*self.alarms, *current.alarms))),
+            after=self.after or current.after,
+            soak=max(self.soak, current.soak),
+            rolls_back=self.rolls_back and current.rolls_back,
         )
 
     def covers(self, current: "Terms") -> bool:
-        """Whether someone who read these terms knows all that the current ones would tell."""
-        return (
-            replace(current, soaks_here=self.soaks_here, halts=self.halts) == self
-            and set(current.soaks_here) <= set(self.soaks_here)
-            and set(current.halts) <= set(self.halts)
-        )
+        """Whether someone who read these knows all that the current ones tell, but for holds."""
+        same = replace(current, soaks_here=self.soaks_here, holds=self.holds) == self
+        return same and set(current.soaks_here) <= set(self.soaks_here)
 
 
 @dataclass(frozen=True)
 class Proposal:
-    """A pull request, from the intent to open it until it is merged or closed."""
+    """A pull request, from the intent to open it until it is merged, closed or left open."""
 
     repository: str
     branch: str
@@ -83,6 +85,14 @@ class Vote(Struct, frozen=True):
     at: datetime
 
 
+class Ending(Struct, frozen=True):
+    """Why a plan stopped short. A plan that has one never starts another step."""
+
+    reason: Reason
+    at: datetime
+    by: Person | None = None
+
+
 @dataclass(frozen=True)
 class Plan:
     id: str
@@ -94,22 +104,19 @@ class Plan:
     approvals: int
     changes: tuple[Change, ...]
     created_at: datetime
+    terms: Terms
     rollback: bool = False
-    auto: bool = False
+    auto: bool = False  # `auto: patch` or, for a rollback, `on_failure: rollback`.
     bundle: tuple[str, ...] = ()  # The cards whose plans are approved together with this one.
-    terms: Terms | None = None  # None: as the first release stored it. See `with_terms`.
     status: Status = Status.OPEN
     votes: tuple[Vote, ...] = ()
     approved_at: datetime | None = None
     expires_at: datetime | None = None
-    cancelled_by: Person | None = None
-    paused_by: Person | None = None  # Who asked for a rollback, which is not approved yet.
-    waived: tuple[str, ...] = ()  # What Resume went on despite: halts by id, dropouts by cluster.
-    runs: Mapping[str, Run] = field(default_factory=dict)  # By cluster, once approved.
+    ending: Ending | None = None
     proposal: Proposal | None = None
     pull_requests: int = 0  # Those opened or given up. The next one's branch is named by it.
-    merged_at: datetime | None = None  # When the last one was seen merged.
-    halted: bool = False  # Only the first release wrote this. It is derived now.
+    pull_url: str | None = None  # Of the last one that was opened.
+    merged_at: datetime | None = None  # When that was seen merged.
     rev: int = 0
 
     @property
@@ -117,9 +124,14 @@ class Plan:
         return self.status in (Status.OPEN, Status.APPROVED)
 
     @property
+    def goes_on(self) -> bool:
+        """Whether it may yet start a step."""
+        return self.status is Status.APPROVED and not self.ending
+
+    @property
     def approves_itself(self) -> bool:
-        """Then nobody has read what its card shows."""
-        return self.auto and not self.votes
+        """An automatic patch, whose card nobody may have read."""
+        return self.auto and not self.votes and not self.rollback
 
     @property
     def session_name(self) -> str:
@@ -130,52 +142,57 @@ class Plan:
     def targets(self) -> list[str]:
         return sorted({change.target for change in self.changes})
 
-    def run(self, change: Change) -> Run:
-        """Before the approval, the run that it would begin with."""
-        run = self.runs.get(change.cluster) or _NOT_BEGUN
-        return run if self.terms else from_first_release(change, run)
+    @cached_property
+    def versions(self) -> frozenset[str]:
+        return frozenset(version for change in self.changes for version in change.path)
 
-    def version(self, change: Change) -> str:
-        """The version of the step that a cluster is on."""
-        return change.path[self.run(change).step]
-
-    def remaining(self, change: Change) -> tuple[str, ...]:
-        return change.path[self.run(change).step :]
-
-    def in_phase(self, *phases: Phase) -> list[Change]:
-        return [c for c in self.changes if (r := self.runs.get(c.cluster)) and r.phase in phases]
-
-    @property
-    def unfinished(self) -> list[Change]:
-        return self.in_phase(*(phase for phase in Phase if phase not in OVER))
-
-    def dropouts(self) -> dict[str, Reason]:
-        """By cluster, those that can no longer show whether the version is sound.
-
-        Each takes the evidence with it, so a person decides whether another goes on in its place.
-        """
-        found = {}
-        for change in (change for change in self.changes if change.cluster not in self.waived):
-            run = self.run(change)
-            # After Resume, a rollback's other clusters do not wait for the retry.
-            unmended = run.failed if self.rollback else run.attempt or run.failed_unseen(change)
-            if run.put_back:
-                found[change.cluster] = Reason(Code.PUT_BACK, run.sent[-1], (change.name,))
-            elif run.phase is Phase.VOID and unmended:
-                version = self.version(change)
-                found[change.cluster] = Reason(Code.RETRY_VOID, version, (change.name,))
-        return found
+    @cached_property
+    def clusters(self) -> frozenset[str]:
+        return frozenset(change.cluster for change in self.changes)
 
     def votes_lapsed(self, now: datetime) -> bool:
         oldest = self.votes[0].at if self.votes else now
         return self.status is Status.OPEN and now - oldest > VOTES_LAST
 
-    def token(self, change: Change) -> str:
-        """The same for every resend of a step, and new for a retry that an approver asked for."""
-        run = self.run(change)
-        return sha256(f"{self.id} {change.cluster} {run.step} {run.attempt}".encode()).hexdigest()
+    def ended(self, reason: Reason, now: datetime, by: Person | None = None) -> "Plan":
+        """The first ending stands. An offer is retired by it."""
+        status = Status.RETIRED if self.status is Status.OPEN else self.status
+        return replace(self, status=status, ending=self.ending or Ending(reason, now, by))
 
-    def with_terms(self, terms: Terms) -> "Plan":
-        """For a new plan, and for one from the first release, whose runs gain their facts too."""
-        runs = {c.cluster: self.run(c) for c in self.changes if c.cluster in self.runs}
-        return replace(self, terms=terms, runs=runs)
+
+@dataclass(frozen=True)
+class Rollout:
+    """A plan with a run for each of its clusters."""
+
+    plan: Plan
+    runs: Mapping[str, Run]  # By cluster, in the plan's order.
+
+    @classmethod
+    def of(cls, plan: Plan, stored: Iterable[Run] = ()) -> "Rollout":
+        known = {run.change.cluster: run for run in stored}
+        approved_in = plan.environment if plan.votes and not plan.rollback else None
+        runs = (
+            known.get(c.cluster) or Run(plan.id, plan.addon, c, approved_in) for c in plan.changes
+        )
+        return cls(plan, {run.change.cluster: run for run in runs})
+
+    def run(self, change: Change) -> Run:
+        return self.runs[change.cluster]
+
+    def in_phase(self, *phases: Phase) -> list[Change]:
+        return [run.change for run in self.runs.values() if run.phase in phases]
+
+    @property
+    def waiting(self) -> list[Change]:
+        return self.in_phase(Phase.WAITING) if self.plan.goes_on else []
+
+    @cached_property
+    def unfinished(self) -> list[Change]:
+        """The clusters that it may yet change."""
+        return self.in_phase(*({*Phase} - OVER if self.plan.goes_on else ACTIVE))
+
+    def token(self, change: Change) -> str:
+        """The same for every resend of a step."""
+        # The last part never changes now, and stays so that a step in flight keeps its token.
+        text = f"{self.plan.id} {change.cluster} {self.run(change).step} 0"
+        return sha256(text.encode()).hexdigest()

@@ -8,16 +8,20 @@ from bot.domain.fleet.health import AddonState
 
 
 class Code(StrEnum):
-    # The plan is over for this cluster.
+    # The plan is over.
     CANCELLED = auto()
     EXPIRED = auto()
-    ROLLED_BACK = auto()
+    STEP_FAILED = auto()
+    ON_HOLD = auto()
+    BUNDLE_ENDED = auto()
     TEAM_REMOVED = auto()
     ENVIRONMENT_REMOVED = auto()
     APPLY_CHANGED = auto()
     APPROVALS_CHANGED = auto()
     AUTO_OFF = auto()
     AFTER_CHANGED = auto()
+
+    # It is over for this cluster.
     LEFT_ENVIRONMENT = auto()
     LEFT_TEAM = auto()
     NOT_POLLED = auto()
@@ -34,19 +38,12 @@ class Code(StrEnum):
     HAZARD_NOT_SHOWN = auto()
     ADDON_STUCK = auto()
     SOAK_IMPOSSIBLE = auto()
+    TURNED_ILL = auto()
+    ROLLING_BACK = auto()
     OUTCOME_UNSEEN = auto()
-    BUNDLE_ENDED = auto()
-    BUNDLE_ROLLED_BACK = auto()
 
     # It waits on what is stored.
-    PAUSED = auto()
-    FLEET_UNREAD = auto()
-    PLAN_UNREAD = auto()
-    WAY_BACK_UNREAD = auto()
-    HALTED_BY_FAILURE = auto()
-    HALTED_BY_ROLLBACK = auto()
-    PUT_BACK = auto()
-    RETRY_VOID = auto()
+    STORE_UNREAD = auto()
     BLOCKED = auto()
     FROZEN = auto()
     WINDOW_CLOSED = auto()
@@ -55,13 +52,11 @@ class Code(StrEnum):
     SOAK_UNHEALTHY = auto()
     SOAK_UNKNOWN = auto()
     EARLIER_ROLLOUT = auto()
-    SOAKS_HERE = auto()
     UNHEALTHY_ELSEWHERE = auto()
     OTHER_ADDON_FAILED = auto()
-    RETRY_FIRST = auto()
+    TROUBLED_FIRST = auto()
     CANARY_FIRST = auto()
     HEALTHY_CANARY_FIRST = auto()
-    BUNDLE_HALTED = auto()
     BUNDLE_ORDER = auto()
     CLUSTER_LOCKED = auto()
     MAX_PARALLEL = auto()
@@ -73,7 +68,6 @@ class Code(StrEnum):
     CLUSTER_BUSY = auto()
     ADDON_BUSY = auto()
     UPDATE_RUNNING = auto()
-    TURNED_ILL = auto()
     NOT_HEALED = auto()
     ALARM_MISSING = auto()
     ALARM_NO_DATA = auto()
@@ -87,7 +81,9 @@ class Code(StrEnum):
     UNHEALTHY_AFTER_UPDATE = auto()
 
     # Shown before an approval, which goes on despite it.
-    FAILED_BEFORE = auto()
+    SOAKS_HERE = auto()
+    WITHDRAWN_ELSEWHERE = auto()
+    OUTLASTS_APPROVAL = auto()
 
     # Pull requests.
     PULL_OPEN = auto()
@@ -100,6 +96,7 @@ class Code(StrEnum):
     PULL_CHECKED = auto()
     PULL_APPLIED_EARLY = auto()
     PULL_LEFT_OPEN = auto()
+    PULL_NOT_CLOSED = auto()
     PULL_NOT_MERGED = auto()
     PULL_NOT_APPLIED = auto()
     PIN_SHARED = auto()
@@ -116,10 +113,6 @@ class Code(StrEnum):
     ALREADY_VOTED = auto()
     ALREADY_APPROVED = auto()
     NOT_RUNNING = auto()
-    NOT_HALTED = auto()
-
-    # The first release stored a sentence where there is now a code.
-    STORED_TEXT = auto()
 
 
 # These do not pass by themselves, so the channel is told of them.
@@ -138,7 +131,6 @@ NEEDS_A_PERSON = frozenset(
         Code.PULL_UNSIGNED,
         Code.UNPINNED,
         Code.ROLE_NOT_PASSABLE,
-        Code.TURNED_ILL,
     }
 )
 FROM_LIVE_READS = frozenset(
@@ -148,7 +140,6 @@ FROM_LIVE_READS = frozenset(
         Code.CLUSTER_BUSY,
         Code.ADDON_BUSY,
         Code.UPDATE_RUNNING,
-        Code.TURNED_ILL,
         Code.NOT_HEALED,
     }
 )
@@ -161,10 +152,6 @@ SOAKS = frozenset(
         Code.EARLIER_ROLLOUT,
     }
 )
-# A cluster that was to show that the version is sound no longer can.
-DROPOUTS = frozenset({Code.PUT_BACK, Code.RETRY_VOID})
-# Resume is the way past these.
-HALTS = DROPOUTS | {Code.PAUSED, Code.HALTED_BY_FAILURE, Code.HALTED_BY_ROLLBACK}
 
 
 @dataclass(frozen=True, slots=True)

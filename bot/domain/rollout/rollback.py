@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from msgspec import Struct
 
 from bot.domain.news.cards import Card, TeamFinding
-from bot.domain.rollout.applied import Applied
-from bot.domain.rollout.plans import Plan
+from bot.domain.rollout.history import History
+from bot.domain.rollout.plans import Rollout
+from bot.domain.rollout.runs import Phase
 from bot.domain.versions.ordering import above
 
 
@@ -15,9 +16,9 @@ class WayBack(Struct, frozen=True):
     ran_before: str | None  # If it is not the target, it can no longer be installed.
 
 
-def way_back(finding: TeamFinding, last: Applied | None) -> WayBack:
+def way_back(finding: TeamFinding, history: History) -> WayBack:
     """To the version that ran before or, failing that, to the nearest one below it."""
-    ran_before = _ran_before(finding, last)
+    ran_before = _ran_before(finding, history)
     if not ran_before and not finding.trouble:
         return WayBack(None, None)
     # A rollback should not have to wait for a version to come of age.
@@ -29,7 +30,7 @@ def way_back(finding: TeamFinding, last: Applied | None) -> WayBack:
 
 
 def not_reached(
-    card: Card, plans: Iterable[Plan], findings: Mapping[str, TeamFinding]
+    card: Card, rollouts: Iterable[Rollout], findings: Mapping[str, TeamFinding]
 ) -> dict[str, str]:
     """Of these clusters, those that a card's upgrade has yet to change, with their targets.
 
@@ -38,35 +39,34 @@ def not_reached(
     """
     installed = {cluster: finding.installed for cluster, finding in findings.items()}
     entries = [e for e in card.entries if e.cluster in installed and not card.is_rollback(e)]
-    upgrades = (plan for plan in plans if plan.card == card.id and not plan.rollback)
-    runs = [(p, c.cluster, p.run(c)) for p in upgrades for c in p.changes if c.cluster in installed]
+    upgrades = (r for r in rollouts if r.plan.card == card.id and not r.plan.rollback)
+    runs = [(r.plan, arn, run) for r in upgrades for arn, run in r.runs.items() if arn in installed]
     changed = {entry.cluster for entry in entries if installed[entry.cluster] == entry.goal}
     changed |= {cluster for _, cluster, run in runs if installed[cluster] in run.sent}
     running = any(plan.is_live and run.sent for plan, _, run in runs)
-    harmed = any(run.has_open_failure and findings[c].addon.state.ill for _, c, run in runs)
+    harmed = any(run.phase is Phase.FAILED and findings[c].addon.state.ill for _, c, run in runs)
     if not (changed or running or harmed):
         return {}
     left = (e for e in entries if e.cluster not in changed and e.installed == installed[e.cluster])
     return {entry.cluster: entry.goal for entry in left if entry.goal}
 
 
-def is_in_doubt(finding: TeamFinding, last: Applied | None) -> bool:
+def is_in_doubt(finding: TeamFinding, history: History) -> bool:
     """Whether the version that a cluster runs has gone wrong, whatever is rolled out after it."""
-    state = finding.addon.state
+    state, last = finding.addon.state, history.last_sent
     if finding.trouble:
         return True
-    if not last or last.addon_arn != finding.addon.arn:
+    if not last:
         return state.ill
     if finding.installed in last.sent:
-        return not last.succeeded or state.is_worse_than(last.started_ill)
+        return last.phase is not Phase.DONE or state.is_worse_than(last.started_ill)
     # An update that failed without installing anything says nothing against the old version.
-    left_by_update = state.update_failed and finding.installed == last.before
+    left_by_update = state.update_failed and finding.installed == last.change.from_version
     return state.ill and not (left_by_update and not last.started_ill)
 
 
-def _ran_before(finding: TeamFinding, last: Applied | None) -> str | None:
+def _ran_before(finding: TeamFinding, history: History) -> str | None:
     """Our own record, which spans a whole path; else what the polls saw before this version."""
     installed, past = finding.installed, finding.addon.past
-    recorded = last and last.addon_arn == finding.addon.arn and last.way_back_from(installed)
-    earlier = recorded or (past[0].version if past else None)
+    earlier = history.way_back_from(installed) or (past[0].version if past else None)
     return earlier if above(installed, earlier) else None

@@ -1,7 +1,7 @@
 """One cluster in a plan: the change that was shown for it, and the facts of its run."""
 
-from dataclasses import dataclass, replace
-from datetime import datetime
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from enum import StrEnum
 
 from msgspec import Struct
@@ -10,10 +10,13 @@ from bot.domain.fleet.clusters import Scope, cluster_name
 from bot.domain.fleet.health import AddonState
 from bot.domain.risk.hazards import ShownHazard
 from bot.domain.rollout.reasons import FROM_LIVE_READS, Code, Reason
+from bot.domain.versions.ordering import above
+
+SLOW_AFTER = timedelta(minutes=30)
 
 
 class Change(Struct, frozen=True):
-    """What was shown for one cluster. If any of it stops being true, the approval is void."""
+    """What was shown for one cluster. If any of it changes for the worse, the approval is void."""
 
     cluster: str
     addon_arn: str
@@ -21,9 +24,10 @@ class Change(Struct, frozen=True):
     kubernetes: str
     config_hash: str
     from_version: str
-    path: tuple[str, ...]
+    path: tuple[str, ...]  # It begins with `from_version` where that has to prove itself first.
     ill_health: AddonState | None = None  # What the card showed. The step may start from it.
     hazards: tuple[ShownHazard, ...] = ()
+    troubled: bool = False  # One of these versions broke it before, so it goes first.
 
     @property
     def name(self) -> str:
@@ -37,89 +41,116 @@ class Change(Struct, frozen=True):
     def target(self) -> str:
         return self.path[-1]
 
-    def before(self, step: int) -> str:
-        return self.path[step - 1] if step else self.from_version
+    @property
+    def goes_back(self) -> bool:
+        return above(self.from_version, self.target)
+
+    @property
+    def steps(self) -> tuple[str, ...]:
+        """The versions on its path that the cluster does not have yet."""
+        return self.path[self.path[0] == self.from_version :]
+
+    def path_back(self, version: str) -> tuple[str, ...]:
+        """From one of its versions to where it began, by the same steps."""
+        route = (self.from_version, *self.steps)
+        return route[: route.index(version)][::-1]
+
+    def as_rollback(self) -> "Change":
+        """Votes for a rollback are for clusters and versions, so it shows nothing else."""
+        return Change(self.cluster, self.addon_arn, None, "", "", self.from_version, self.path)
 
 
 class Phase(StrEnum):
     """Only `transitions.transition` moves a run between these."""
 
-    WAITING = "waiting"  # For its gates, before the first step or between two.
+    WAITING = "waiting"  # For its gates. Once its plan has an ending, it waits for nothing.
     SENDING = "sending"  # The intent is stored. EKS may or may not have the request.
     UPDATING = "updating"  # EKS has named the update.
     PROPOSED = "proposed"  # In a pull request, or merged and not yet seen on the cluster.
     BAKING = "baking"  # The version is installed, and has to stay healthy.
-    FAILED = "failed"  # It halts the plan, until Resume, Cancel or a rollback.
     DONE = "done"
-    VOID = "void"  # The approval no longer covers it.
-    CANCELLED = "cancelled"  # A person stopped it, or the approval expired.
+    FAILED = "failed"  # It ends the plan.
+    STOPPED = "stopped"  # The approval no longer covers it, or its step was given up.
 
 
 IN_FLIGHT = frozenset({Phase.SENDING, Phase.UPDATING, Phase.BAKING})
 ACTIVE = IN_FLIGHT | {Phase.PROPOSED}
-OVER = frozenset({Phase.DONE, Phase.VOID, Phase.CANCELLED})
+OVER = frozenset({Phase.DONE, Phase.FAILED, Phase.STOPPED})
 
 
 @dataclass(frozen=True)
 class Run:
-    """One cluster's way along its path."""
+    """One cluster's way along its path. It is stored once there is anything to say of it."""
+
+    plan: str
+    addon: str
+    change: Change
+    approved_in: str | None = None  # The environment, if people approved it as an upgrade.
 
     phase: Phase = Phase.WAITING
     step: int = 0
-    attempt: int = 0  # How often a person has had this step tried again.
-    reasons: tuple[Reason, ...] = ()  # What it waits for, or why it failed or ended.
-    not_before: datetime | None = None
-    unread_since: datetime | None = None  # Since when only failed reads have kept it waiting.
-
+    reasons: tuple[Reason, ...] = ()  # Why it waits or ended, where the gates cannot tell again.
     sent: tuple[str, ...] = ()  # Each version that was asked for, and so may be installed.
     seen: AddonState | None = None  # At the last live read.
-    seen_at: datetime | None = None  # When that was first seen, so a repeat writes nothing.
-    took_effect: bool = False  # Some live read has found one of `sent` installed.
-    started_ill: AddonState | None = None  # The step fails only if it gets worse than this.
-    failed: bool = False  # It stays set if the run is cancelled, since that must still be told.
-    alarmed: bool = False  # An alarm failed the step, and no bake has passed since.
-    had_landed: bool = False  # The step's version was installed when Resume was pressed.
-    put_back: bool = False  # It has been seen on an older version since it took this plan's.
-    ended_at: datetime | None = None
+    changed_at: datetime | None = None  # When `phase` or `seen` last changed.
+    started_at: datetime | None = None  # When its last step began.
+    started_ill: AddonState | None = None  # That step fails only if it gets worse than this.
+    unread_since: datetime | None = None  # Since when only failed reads have kept it waiting.
 
-    # The step in flight.
-    started_at: datetime | None = None
     lease_until: datetime | None = None
     earlier_updates: tuple[str, ...] = ()  # Tells our update from older ones: see `update_history`.
     update_id: str | None = None
-    link: str | None = None
     healthy_since: datetime | None = None
     grace_since: datetime | None = None
-    slow: bool = False
+    rev: int = 0
 
-    # Only the first release wrote these. `from_first_release` turns them into reasons.
-    note: str = ""
-    needs_help: bool = False
+    @property
+    def version(self) -> str:
+        """Of the step that it is on."""
+        return self.change.path[self.step]
+
+    @property
+    def version_before(self) -> str:
+        return self.change.path[self.step - 1] if self.step else self.change.from_version
+
+    @property
+    def remaining(self) -> tuple[str, ...]:
+        return self.change.path[self.step :]
+
+    @property
+    def is_check(self) -> bool:
+        """Whether the cluster had this step's version before the plan."""
+        return self.version == self.version_before
 
     @property
     def has_begun(self) -> bool:
-        return bool(self.sent or self.attempt)
+        return bool(self.sent or self.step) or self.phase in (Phase.BAKING, Phase.DONE)
 
     @property
-    def has_open_failure(self) -> bool:
-        """Its step failed, and no retry has passed. Resume clears `failed`, and mends nothing."""
-        return self.failed or (self.attempt > 0 and self.phase is not Phase.DONE)
+    def has_asked(self) -> bool:
+        return self.version in self.sent
 
-    def may_start_ill(self, change: Change) -> AddonState | None:
-        """The ill health that its step may start from."""
-        return self.started_ill if self.step else change.ill_health
+    @property
+    def reached(self) -> str | None:
+        """The last of its versions that it has seen installed."""
+        is_there = self.seen is not None and self.seen.version == self.version
+        if self.phase in (Phase.BAKING, Phase.DONE) or (is_there and self.has_asked):
+            return self.version
+        return self.version_before if self.step else None
 
-    def is_ailing(self, change: Change, installed: AddonState) -> bool:
+    @property
+    def allowed_ill(self) -> AddonState | None:
+        """The ill health that says nothing against the plan's versions."""
+        return self.started_ill if self.has_begun else self.change.ill_health
+
+    def is_ailing(self, installed: AddonState) -> bool:
         """It runs one of the plan's versions, whoever installed it, and is the worse for it."""
-        before = self.started_ill if self.sent else change.ill_health
-        return installed.version in change.path and installed.is_worse_than(before)
+        return installed.version in self.change.path and installed.is_worse_than(self.allowed_ill)
 
-    def failed_unseen(self, change: Change) -> bool:
-        """No outcome of its last request was seen, and the add-on has been worse since."""
-        if self.failed or not self.seen or not (asked := self.sent[self.step :]):
-            return False
-        is_worse = self.seen.is_worse_than(self.started_ill)
-        return is_worse and self.seen.version in (change.before(self.step), *asked)
+    def is_slow(self, now: datetime) -> bool:
+        is_unseen = self.phase in IN_FLIGHT and not self.healthy_since
+        since = self.started_at if is_unseen else self.unread_since
+        return since is not None and now - since > SLOW_AFTER
 
     def has_reason(self, code: Code) -> bool:
         return any(reason.code is code for reason in self.reasons)
@@ -132,20 +163,3 @@ class Run:
     def held_by_live_reads(self) -> bool:
         """Such a wait costs calls to EKS on every tick."""
         return any(reason.code in FROM_LIVE_READS for reason in self.reasons)
-
-
-def from_first_release(change: Change, run: Run) -> Run:
-    """Fills in the facts that the first release left to be inferred from phases and counters."""
-    asked = run.phase in (*ACTIVE, Phase.DONE, Phase.FAILED) or run.attempt or run.failed
-    done = run.phase is Phase.DONE
-    return replace(
-        run,
-        sent=change.path[: run.step + bool(asked)],
-        seen=AddonState(change.target) if done else None,
-        seen_at=run.ended_at if done else None,
-        took_effect=bool(run.step) or run.phase in (Phase.BAKING, Phase.DONE),
-        failed=run.failed or run.phase is Phase.FAILED,
-        reasons=(Reason(Code.STORED_TEXT, detail=run.note),) if run.note else (),
-        note="",
-        needs_help=False,
-    )

@@ -6,8 +6,6 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 
 from bot.domain.fleet.clusters import Addon
-from bot.domain.fleet.health import AddonState
-from bot.domain.rollout.applied import AlarmFailure
 from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.versions.ordering import above
 
@@ -20,35 +18,32 @@ class SoakEvidence(Struct, frozen=True):
     read_at: datetime
     offered: bool
     reliable: bool = True
-    started_ill: AddonState | None = None  # The ill health from which eksbot upgraded it.
-    rolled_back: bool = False  # By eksbot, which has halted later environments until Resume.
-    alarm: AlarmFailure | None = None  # Of the version in question.
+    quiet: bool = True  # Its environment's alarms are all OK.
+    broke_at: datetime | None = None  # Its last fault on the version, which no poll need have seen.
 
     @property
     def in_doubt(self) -> bool:
-        alarming = self.alarm is not None and not self.alarm.passed_at
-        return alarming or not self.reliable or not self.addon.healthy
+        is_newer = not self.broke_at or self.read_at > self.broke_at
+        return not (self.reliable and self.addon.healthy and self.quiet and is_newer)
 
     @property
     def healthy_since(self) -> datetime | None:
-        since, passed_at = self.addon.healthy_since, self.alarm.passed_at if self.alarm else None
-        return since and max(since, passed_at or since)
+        since = self.addon.healthy_since
+        return since and max(since, self.broke_at or since)
 
     def healthy_time(self, version: str) -> timedelta | None:
-        """After an alarm, only the time since a bake has passed counts."""
+        """Only the time since its last fault counts, and none if it has gone back since."""
         time = self.addon.healthy_time(version, self.read_at)
-        if time is None or not self.alarm:
-            return time
         until = self.read_at if self.addon.version == version else self.addon.since
-        return min(time, until - self.alarm.passed_at) if until and self.alarm.passed_at else None
-
-    def was_put_back(self, version: str) -> bool:
-        return above(version, self.addon.version) and not self.rolled_back
+        if time is None or not until or above(version, self.addon.version):
+            return None
+        return min(time, until - self.broke_at) if self.broke_at else time
 
     def says_nothing_of(self, version: str) -> bool:
         """It was ill before it took the version, and is no better or worse for it."""
-        state = self.addon.state
-        return state.version == version and state.ill and state.no_worse_than(self.started_ill)
+        state, before = self.addon.state, self.addon.past[0].state if self.addon.past else None
+        is_as_before = state.ill and state.no_worse_than(before)
+        return state.version == version and is_as_before and not self.broke_at
 
 
 class Soak(Struct, frozen=True):
@@ -87,8 +82,7 @@ def _wait(
     running = [each for each in clusters if each.addon.version == version]
     if doubtful := [each.name for each in running if each.in_doubt]:
         return Reason(Code.SOAK_UNHEALTHY, version, tuple(doubtful[:1]), place)
-    kept = (each for each in clusters if not each.was_put_back(version))
-    times = (each.healthy_time(version) for each in kept)
+    times = (each.healthy_time(version) for each in clusters)
     if any(time is not None and time >= length for time in times):
         return None
     if starts := [each.healthy_since for each in running if each.healthy_since]:

@@ -5,61 +5,25 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import TypeVar
 
+from bot.domain.fleet.alarms import AlarmState
 from bot.domain.fleet.clusters import Addon
 from bot.domain.fleet.health import TOO_FEW_REPLICAS, AddonState
-from bot.domain.fleet.policy import Apply
-from bot.domain.rollout.gates import GateVerdict, Void, Wait, has_landed_late
+from bot.domain.fleet.holds import Cause
+from bot.domain.rollout.endings import plan_is_over
+from bot.domain.rollout.gates import GateVerdict, Void, Wait, has_landed_late, is_locked_by_another
 from bot.domain.rollout.live_checks import alarm_trouble
-from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import Change, Phase
 from bot.domain.rollout.situation import Live, Situation
-from bot.domain.rollout.stored_checks import plan_is_over
 from bot.domain.rollout.transitions import RunEvent, Trigger
 from bot.domain.rollout.update_history import remembered
-from bot.domain.rollout.updates import AlarmState, Update, UpdateStatus
-from bot.domain.versions.ordering import above
+from bot.domain.rollout.updates import Update, UpdateStatus
 
 T = TypeVar("T")
 
 ASK_AGAIN_AFTER = timedelta(minutes=15)
 MERGE_DUE = timedelta(days=3)
-_REPLACED = (Code.VERSION_CHANGED, Code.ADDON_REMOVED, Code.RECREATED)
 _ALWAYS_FIT = 5  # So few are left in their own order.
-
-
-def endings(at: Situation) -> dict[Change, RunEvent]:
-    """Once a plan is over, each cluster that is between steps stops there."""
-    over = plan_is_over(at)
-    idle = at.plan.in_phase(Phase.WAITING, Phase.FAILED)
-    return dict.fromkeys(idle, RunEvent.ending(at.now, over)) if over else {}
-
-
-def put_backs(at: Situation) -> dict[Change, RunEvent]:
-    """They are stored, so that the halt stands even if the version is put on again."""
-    events = {}
-    for change in at.plan.in_phase(Phase.DONE, Phase.VOID):
-        reasons = at.plan.run(change).reasons
-        if _is_put_back(at.plan, change, reasons, at.version_on(change)):
-            events[change] = RunEvent(Trigger.PUT_BACK, at.now, reasons)
-    return events
-
-
-def _ended(at: Situation, change: Change, why: Reason, seen: AddonState | None) -> RunEvent:
-    """A put-back is stored with the end of its run, or the next cluster would start in between."""
-    put_back = _is_put_back(at.plan, change, (why,), seen.version if seen else None)
-    return replace(RunEvent.ending(at.now, why, seen=seen), put_back=put_back)
-
-
-def _is_put_back(plan: Plan, change: Change, why: Sequence[Reason], version: str | None) -> bool:
-    run = plan.run(change)
-    if plan.rollback or plan.apply is not Apply.API or run.put_back or not run.sent:
-        return False
-    if run.phase is Phase.VOID and run.seen and run.seen.version in run.sent:
-        return above(run.seen.version, version)  # It still had the version when it dropped out.
-    # A failure has halted the plan already, and Resume answers for both.
-    replaced = not run.failed and any(reason.code in _REPLACED for reason in why)
-    return (run.phase is Phase.DONE or replaced) and above(run.sent[-1], version)
 
 
 def in_turn(at: Situation) -> list[Change]:
@@ -68,13 +32,18 @@ def in_turn(at: Situation) -> list[Change]:
     One that has begun goes before one that has not, and in a rollback the ill go first. Those that
     live reads held last time take turns at the end, in case there is no time for them all.
     """
-    plan, waiting = at.plan, at.plan.in_phase(Phase.WAITING)
-    held = {change for change in waiting if plan.run(change).held_by_live_reads}
+    waiting = at.rollout.waiting
+    held = {change for change in waiting if at.run(change).held_by_live_reads}
     ordered = [c for c in waiting if c not in held]
     ordered += in_rotation([c for c in waiting if c in held], at.now)
-    return sorted(
-        ordered, key=lambda c: (not plan.run(c).has_begun, not (plan.rollback and c.ill_health))
-    )
+
+    def is_urgent(change: Change) -> bool:
+        state = at.installed(change) if at.plan.rollback else None
+        hold = at.holds.on(at.plan.addon, state.version) if state else None
+        casualty = at.record.casualties(hold).get(change.cluster) if hold else None
+        return bool((state and state.ill) or (casualty and casualty.is_unhealed))
+
+    return sorted(ordered, key=lambda c: (not at.run(c).has_begun, not is_urgent(c)))
 
 
 def in_rotation(items: Sequence[T], now: datetime) -> list[T]:
@@ -95,28 +64,27 @@ def intent(at: Situation, change: Change, live: Live, lease_until: datetime) -> 
 
 def after_gates(at: Situation, change: Change, verdict: GateVerdict, live: Live) -> RunEvent | None:
     """For a cluster that waits, or whose intent was never taken up. None: ask for the version."""
-    run, seen = at.plan.run(change), live.state_of(at.plan.addon)
+    run, seen = at.run(change), live.state_of(at.plan.addon)
     if isinstance(verdict, Void):
-        return _ended(at, change, verdict.reason, seen)
-    lock = at.locks.held.get(change.cluster)
-    if has_landed_late(at, change, live) and (not lock or lock.plan == at.plan.id):
+        return RunEvent.stop(at.now, verdict.reason, seen=seen)
+    if has_landed_late(at, change, live) and not is_locked_by_another(at, change):
         return RunEvent(Trigger.LANDED, at.now, seen=seen)
     if isinstance(verdict, Wait):
         trigger = Trigger.STOOD_DOWN if run.phase is Phase.SENDING else Trigger.HELD
-        return RunEvent(trigger, at.now, verdict.reasons, seen, verdict.not_before)
+        return RunEvent(trigger, at.now, verdict.kept, seen)
     if seen and _has_landed(at, change, seen):
         return RunEvent(Trigger.LANDED, at.now, seen=seen)
     return None
 
 
-def after_refusal(at: Situation, change: Change, message: str, for_role: bool) -> RunEvent:
-    """A role that may not be passed says nothing against the version, so it halts nothing."""
-    if not for_role:
+def after_refusal(at: Situation, change: Change, message: str, role: str | None) -> RunEvent:
+    """A role that may not be passed says nothing against the version, so it is no failure."""
+    if not role:
         reason = Reason(Code.UPDATE_REFUSED, detail=message)
         return RunEvent(Trigger.FAILED, at.now, (reason,))
     reason = Reason(
         Code.ROLE_NOT_PASSABLE,
-        names=(change.role or "",),
+        names=(role,),
         place=change.scope.account,
         until=at.now + ASK_AGAIN_AFTER,
     )
@@ -133,19 +101,17 @@ def after_lost_reply(
     """
     if not addon or addon.arn != change.addon_arn:
         return _gone(at, change, addon)
-    run, seen = at.plan.run(change), addon.state
+    run, seen = at.run(change), addon.state
     for update in updates:
-        if update.version == at.plan.version(change):
+        if update.version == at.run(change).version:
             return RunEvent(Trigger.ACCEPTED, at.now, seen=seen, update_id=update.id)
     # ListUpdates can lag behind the add-on itself.
     if _has_landed(at, change, seen):
         return RunEvent(Trigger.LANDED, at.now, seen=seen)
     if seen.busy or (run.lease_until and at.now < run.lease_until):
         return RunEvent(Trigger.HELD, at.now, run.reasons, seen)
-    # Only an update leaves this status, and only a retry or a rollback may start from it unseen.
-    gated = not run.attempt and not at.plan.rollback
-    is_new = gated and seen.is_worse_than(run.may_start_ill(change))
-    if seen.update_failed and is_new and seen.version == change.before(run.step):
+    # Only an update leaves this status, and the read before the intent says if it is new.
+    if seen.update_failed and run.seen and not run.seen.update_failed and not run.seen.busy:
         reason = Reason(Code.UPDATE_FAILED, names=seen.issues, detail=UpdateStatus.FAILED)
         return RunEvent(Trigger.FAILED, at.now, (reason,), seen)
     return None
@@ -155,12 +121,12 @@ def after_update(at: Situation, change: Change, update: Update, addon: Addon | N
     """For an update that has ended. Failed does not mean reverted, so the add-on decides."""
     if not addon or addon.arn != change.addon_arn:
         return _gone(at, change, addon)
-    seen, started_ill = addon.state, at.plan.run(change).started_ill
+    seen, started_ill = addon.state, at.run(change).started_ill
     tolerated = {*(started_ill.issues if started_ill else ())}
     tolerated |= {TOO_FEW_REPLICAS} if at.terms.grace else set()
     timed_out = (
         update.outcome is UpdateStatus.FAILED
-        and seen.version == at.plan.version(change)
+        and seen.version == at.run(change).version
         and bool(problems := {*update.errors, *seen.issues})
         and problems <= tolerated
     )
@@ -180,21 +146,23 @@ def in_bake(
     """The reads began at `at.now`. A slow reply must not lengthen the time seen healthy."""
     if not addon or addon.arn != change.addon_arn:
         return _gone(at, change, addon)
-    run, seen, terms = at.plan.run(change), addon.state, at.terms
+    run, seen, terms = at.run(change), addon.state, at.terms
 
     def event(trigger: Trigger, *reasons: Reason) -> RunEvent:
         return RunEvent(trigger, answered_at, reasons, seen)
 
-    if rollback := _rollback_of(at, change):
-        return event(Trigger.VOIDED, rollback)
+    if _is_being_rolled_back(at, change):
+        return event(Trigger.STOPPED, Reason(Code.ROLLING_BACK))
     if seen.busy:
         return unseen(at, change, Reason(Code.ADDON_BUSY, names=(addon.name,), detail=seen.status))
-    if seen.version != at.plan.version(change):
-        changed = Reason(Code.VERSION_CHANGED, seen.version or "")
-        return replace(_ended(at, change, changed, seen), at=answered_at)
-    # The alarm that prompted a rollback may not clear until every cluster has gone back.
-    alarm = None if at.plan.rollback else alarm_trouble(terms.alarms, alarms, change.scope)
-    if alarm and alarm.code is Code.ALARM_FIRING:
+    if seen.version != at.run(change).version:
+        return event(Trigger.STOPPED, Reason(Code.VERSION_CHANGED, seen.version or ""))
+    alarm = alarm_trouble(terms.alarms, alarms, change.scope)
+    is_firing = alarm is not None and alarm.code is Code.ALARM_FIRING
+    if not run.has_asked and (is_firing or not seen.no_worse_than(run.started_ill)):
+        # Nothing was sent, so this is the trouble that was shown. It makes the plan wait.
+        return event(Trigger.STOOD_DOWN, alarm or Reason(Code.NOT_HEALED, state=seen))
+    if alarm and is_firing:
         return event(Trigger.FAILED, Reason(Code.ALARM_FIRED, names=alarm.names))
     if not seen.no_worse_than(run.started_ill):
         grace_ends = (run.grace_since or answered_at) + terms.grace
@@ -205,7 +173,7 @@ def in_bake(
         return replace(unseen(at, change, alarm), seen=seen)
     if at.now - (run.healthy_since or at.now) < terms.bake:
         return event(Trigger.STEADY)
-    if at.plan.proposal and not plan_is_over(at):
+    if at.plan.proposal and run.has_asked and not plan_is_over(at):
         # Until it is merged, the next apply of the base branch would undo the step.
         return event(Trigger.STEADY, Reason(Code.PULL_APPLIED_EARLY), *merge_reminder(at, change))
     return event(Trigger.FINISHED if seen.version == change.target else Trigger.STEP_PASSED)
@@ -215,14 +183,14 @@ def merge_reminder(at: Situation, change: Change) -> tuple[Reason, ...]:
     opened_at = at.plan.proposal and at.plan.proposal.opened_at
     if not opened_at or at.now - opened_at < MERGE_DUE:
         return ()
-    return (Reason(Code.PULL_NOT_MERGED, at.plan.version(change), length=MERGE_DUE),)
+    return (Reason(Code.PULL_NOT_MERGED, at.run(change).version, length=MERGE_DUE),)
 
 
 def unseen(at: Situation, change: Change, why: Reason) -> RunEvent:
     """For a step that cannot be seen. Once the plan is over, a slow one lets go of its lock."""
-    run = at.plan.run(change)
-    if (over := plan_is_over(at)) and (run.slow or run.phase is Phase.PROPOSED):
-        return RunEvent.ending(at.now, over, Reason(Code.OUTCOME_UNSEEN), why)
+    run = at.run(change)
+    if (over := plan_is_over(at)) and (run.is_slow(at.now) or run.phase is Phase.PROPOSED):
+        return RunEvent.stop(at.now, over, Reason(Code.OUTCOME_UNSEEN), why)
     return RunEvent(Trigger.HELD, at.now, (why,))
 
 
@@ -231,18 +199,18 @@ def if_gone(at: Situation, change: Change, addon: Addon | None) -> RunEvent | No
 
 
 def _has_landed(at: Situation, change: Change, seen: AddonState) -> bool:
-    return seen.version == at.plan.version(change) and not seen.update_failed and not seen.busy
+    return seen.version == at.run(change).version and not seen.update_failed and not seen.busy
 
 
-def _rollback_of(at: Situation, change: Change) -> Reason | None:
+def _is_being_rolled_back(at: Situation, change: Change) -> bool:
     """An approved rollback of this cluster does not wait for the bake of what it undoes."""
-    for halt in at.halts:
-        if halt.rolled_back and change.cluster in halt.clusters and not at.was_shown(halt):
-            return Reason(Code.ROLLED_BACK, halt.versions[0], (change.name,), halt.environment)
-    return None
+    version = at.run(change).version
+    hold = None if at.plan.rollback else at.holds.on(at.plan.addon, version)
+    unshown = hold.incidents[at.terms.holds.get(version, 0) :] if hold else ()
+    return any((i.cause, i.cluster) == (Cause.ROLLBACK_APPROVED, change.cluster) for i in unshown)
 
 
 def _gone(at: Situation, change: Change, addon: Addon | None) -> RunEvent:
     if addon:
-        return _ended(at, change, Reason(Code.RECREATED), addon.state)
-    return RunEvent.ending(at.now, Reason(Code.ADDON_REMOVED, names=(at.plan.addon,)))
+        return RunEvent.stop(at.now, Reason(Code.RECREATED), seen=addon.state)
+    return RunEvent.stop(at.now, Reason(Code.ADDON_REMOVED, names=(at.plan.addon,)))

@@ -2,52 +2,13 @@
 
 from dataclasses import replace
 
-from bot.domain.fleet.clusters import Cluster, cluster_name
-from bot.domain.fleet.halts import VersionHalt
+from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.policy import Policy
-from bot.domain.rollout.decisions import changed_setting, removed_environment
+from bot.domain.risk.hazards import hazards_on, threats
 from bot.domain.rollout.reasons import Code, Reason
-from bot.domain.rollout.runs import Change, Phase
+from bot.domain.rollout.runs import IN_FLIGHT, Change, Phase
 from bot.domain.rollout.situation import Live, Situation
-
-_NAMES_KEPT = 10  # A reason is stored once for each cluster that waits on it.
-
-
-def plan_is_over(at: Situation) -> Reason | None:
-    """What stops every cluster before its next step, whatever else is true."""
-    plan = at.plan
-    if plan.cancelled_by:
-        return Reason(Code.CANCELLED, names=(plan.cancelled_by.name,))
-    for halt in at.halts:
-        # Only a new approval, given with the rollback on the card, brings a version back.
-        if halt.rolled_back and not at.was_shown(halt) and halt.id not in plan.waived:
-            return halt_reason(halt, holds=False)
-    if plan.expires_at and at.now > plan.expires_at:
-        return Reason(Code.EXPIRED)
-    changed = removed_environment(plan, at.environments) or changed_setting(plan, at.policy)
-    return changed or at.bundle_ended
-
-
-def halt_reason(halt: VersionHalt, holds: bool = True) -> Reason:
-    if holds:
-        code = Code.HALTED_BY_ROLLBACK if halt.rolled_back else Code.HALTED_BY_FAILURE
-    else:
-        code = Code.ROLLED_BACK if halt.rolled_back else Code.FAILED_BEFORE
-    names = tuple(map(cluster_name, halt.clusters[:_NAMES_KEPT]))
-    return Reason(code, halt.versions[0], names, halt.environment)
-
-
-def plan_is_halted(at: Situation) -> Reason | None:
-    """What only Resume, Cancel or a rollback gets past."""
-    plan = at.plan
-    if at.holding:
-        return halt_reason(at.holding[0])
-    if at.failed:
-        version, name = plan.version(at.failed[0]), at.failed[0].name
-        return Reason(Code.HALTED_BY_FAILURE, version, (name,), plan.environment)
-    if plan.paused_by:
-        return Reason(Code.PAUSED, names=(plan.paused_by.name,))
-    return next(iter(at.dropouts.values()), None)
+from bot.domain.rollout.track_record import Condition
 
 
 def not_polled(at: Situation, change: Change, live: Live) -> Reason | None:
@@ -56,20 +17,33 @@ def not_polled(at: Situation, change: Change, live: Live) -> Reason | None:
     return None if known else Reason(Code.NOT_POLLED)
 
 
-def fleet_unread(at: Situation, change: Change, live: Live) -> Reason | None:
-    """Without the cluster's tags, nobody can tell which blocks and freezes apply to it."""
-    unread = change.cluster not in at.fleet.by_arn
-    return Reason(Code.FLEET_UNREAD, place=str(change.scope)) if unread else None
+def hazard_not_shown(at: Situation, change: Change, live: Live) -> Reason | None:
+    """A deploy can bring a hazard that was not known when the plan was approved."""
+    cluster = _cluster(at, change, live)
+    addon = cluster.addon(at.plan.addon) if cluster else None
+    if not cluster or not addon or addon.error:
+        return None
+    ahead = threats(hazards_on(at.hazards, cluster, addon, at.run(change).remaining))
+    shown = {hazard.id for hazard in change.hazards}
+    new = next((hazard for hazard in ahead if hazard.id not in shown), None)
+    return Reason(Code.HAZARD_NOT_SHOWN, detail=new.problem.rstrip(".")) if new else None
 
 
-def plan_unread(at: Situation, change: Change, live: Live) -> Reason | None:
-    """It may be a failure in this round, or the unfinished rollout in the earlier environment."""
+def store_unread(at: Situation, change: Change, live: Live) -> Reason | None:
+    """What cannot be read may hide a block, a hold, or the plan that this one has to follow."""
     plan = at.plan
+    if change.cluster not in at.fleet.by_arn:
+        return Reason(Code.STORE_UNREAD, detail=str(change.scope))
+    if plan.rollback:
+        return None
+    for version in at.run(change).remaining:
+        if (plan.addon, version) in at.holds.unreadable:
+            return Reason(Code.STORE_UNREAD, detail=version)
     for other in at.unreadable_plans:
         in_round = other.addon != plan.addon and other.card in plan.bundle
         may_lead = (other.team, other.addon) == (plan.team, plan.addon) and at.terms.after
         if in_round or (may_lead and not _is_past_soak(at, change)):
-            return Reason(Code.PLAN_UNREAD, detail=other.addon)
+            return Reason(Code.STORE_UNREAD, detail=other.addon)
     return None
 
 
@@ -77,7 +51,7 @@ def blocked(at: Situation, change: Change, live: Live) -> Reason | None:
     if not (cluster := _cluster(at, change, live)):
         return None
     blocks = at.controls.blocked(at.plan.addon, cluster, at.membership(cluster).teams)
-    version = next((v for v in at.plan.remaining(change) if v in blocks), None)
+    version = next((v for v in at.run(change).remaining if v in blocks), None)
     return Reason(Code.BLOCKED, version, detail=blocks[version]) if version else None
 
 
@@ -93,10 +67,12 @@ def frozen(at: Situation, change: Change, live: Live) -> Reason | None:
 
 
 def soak_impossible(at: Situation, change: Change, live: Live) -> Reason | None:
-    """Soaking on this environment's first cluster is only for a plan that showed it."""
-    if _is_past_soak(at, change) or change.target in at.terms.soaks_here:
+    """Soaking on this environment's first cluster is only for people who were shown that."""
+    was_shown = change.target in at.terms.soaks_here and not at.plan.approves_itself
+    if _is_past_soak(at, change) or was_shown:
         return None
-    if at.plan.runs and change.cluster in at.pins().unsoaked and at.soaks[change.target].wait:
+    is_shared = at.plan.approved_at and change.cluster in at.pins().unsoaked
+    if is_shared and at.soaks[change.target].wait:
         return Reason(Code.PIN_NOW_SHARED)
     if at.soaks[change.target].here:
         return Reason(Code.SOAK_IMPOSSIBLE, change.target, place=at.terms.after or "")
@@ -109,8 +85,8 @@ def not_soaked(at: Situation, change: Change, live: Live) -> Reason | None:
         return None
     if not soak.needs_first_cluster or not soak.wait:
         return soak.wait
-    runs = [at.plan.run(c) for c in at.canaries.soaking(change.target) if c is not change]
-    ends = [r.ended_at for r in runs if r.phase is Phase.DONE and r.started_ill and r.ended_at]
+    runs = [at.run(c) for c in at.canaries.soaking(change.target) if c != change]
+    ends = [r.changed_at for r in runs if r.phase is Phase.DONE and r.started_ill and r.changed_at]
     if len(ends) < len(runs):
         return soak.wait
     # An ill cluster earns no soak, so another may go first in its turn, but no sooner.
@@ -120,8 +96,11 @@ def not_soaked(at: Situation, change: Change, live: Live) -> Reason | None:
 
 
 def _is_past_soak(at: Situation, change: Change) -> bool:
-    run = at.plan.run(change)
-    return bool(run.step or run.attempt or run.failed) or moves_with_earlier(at, change)
+    """A check installs nothing, and the rest of a path that was begun is not left half done."""
+    run = at.run(change)
+    is_only_checked = run.is_check and run.version == change.target
+    has_stepped = run.version_before in run.sent
+    return is_only_checked or has_stepped or moves_with_earlier(at, change)
 
 
 def moves_with_earlier(at: Situation, change: Change) -> bool:
@@ -131,44 +110,43 @@ def moves_with_earlier(at: Situation, change: Change) -> bool:
 
 
 def unhealthy_elsewhere(at: Situation, change: Change, live: Live) -> Reason | None:
-    for version, other in at.in_grace:
-        if version in change.path or other.target == change.target:
-            return Reason(Code.UNHEALTHY_ELSEWHERE, version, (other.name,))
+    for run in at.in_grace:
+        if run.version in change.path or run.change.target == change.target:
+            return Reason(Code.UNHEALTHY_ELSEWHERE, run.version, (run.change.name,))
     return at.canaries.spreading(change)
 
 
 def other_addon_failed(at: Situation, change: Change, live: Live) -> Reason | None:
-    """A person may upgrade one add-on beside another that eksbot has broken. eksbot may not."""
-    if not at.plan.approves_itself or not (cluster := _cluster(at, change, live)):
-        return None
-    for halt in at.controls.setbacks:
-        failed_here = not halt.rolled_back and change.cluster in halt.clusters
-        addon = cluster.addon(halt.addon) if failed_here and halt.addon != at.plan.addon else None
-        if addon and addon.state.ill and not halt.is_below(addon.version):
-            return Reason(Code.OTHER_ADDON_FAILED, detail=halt.addon)
+    """A person may upgrade one add-on beside another that is broken. eksbot may not."""
+    for hold in at.holds.known.values() if at.plan.approves_itself else ():
+        casualty = at.record.casualties(hold).get(change.cluster)
+        is_ill = casualty and casualty.is_unhealed and casualty.condition is Condition.ILL
+        if is_ill and hold.addon != at.plan.addon:
+            return Reason(Code.OTHER_ADDON_FAILED, detail=hold.addon)
     return None
 
 
-def retry_first(at: Situation, change: Change, live: Live) -> Reason | None:
-    return at.canaries.retry_first(change)
-
-
-def canary_first(at: Situation, change: Change, live: Live) -> Reason | None:
+def out_of_turn(at: Situation, change: Change, live: Live) -> Reason | None:
     return at.canaries.turn(change)
 
 
 def no_slot(at: Situation, change: Change, live: Live) -> Reason | None:
-    if lock := at.locks.held.get(change.cluster):
-        return None if lock.plan == at.plan.id else Reason(Code.CLUSTER_LOCKED)
+    plan, locks = at.plan, at.locks.on(change.cluster)
+    if any(lock.plan == plan.id for lock in locks):
+        return None
+    # A rollback waits only for the very update that it undoes, which EKS would not let it overtake.
+    runs = (other.runs.get(change.cluster) for other in at.others)
+    is_moving = any(run and run.phase in IN_FLIGHT for run in runs)
+    if is_moving or any(lock.rollback or not plan.rollback for lock in locks):
+        return Reason(Code.CLUSTER_LOCKED)
     most = (at.policy or Policy()).max_parallel
-    full = at.slots_taken >= most
-    return Reason(Code.MAX_PARALLEL, detail=str(most)) if full else None
+    return Reason(Code.MAX_PARALLEL, detail=str(most)) if at.slots_taken >= most else None
 
 
 def backing_off(at: Situation, change: Change, live: Live) -> Reason | None:
     """Only a write can tell whether it is still refused, and it is not tried every minute."""
     codes = (Code.ROLE_NOT_PASSABLE, Code.PULL_REFUSED)
-    refusals = (reason for reason in at.plan.run(change).reasons if reason.code in codes)
+    refusals = (reason for reason in at.run(change).reasons if reason.code in codes)
     return next((reason for reason in refusals if reason.until and at.now < reason.until), None)
 
 

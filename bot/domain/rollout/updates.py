@@ -1,6 +1,7 @@
-"""What EKS says about an update and an add-on's settings, and CloudWatch about an alarm."""
+"""What EKS says about an update and an add-on's settings."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 
 from msgspec import Struct
@@ -13,18 +14,13 @@ class UpdateStatus(StrEnum):
     CANCELLED = "Cancelled"
 
 
-class AlarmState(StrEnum):
-    OK = "OK"
-    FIRING = "ALARM"
-    NO_DATA = "INSUFFICIENT_DATA"
-
-
 @dataclass(frozen=True)
 class Update:
     id: str
     outcome: UpdateStatus
     version: str | None = None
     errors: tuple[str, ...] = ()
+    created_at: datetime | None = None
 
 
 class SettingsCheck(Struct, frozen=True):

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from bot.app.answer.cards import look_up_commands, look_up_views
+from bot.app.answer.cards import look_up_commands, look_up_hold, look_up_views
 from bot.app.answer.history import ask_history
 from bot.app.answer.status import ask_status
 from bot.app.jobs import Announce, StartRound
@@ -16,6 +16,7 @@ from bot.slack.views.commands import commands_view
 from bot.slack.views.details import details_view
 from bot.slack.views.history import history_view
 from bot.slack.views.status import status_view
+from bot.slack.views.trouble import hold_view
 
 
 def versions(call: Call) -> View:
@@ -52,6 +53,10 @@ def refresh(call: Call) -> View:
 
 def details(call: Call) -> View:
     return details_view(look_up_views(call.ctx, call.arguments(1, 1)[0]))
+
+
+def hold(call: Call) -> View:
+    return hold_view(*look_up_hold(call.ctx, *call.arguments(2, 2)))
 
 
 def commands(call: Call) -> View:

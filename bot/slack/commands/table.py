@@ -66,11 +66,12 @@ COMMANDS = {
     "unfreeze": Command("freezes:unfreeze", "[ENV…]", "Let them go on; `all` lifts every freeze"),
     "history": Command("questions:history", "[SELECTOR]", "Who did what, and when"),
     "status": Command(
-        "questions:status", "", "What could not be read or posted; blocks and freezes"
+        "questions:status", "", "Trouble, rollouts, blocks and freezes; what could not be read"
     ),
     "refresh": Command("questions:refresh", "", "Read AWS now"),
     "help": Command("table:list_commands", "", "This list"),
     "details": Command("questions:details", "CARD"),
+    "hold": Command("questions:hold", "ADDON VERSION"),
     "commands": Command("questions:commands", "CARD"),
 }
 _SPELLINGS = {

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bot.app.messages import BundleView, CardView
 from bot.domain.news.offers import Route
-from bot.domain.rollout.progress import Button, ClusterState, PlanProgress, PlanState
+from bot.domain.rollout.progress import UNWELL, Button, ClusterState, PlanProgress, PlanState
 from bot.domain.versions.addons import title
 from bot.domain.versions.ordering import sort_key
 from bot.domain.wording import count, some
@@ -22,17 +22,22 @@ from bot.slack.views.blocks import (
     unfolded,
 )
 from bot.slack.views.card import byline, skip_button
-from bot.slack.views.card_lines import unplanned_lines, warning_lines
+from bot.slack.views.card_lines import hold_lines, unplanned_lines, warning_lines
 from bot.slack.views.headline import aftermath, headline
 from bot.slack.views.plan import cautions, offer_line, plan_heading, plan_text
-from bot.slack.views.plan_buttons import plan_buttons
+from bot.slack.views.plan_buttons import hold_warnings, plan_buttons
 from bot.slack.views.text import code, dotted, escape, lines, names
 
 
 def bundle_message(bundle: BundleView) -> Message:
     first, text = bundle.cards[0], _headline(bundle)
     places = _environments(bundle)
-    about = (f"*{text}*", escape(first.card.note), "On each cluster, in this order:")
+    about = (
+        f"*{text}*",
+        *(line for view in bundle.cards for line in hold_lines(view)),
+        escape(first.card.note),
+        "On each cluster, in this order:",
+    )
     head = unfolded(first_lines((*about, *_addons(bundle)), 4000))
     closed = all(view.card.closed_at for view in bundle.cards)
     calls = list(dict.fromkeys(id for view in bundle.cards for id in view.calls))
@@ -57,7 +62,7 @@ def _headline(bundle: BundleView) -> str:
     """Trouble with one add-on speaks for all, since it stops them all."""
     plans = [each for view in bundle.cards for each in view.plans]
     for view in bundle.cards:
-        if any(c.state in (ClusterState.FAILED, ClusterState.UNHEALTHY) for c in view.clusters):
+        if any(c.state in UNWELL for c in view.clusters):
             return headline(view)
     addons = count(len(bundle.cards), "add-on")
     for state, mark, words in _UNDER_WAY:
@@ -76,8 +81,6 @@ def _headline(bundle: BundleView) -> str:
 
 
 _UNDER_WAY = (
-    (PlanState.HALTED, "🔴", "halted"),
-    (PlanState.PAUSED, "⏸️", "paused"),
     (PlanState.RUNNING, "🔄", "under way"),
     (PlanState.WAITING, "⏳", "approved, and waiting"),
 )
@@ -104,7 +107,7 @@ def _environments(bundle: BundleView) -> list[str]:
 
 def _environment(bundle: BundleView, place: str) -> list[Block]:
     here = [(v, p) for v in bundle.cards for p in v.plans if p.plan.environment == place]
-    begun = [(view, each) for view, each in here if each.plan.runs]
+    begun = [(view, each) for view, each in here if each.plan.approved_at]
     offers = [offer for offer in bundle.offers if offer.plan.environment == place]
     lost = any((c.cluster, c.target) in v.fates for v, each in begun for c in each.plan.changes)
     if begun and not lost and all(each.state is PlanState.DONE for _, each in begun):
@@ -114,7 +117,8 @@ def _environment(bundle: BundleView, place: str) -> list[Block]:
     if offers:
         part = len(offers) < len(bundle.cards)
         which = f" · for {names(title(offer.plan.addon) for offer in offers)}" if part else ""
-        texts += [offer_line(_together(offers)) + which, *cautions(_together(offers))]
+        texts += [offer_line(_together(offers)) + which]
+        texts += dict.fromkeys(line for offer in offers for line in cautions(offer))
     texts += (
         f"⚠️ {_name(view)} now needs a decision of its own in {escape(place)}: see Details"
         for view, each in here
@@ -132,13 +136,12 @@ def _together(plans: Sequence[PlanProgress]) -> PlanProgress:
         least,
         plan=replace(least.plan, changes=tuple(changes.values())),
         waits=tuple(dict.fromkeys(reason for each in plans for reason in each.waits)),
-        cautions=tuple(dict.fromkeys(reason for each in plans for reason in each.cautions)),
         not_before=plans[0].not_before,  # The others come after the first.
     )
 
 
 def _steering(begun: Sequence[tuple[CardView, PlanProgress]]) -> Iterator[Block]:
-    """Cancel is for the whole environment. Resume and Roll back are by add-on."""
+    """Cancel is for the whole environment. Roll back is by add-on."""
     if running := [each for _, each in begun if Button.CANCEL in each.buttons]:
         place = running[0].plan.environment
         text = (
@@ -159,8 +162,11 @@ def _approvals(bundle: BundleView, places: Sequence[str]) -> Iterator[Block]:
             titles = dict.fromkeys(title(offer.plan.addon) for offer in offers)
             addons = some(titles, 6) + (", in that order," if len(titles) > 1 else "")
             text = f"Upgrade {addons} on {count(clusters, 'cluster')} in {place}."
-            question = confirmation(f"Approve {place}?", text, "Approve")
-            label, ids = f"Approve {place} ({clusters})", _ids(offers)
+            press = "Resume" if any(offer.resumes for offer in offers) else "Approve"
+            question = confirmation(
+                f"{press} {place}?", " ".join((*hold_warnings(offers), text)), press
+            )
+            label, ids = f"{press} {place} ({clusters})", _ids(offers)
             yield button(label, ActionId.APPROVE, ids, style="primary", confirm=question)
 
 

@@ -7,7 +7,8 @@ from bot.app.messages import CardView
 from bot.app.reports.briefing import Briefing
 from bot.domain.news.cards import Card
 from bot.domain.news.offers import Offer, Route
-from bot.domain.rollout.progress import ClusterState, PlanProgress, PlanState
+from bot.domain.risk.urgency import Urgency
+from bot.domain.rollout.progress import UNWELL, PlanProgress, PlanState
 from bot.domain.versions.addons import release_notes
 from bot.domain.versions.ordering import distance, sort_key
 from bot.domain.wording import count
@@ -24,12 +25,13 @@ from bot.slack.views.blocks import (
     overflow,
     unfolded,
 )
-from bot.slack.views.card_lines import unplanned_lines, warning_lines
+from bot.slack.views.card_lines import hold_lines, unplanned_lines, warning_lines
 from bot.slack.views.headline import headline
 from bot.slack.views.plan import plan_text
 from bot.slack.views.plan_buttons import plan_buttons
 from bot.slack.views.risk import card_risk_lines
 from bot.slack.views.text import code, dotted, escape, link, local_time, mentions, who
+from bot.slack.views.trouble import experience_text
 
 _TARGETS_A_LINE_EACH = 3
 _MOST_PLANS = 20  # A row holds 25 buttons.
@@ -38,7 +40,7 @@ _MOST_PLANS = 20  # A row holds 25 buttons.
 def card_message(view: CardView) -> Message:
     card, title = view.card, headline(view)
     plans = _in_order(view.plans, view.environments)
-    why = *card_risk_lines(_briefing(view)), *warning_lines(view)
+    why = *hold_lines(view), *card_risk_lines(_briefing(view)), *warning_lines(view)
     about = (f"*{title}*", escape(card.note), *why, *_targets(view))
     head = unfolded(first_lines(about, 2900))
     others, footer = (
@@ -63,9 +65,9 @@ def card_message(view: CardView) -> Message:
 
 
 def _briefing(view: CardView) -> Briefing:
-    """A version is not urged on anyone while a cluster is the worse for it."""
-    states = {cluster.state for cluster in view.clusters}
-    went_wrong = states & {ClusterState.FAILED, ClusterState.UNHEALTHY}
+    """A version that has gone wrong is not urged on anyone, unless staying is worse."""
+    verdict, is_ill = view.briefing.verdict, any(c.state in UNWELL for c in view.clusters)
+    went_wrong = is_ill or (view.holds and verdict and verdict.urgency is not Urgency.REQUIRED)
     return replace(view.briefing, verdict=None) if went_wrong else view.briefing
 
 
@@ -113,18 +115,21 @@ def _targets(view: CardView) -> Iterator[str]:
     targets = sorted(by_target, key=sort_key, reverse=True)
     if len(targets) > _TARGETS_A_LINE_EACH:
         yield "To " + ", ".join(f"{code(v)} ({len(by_target[v]):,})" for v in targets)
+        well = sum(view.experience[v].clusters for v in targets if v in view.experience)
+        yield f"Healthy on {count(well, 'cluster')} in all" if view.experience else ""
         return
     for target in targets:
         entries, notes = by_target[target], release_notes(view.card.addon, target)
         defaults = sum(entry.is_default for entry in entries)
         distances = {distance(entry.installed, target) for entry in entries}
-        steps = max(len(entry.path) for entry in entries)
+        steps, known = max(len(entry.path) for entry in entries), view.experience.get(target)
         yield dotted(
             f"To {code(target)}",
             len(targets) > 1 and count(len(entries), "cluster"),
             len(distances) == 1 and distances.pop(),
             steps > 1 and f"{'up to ' if len(entries) > 1 else ''}{steps} steps to go",
             defaults and "AWS's default" + ("" if defaults == len(entries) else f" on {defaults}"),
+            known and (experience_text(known) or "no cluster is seen healthy on it yet"),
             notes and link(notes, "Release notes"),
         )
 

@@ -6,9 +6,9 @@ from bot.app.messages import CardView
 from bot.domain.news.cards import EntryStatus, Fate
 from bot.domain.news.offers import Offer, Route
 from bot.domain.rollout.progress import ClusterState
-from bot.domain.rollout.runs import OVER
-from bot.slack.views.plan import SAYINGS
+from bot.slack.views.plan import SAYINGS, say
 from bot.slack.views.text import code, escape, names
+from bot.slack.views.trouble import hold_line
 
 _MOST_WARNINGS = 4
 _CLOSED = {
@@ -18,15 +18,20 @@ _CLOSED = {
 }
 _BY_HAND = SAYINGS | {
     ClusterState.HEALTHY: "✅ on it, and healthy",
-    ClusterState.UNHEALTHY: "🔴 on it, and not healthy",
+    ClusterState.UNHEALTHY: "🔴 on it, and in trouble",
 }
+
+
+def hold_lines(view: CardView) -> list[str]:
+    """They come before all else, and are never left to Details: an approval is given with them."""
+    return [*map(hold_line, view.holds), *(f"⚠️ {say(why)}" for why in view.withdrawals)]
 
 
 def warning_lines(view: CardView) -> list[str]:
     """Each once, with the clusters that it is about. Those that can stop an upgrade come first."""
     alike: dict[str, list[str]] = {}
     # The notes of a cluster in a rollout are from before it, and its plan's line is fresher.
-    taken_up = {each.change.cluster for each in view.clusters if each.run.phase not in OVER}
+    taken_up = {each.change.cluster for each in view.clusters if each.is_planned}
     for warnings in (_obstacles, _notes):
         for entry in (
             e for e in view.offered if warnings is _obstacles or e.cluster not in taken_up

@@ -17,6 +17,7 @@ from bot.slack.views.plan import SAYINGS, cluster_text, plan_heading, plan_text
 from bot.slack.views.plan_buttons import plan_buttons
 from bot.slack.views.risk import all_risk_lines
 from bot.slack.views.text import code, dotted, escape, lines, names
+from bot.slack.views.trouble import experience_text, hold_items, hold_line
 
 _DIFFS = 10
 
@@ -32,11 +33,15 @@ def details_view(views: Sequence[CardView]) -> View:
 
 def _items(view: CardView) -> list[list[Block]]:
     card, items = view.card, list(paragraphs(all_risk_lines(view.briefing)))
+    for hold in view.holds:
+        items += [section(hold_line(hold)), *hold_items(hold)]
+    known = ((version, experience_text(each)) for version, each in sorted(view.experience.items()))
+    items += paragraphs(f"{code(version)} is {text}" for version, text in known if text)
     for progress in view.plans:
         plan = progress.plan
         buttons = actions(*plan_buttons(progress))
         items.append(section(_heading(view, progress)) + context(_method(plan)) + buttons)
-        states = {each.change: cluster_text(each, view.fates) for each in progress.clusters}
+        states = {each.change: cluster_text(each, view.fates, plan) for each in progress.clusters}
         items += paragraphs(lines(_change(c), states.get(c)) for c in plan.changes)
     planned = {(c.cluster, c.target) for each in view.plans for c in each.plan.changes}
     items += paragraphs(
@@ -66,24 +71,29 @@ def _method(plan: Plan) -> str:
     method = "One UpdateAddon a step. The IAM role, configuration and edited fields are kept."
     if plan.apply is Apply.PULL_REQUEST:
         method = "One pull request a step, which changes only the pinned version."
-    if not (terms := plan.terms):
-        return method
+    terms = plan.terms
     return dotted(
         method,
         f"bake {span(terms.bake)}",
-        terms.alarms and not plan.rollback and f"alarms: {names(terms.alarms)}",
-        terms.after and not plan.rollback and f"soak {span(terms.soak)} in {escape(terms.after)}",
+        terms.rolls_back and "a cluster that fails goes back by the steps that it came",
+        terms.alarms and f"alarms: {names(terms.alarms)}",
+        terms.after and f"soak {span(terms.soak)} in {escape(terms.after)}",
     )
 
 
 def _change(change: Change) -> str:
     return lines(
-        dotted(f"*{escape(change.name)}*", change.scope, f"Kubernetes {escape(change.kubernetes)}"),
-        " → ".join(map(code, (change.from_version, *change.path))),
+        dotted(
+            f"*{escape(change.name)}*",
+            change.scope,
+            change.kubernetes and f"Kubernetes {escape(change.kubernetes)}",
+        ),
+        " → ".join(map(code, (change.from_version, *change.steps))),
         dotted(
             change.role and f"keeps {code(change.role)}",
             change.config_hash and "its settings fit the schema",
         ),
+        change.troubled and "was in trouble, and goes first",
         change.ill_health and f"may start from {escape(health_of(change.ill_health))}",
     )
 

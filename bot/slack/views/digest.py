@@ -14,7 +14,7 @@ from bot.domain.versions.addons import title
 from bot.domain.wording import ago, count, some, span
 from bot.slack.views.addons import addons_view, entry, report_buttons, report_head, report_title
 from bot.slack.views.blocks import Block, View, paragraphs, section
-from bot.slack.views.text import code, escape, lines, link, names
+from bot.slack.views.text import code, escape, lines, message_link, names
 
 
 def opening_view(opening: Opening) -> View:
@@ -57,10 +57,7 @@ def _waiting(digest: Digest) -> Iterator[list[Block]]:
 
 def _card(card: WaitingCard, now: datetime) -> str:
     name = f"{title(card.addon)} {'rollback' if card.rollback else some(card.targets, 1)}".strip()
-    label = escape(name)
-    if card.channel and card.ts:
-        # Slack leads this address to the reader's own workspace.
-        label = link(f"https://slack.com/archives/{card.channel}/p{card.ts.replace('.', '')}", name)
+    label = message_link(card.channel, card.ts, name)
     asks = [
         f"{escape(ask.environment)} ({ask.clusters:,}) has waited {span(now - ask.since)} "
         f"for {count(ask.approvals, 'approval')}"

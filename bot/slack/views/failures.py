@@ -11,7 +11,7 @@ _WHAT = {
     Work.MESSAGE: "The message {name} for {team} cannot be sent",
     Work.DIGEST: "The digest and outage messages for {team} are held up",
     Work.ALERTS: "The image and readiness alerts for {team} are held up",
-    Work.REVERTS: "Telling {team} of an undone {name} upgrade fails",
+    Work.CALLS: "The calls about trouble for {team} are held up",
     Work.ARCHIVE: "The card or plan {name} for {team} cannot be archived",
     Work.CLUSTERS: "There are too many clusters",
     Work.STAGE: "The {name} stage fails for all teams",

@@ -8,13 +8,13 @@ from bot.app.messages import CardView
 from bot.domain.fleet.clusters import cluster_name
 from bot.domain.news.cards import Entry, EntryStatus, Kind
 from bot.domain.rollout.progress import ClusterProgress, ClusterState, PlanProgress, PlanState
-from bot.domain.rollout.reasons import HALTS
 from bot.domain.versions.addons import title
 from bot.domain.wording import count
 from bot.slack.views.text import escape, names
 
 _ENDINGS = {EntryStatus.SUPERSEDED: "superseded", EntryStatus.SKIPPED: "skipped"}
 _ON_IT = (ClusterState.HEALTHY, ClusterState.STILL_ILL, ClusterState.UNSEEN)
+_BACK = (ClusterState.ROLLING_BACK, ClusterState.ROLLED_BACK)
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,11 @@ def _reached(view: CardView) -> list[_Reached]:
 
 def _furthest(cluster: ClusterProgress) -> str:
     """A rollback may have cut its path short."""
-    return cluster.run.sent[-1] if cluster.rolled_back_by else cluster.change.target
+    return (
+        cluster.run.sent[-1]
+        if cluster.state in _BACK and cluster.run.sent
+        else cluster.change.target
+    )
 
 
 def _gone_wrong(view: CardView, addon: str, reached: Sequence[_Reached]) -> str | None:
@@ -60,12 +64,12 @@ def _gone_wrong(view: CardView, addon: str, reached: Sequence[_Reached]) -> str 
     if failed := _in(reached, ClusterState.FAILED):
         return f"🔴 {subject} failed on {_names(failed)}"
     if unhealthy := _in(reached, ClusterState.UNHEALTHY):
-        return f"🔴 {addon} is not healthy on {_names(unhealthy)}"
+        return f"🔴 {addon} is in trouble on {_names(unhealthy)}"
     return None
 
 
 def _under_way(plans: Sequence[PlanProgress], addon: str) -> str | None:
-    for state in (PlanState.HALTED, PlanState.PAUSED, PlanState.RUNNING, PlanState.WAITING):
+    for state in (PlanState.RUNNING, PlanState.WAITING):
         if found := [each for each in plans if each.state is state]:
             subject = _subject(addon, (v for each in found for v in each.plan.targets))
             if found[0].plan.rollback:
@@ -75,8 +79,6 @@ def _under_way(plans: Sequence[PlanProgress], addon: str) -> str | None:
             where = names(dict.fromkeys(each.plan.environment for each in found))
             waits = [reason for each in found for reason in each.waits]
             return {
-                PlanState.HALTED: f"🔴 {subject} is halted in {where}",
-                PlanState.PAUSED: f"⏸️ {subject} is paused in {where}: a rollback was asked for",
                 PlanState.RUNNING: f"🔄 {subject} is under way in {where}",
                 PlanState.WAITING: f"⏳ {subject} is approved for {where}: {waiting_word(waits)}",
             }[state]
@@ -119,9 +121,10 @@ def _offer(view: CardView, addon: str, reached: Sequence[_Reached]) -> str | Non
     targets = {entry.target for entry in ready}
     done = sum(each.target in targets for each in _in(reached, ClusterState.HEALTHY))
     news = f"{version} is ready" if version else "has new versions"
-    halted = [p.plan.environment for p in view.plans if any(r.code in HALTS for r in p.waits)]
-    but = f", but halted in {names(dict.fromkeys(halted))}" if halted else ""
-    return f"{addon} {news} for {clusters}" + (f" ({done:,} done)" if done else "") + but
+    if any(hold.version in entry.path for hold in view.holds for entry in ready):
+        subject = f"{addon} {version}".strip()
+        return f"🟠 {subject} is on hold, and not yet on {clusters}"
+    return f"{addon} {news} for {clusters}" + (f" ({done:,} done)" if done else "")
 
 
 def _outcome(view: CardView, addon: str, reached: Sequence[_Reached]) -> str:

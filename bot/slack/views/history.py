@@ -28,7 +28,9 @@ def history_view(history: History) -> View:
 def _event(event: Event) -> str:
     versions = " → ".join(map(code, filter(None, (event.from_version, event.to_version))))
     return lines(
-        dotted(f"*{event.action}*", who(event.by), local_time(event.at)),
+        dotted(
+            f"*{event.action}*", event.rollback and "rollback", who(event.by), local_time(event.at)
+        ),
         dotted(
             escape(event.addon or ""),
             versions,

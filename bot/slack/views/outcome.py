@@ -12,6 +12,6 @@ def outcome_view(outcome: RequestResult) -> View:
         f"{names(clusters, 12)}: {escape(why)}" for why, clusters in outcome.left_out.items()
     )
     title = f"A card is on its way to {', '.join(posted)}." if posted else "No new card was posted."
-    if outcome.paused:
-        title += f" The rollout is paused in {names(dict.fromkeys(outcome.paused))}."
+    if outcome.held:
+        title += f" Rollouts of {names(dict.fromkeys(outcome.held))} are on hold."
     return View(title, items=list(paragraphs(left_out)))

@@ -7,24 +7,29 @@ from datetime import datetime
 from bot.app.explain import explain, health_of, waiting_word
 from bot.domain.fleet.health import AddonState
 from bot.domain.news.cards import Fate
-from bot.domain.rollout.plans import MOST_CLUSTERS
-from bot.domain.rollout.progress import ClusterProgress, ClusterState, PlanProgress, PlanState
-from bot.domain.rollout.reasons import HALTS, Code, Reason
+from bot.domain.rollout.plans import MOST_CLUSTERS, Plan
+from bot.domain.rollout.progress import (
+    UNWELL,
+    ClusterProgress,
+    ClusterState,
+    PlanProgress,
+    PlanState,
+)
+from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import Phase
-from bot.domain.wording import count
+from bot.domain.wording import count, some
 from bot.slack.views.text import code, dotted, escape, lines, link, local_time, names, who
 
 Fates = Mapping[tuple[str, str], Fate]  # By cluster and version.
 
 SAYINGS = {
     ClusterState.FAILED: "🔴 failed",
-    ClusterState.UNHEALTHY: "🔴 not healthy",
+    ClusterState.UNHEALTHY: "🔴 in trouble",
     ClusterState.ROLLING_BACK: "↩️ to be rolled back",
     ClusterState.WAITING: "⏳ waiting",
     ClusterState.STILL_ILL: "🟠 on it, and still not healthy",
     ClusterState.UNSEEN: "❔ on it, health not known now",
     ClusterState.ROLLED_BACK: "↩️ rolled back",
-    ClusterState.WENT_BACK: "⚪ since put back on an older version",
     ClusterState.STOPPED: "⚪ stopped",
     ClusterState.MOVED_ON: "⚪ on a later version",
     ClusterState.GONE: "⚪ deleted or re-created",
@@ -37,7 +42,7 @@ _STEPS = {
     Phase.PROPOSED: "🔄 proposed",
 }
 _TURNS = (
-    Code.RETRY_FIRST,
+    Code.TROUBLED_FIRST,
     Code.CANARY_FIRST,
     Code.HEALTHY_CANARY_FIRST,
     Code.BUNDLE_ORDER,
@@ -64,8 +69,8 @@ def plan_heading(progress: PlanProgress) -> str:
     mark, state = _state(progress)
     return dotted(
         f"{mark} {subject}: {state}",
-        f"approved by {voters or 'auto: patch'}",
-        plan.cancelled_by and f"cancelled by {who(plan.cancelled_by)}",
+        f"approved by {voters or ('on_failure: rollback' if plan.rollback else 'auto: patch')}",
+        plan.ending and plan.ending.by and f"cancelled by {who(plan.ending.by)}",
     )
 
 
@@ -76,12 +81,9 @@ def plan_text(progress: PlanProgress, fates: Fates) -> str:
     alike: dict[str, list[str]] = {}
     for cluster in sorted(progress.clusters, key=lambda each: each.state.value):
         if not _goes_without_saying(cluster, fates):
-            run = replace(
-                cluster.run, reasons=_briefly(cluster.run.reasons, cluster.run.not_before)
-            )
-            alike.setdefault(cluster_text(replace(cluster, run=run), fates), []).append(
-                cluster.change.name
-            )
+            brief = replace(cluster, reasons=_briefly(cluster.reasons, cluster.not_before))
+            text = cluster_text(brief, fates, progress.plan)
+            alike.setdefault(text, []).append(cluster.change.name)
     shown = [f"{names(clusters, _NAMES_A_LINE)}: {text}" for text, clusters in alike.items()]
     more = len(shown) > _LINES_A_PLAN and "The card's Details has the other clusters."
     return lines(plan_heading(progress), *shown[:_LINES_A_PLAN], more)
@@ -105,7 +107,6 @@ def say(*reasons: Reason) -> str:
 
 def _briefly(reasons: Sequence[Reason], not_before: datetime | None) -> tuple[Reason, ...]:
     """Without what the rest of the card says already. Details has them in full."""
-    halted = any(reason.code in HALTS for reason in reasons)
     brief = (
         replace(
             reason,
@@ -113,7 +114,7 @@ def _briefly(reasons: Sequence[Reason], not_before: datetime | None) -> tuple[Re
             until=None if reason.code is Code.WINDOW_CLOSED and not_before else reason.until,
         )
         for reason in reasons
-        if reason.code not in _TURNS and not (halted and reason.code is Code.UNHEALTHY_ELSEWHERE)
+        if reason.code not in _TURNS
     )
     return tuple(dict.fromkeys(brief))
 
@@ -124,18 +125,18 @@ def _goes_without_saying(cluster: ClusterProgress, fates: Fates) -> bool:
     if cluster.state is ClusterState.HEALTHY:
         lost = (cluster.change.cluster, cluster.change.target) in fates
         return run.phase is Phase.DONE and not lost
-    codes = {reason.code for reason in run.reasons}
+    codes = {reason.code for reason in cluster.reasons}
     in_line = codes <= {*_TURNS, *([Code.CLUSTER_LOCKED] if Code.BUNDLE_ORDER in codes else [])}
     return cluster.state is ClusterState.WAITING and in_line and not run.sent
 
 
-def cluster_text(cluster: ClusterProgress, fates: Fates) -> str:
+def cluster_text(cluster: ClusterProgress, fates: Fates, plan: Plan) -> str:
     change, run, state, installed = cluster.change, cluster.run, cluster.state, cluster.installed
     under_way = state in (ClusterState.RUNNING, ClusterState.FAILED)
     on_its_path = len(change.path) > 1 and (under_way or (run.step and run.phase is Phase.WAITING))
     ours = installed.version if installed and cluster.runs_what_was_sent else None
     fate = fates.get((change.cluster, ours)) if ours else None
-    reasons = () if state in _SAY_NO_REASON else run.reasons
+    reasons = () if state in _SAY_NO_REASON else cluster.reasons
     reasons = tuple(r for r in reasons if (r.code, r.version) != (Code.PIN_LEFT, ours))
     fate_is_a_reason = any(r.version == ours and _FATES.get(r.code) is fate for r in reasons)
     saying = _STEPS[run.phase] if state is ClusterState.RUNNING else SAYINGS[state]
@@ -150,10 +151,11 @@ def cluster_text(cluster: ClusterProgress, fates: Fates) -> str:
         and f"by {', '.join(map(who, cluster.rolled_back_by))}",
         run.healthy_since
         and f"{'no worse' if run.started_ill else 'healthy'} since {local_time(run.healthy_since)}",
-        run.slow and "this is slow",
-        run.link and link(run.link, "pull request"),
+        cluster.slow and "this is slow",
+        _has_pull_request(cluster, plan) and link(plan.pull_url or "", "pull request"),
         say(*reasons),
-        run.not_before and f"starts {local_time(run.not_before)} at the earliest",
+        cluster.firing and f"alarm {names(cluster.firing, 3)} is firing",
+        cluster.not_before and f"starts {local_time(cluster.not_before)} at the earliest",
         _installed(cluster),
         fate and not fate_is_a_reason and f"{code(ours)} is {fate}",
     )
@@ -163,6 +165,13 @@ def cluster_text(cluster: ClusterProgress, fates: Fates) -> str:
 _SAY_NO_REASON = (ClusterState.ROLLING_BACK, ClusterState.ROLLED_BACK, ClusterState.MOVED_ON)
 
 
+def _has_pull_request(cluster: ClusterProgress, plan: Plan) -> bool:
+    """Not for a step whose pull request is still to open, or whose pin needed none."""
+    is_opening = plan.proposal is not None and plan.proposal.number is None
+    is_ahead = cluster.run.has_reason(Code.PIN_AHEAD)
+    return bool(plan.pull_url) and cluster.run.has_asked and not (is_opening or is_ahead)
+
+
 def _installed(cluster: ClusterProgress) -> str:
     """Said wherever the state alone would leave it in doubt."""
     installed, state = cluster.installed, cluster.state
@@ -170,7 +179,7 @@ def _installed(cluster: ClusterProgress) -> str:
     unwell = state in (ClusterState.FAILED, ClusterState.UNHEALTHY, ClusterState.STILL_ILL)
     if not installed or not (short or unwell):
         return ""
-    if installed.healthy and cluster.runs_what_an_alarm_failed:
+    if installed.healthy and cluster.firing:
         return f"now on {code(installed.version)}"
     return now_on(installed)
 
@@ -182,15 +191,12 @@ def now_on(installed: AddonState) -> str:
 
 def _state(progress: PlanProgress) -> tuple[str, str]:
     plan, clusters = progress.plan, progress.clusters
-    unhealthy = progress.in_state(ClusterState.UNHEALTHY)
+    unhealthy = progress.in_state(*UNWELL)
     match progress.state:
-        case PlanState.HALTED:
-            return "🔴", "halted"
-        case PlanState.PAUSED:
-            return "⏸️", "paused, since a rollback was asked for"
         case PlanState.RUNNING:
-            finished = len(plan.in_phase(Phase.DONE))
+            finished = sum(cluster.run.phase is Phase.DONE for cluster in clusters)
             doing = "rolling back" if plan.rollback else "upgrading"
+            doing = "ending after this step" if plan.ending else doing
             return "🔄", f"{doing}, {finished:,} of {len(plan.changes):,} finished"
         case PlanState.WAITING:
             return "🔴" if unhealthy else "⏳", waiting_word(progress.waits)
@@ -209,8 +215,18 @@ def cautions(offer: PlanProgress) -> Iterator[str]:
     """All that approving would go on despite."""
     ill: dict[str, list[str]] = {}
     for change in offer.plan.changes:
-        if change.ill_health and not offer.plan.rollback:
+        if change.ill_health and not change.troubled:
             ill.setdefault(health_of(change.ill_health), []).append(change.name)
     for health, clusters in ill.items():
         yield f"⚠️ Approving lets {names(clusters)} start from ill health: {escape(health)}"
     yield from (f"⚠️ {say(reason)}" for reason in offer.cautions[:_LINES_A_PLAN])
+    if first := [change.name for change in offer.plan.changes if change.troubled]:
+        yield f"{names(first, _NAMES_A_LINE)} must pass first"
+    if offer.plan.terms.rolls_back and ways_back(offer):
+        versions, barred = some(map(code, ways_back(offer))), names(offer.no_way_back, 3)
+        unless = f", but for {barred}, where that is barred" if barred else ""
+        yield f"↩️ The first cluster to fail goes back to {versions}{unless}"
+
+
+def ways_back(offer: PlanProgress) -> list[str]:
+    return sorted({change.from_version for change in offer.plan.changes if change.steps})

@@ -2,7 +2,16 @@
 
 from shlex import quote
 
-from bot.app.messages import BundleView, CardCommands, CardView, Digest, Note, Opening, Subject
+from bot.app.messages import (
+    BundleView,
+    CallView,
+    CardCommands,
+    CardView,
+    Digest,
+    Note,
+    Opening,
+    Subject,
+)
 from bot.slack.views.blocks import Message, section
 from bot.slack.views.bundle import bundle_message
 from bot.slack.views.card import card_message
@@ -10,6 +19,7 @@ from bot.slack.views.commands import commands_view
 from bot.slack.views.digest import digest_view, opening_view
 from bot.slack.views.notify_only import without_buttons
 from bot.slack.views.text import escape, link, mentions
+from bot.slack.views.trouble import call_message
 
 _LINES_A_NOTE = 12
 
@@ -34,6 +44,8 @@ def _with_buttons(subject: Subject) -> Message:
             return card_message(subject)
         case BundleView():
             return bundle_message(subject)
+        case CallView():
+            return call_message(subject)
         case Opening():
             return opening_view(subject).excerpt(f"addons {subject.team}")
         case Digest():

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from bot.app.answer.status import Health
 from bot.domain.fleet.controls import TeamScope
-from bot.domain.grouping import grouped
-from bot.domain.rollout.progress import PlanProgress
+from bot.domain.rollout.progress import UNWELL, PlanProgress
 from bot.domain.versions.addons import title
 from bot.domain.wording import ago, count, moment, some
-from bot.slack.views.blocks import View, ask_button, paragraphs
+from bot.slack.views.blocks import Block, View, actions, ask_button, paragraphs, section
 from bot.slack.views.failures import failure_line
 from bot.slack.views.freshness import freshness
-from bot.slack.views.plan import now_on, plan_text
-from bot.slack.views.text import code, dotted, escape, lines, names, who
+from bot.slack.views.plan import plan_text
+from bot.slack.views.text import code, dotted, escape, lines, who
+from bot.slack.views.trouble import rollback_line, trouble_buttons, trouble_lines
 
 
 def status_view(health: Health) -> View:
@@ -20,6 +20,10 @@ def status_view(health: Health) -> View:
     problems = len(unread) + len(health.undelivered) + len(health.failures)
     scope = f"{count(len(fleet.clusters), 'cluster')} from {count(len(fleet.heartbeats), 'source')}"
     texts = [
+        *(
+            rollback_line(r, health.approvers.get(r.progress.plan.team, ()))
+            for r in health.rollbacks
+        ),
         *map(failure_line, health.failures),
         *(f"⚠️ Not read: {escape(item.scope)}, {escape(item.message)}" for item in unread),
         *(
@@ -29,12 +33,11 @@ def status_view(health: Health) -> View:
         ),
         *_controls(health),
         *map(_rollout, health.rollouts),
-        *_ill_by_hand(health),
     ]
     return View(
-        title=f"*eksbot has {count(problems, 'problem')}*" if problems else "*eksbot is working*",
+        title=f"*{_verdict(health, problems)}*",
         head=freshness(fleet.read_at, now, (), scope),
-        items=list(paragraphs(texts or ["No blocks, freezes or rollouts."])),
+        items=[*_troubles(health), *paragraphs(texts or ["No blocks, freezes or rollouts."])],
         buttons=[ask_button("Refresh", "refresh")],
     )
 
@@ -46,17 +49,22 @@ def _rollout(progress: PlanProgress) -> str:
     return lines(f"{subject} for {escape(plan.team)}", plan_text(progress, {}))
 
 
-def _ill_by_hand(health: Health) -> Iterator[str]:
-    alike = grouped(health.ill_by_hand, lambda each: (each[1].name, each[1].state))
-    for (addon, state), found in alike.items():
-        where = names(cluster for cluster, _ in found)
-        yield dotted(f"🔴 *{escape(title(addon))}* is not healthy on {where}", now_on(state))
+def _verdict(health: Health, problems: int) -> str:
+    ill = {each.incident.cluster for trouble in health.troubles for each in trouble.casualties}
+    ill.update(c.change.cluster for p in health.rollouts for c in p.in_state(*UNWELL))
+    own = problems and f"eksbot has {count(problems, 'problem')}"
+    return dotted(ill and f"🔴 Trouble on {count(len(ill), 'cluster')}", own) or "eksbot is working"
+
+
+def _troubles(health: Health) -> Iterator[list[Block]]:
+    for trouble in health.troubles:
+        yield section(lines(*trouble_lines(trouble))) + actions(*trouble_buttons(trouble))
 
 
 def _controls(health: Health) -> Iterator[str]:
     controls = health.fleet.controls
     if not health.controls_known:
-        yield "🔴 Blocks, freezes and halts cannot be read, so no upgrade starts."
+        yield "🔴 Blocks and freezes cannot be read, so no upgrade starts."
     for block in controls.blocks:
         yield dotted(
             f"🔴 {escape(block.addon)} {code(block.version)} is blocked {_scope(block.reach)}",

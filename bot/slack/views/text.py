@@ -39,6 +39,13 @@ def link(url: str, label: str) -> str:
     return f"<{escape(url, in_code=True).replace('|', '%7C')}|{escape(label)}>"
 
 
+def message_link(channel: str | None, ts: str | None, label: str) -> str:
+    """Slack leads this address to the reader's own workspace. Unposted, it is the label alone."""
+    if not channel or not ts:
+        return escape(label)
+    return link(f"https://slack.com/archives/{channel}/p{ts.replace('.', '')}", label)
+
+
 def local_time(when: datetime) -> str:
     """Slack shows it in the reader's own zone."""
     return f"<!date^{int(when.timestamp())}^{{date_short_pretty}} {{time}}|{moment(when)}>"

@@ -1,0 +1,92 @@
+"""A hold: the trouble that one version has caused. `rollout.binding` says which plans it ends."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
+from enum import StrEnum, auto
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from bot.domain.fleet.clusters import cluster_name
+from bot.domain.fleet.health import AddonState
+from bot.domain.people import Person
+from bot.domain.rollout.reasons import Reason
+from bot.domain.versions.ordering import above
+
+# Until then, a new cluster may well begin below the version and be offered it.
+_KEPT_AT_LEAST = timedelta(days=180)
+
+
+class Cause(StrEnum):
+    FAILED = auto()  # A step or its bake failed.
+    UNHEALTHY = auto()  # In the watch, its health got worse than before the upgrade.
+    ALARM = auto()  # In the watch, an alarm of its environment began to fire.
+    ROLLBACK_ASKED = auto()
+    ROLLBACK_APPROVED = auto()
+    WENT_BACK = auto()  # Something other than eksbot installed an older version.
+
+
+class Incident(Struct, frozen=True):
+    """What happened on one cluster."""
+
+    cause: Cause
+    cluster: str
+    at: datetime
+    environment: str | None = None  # As it was then, as is the team.
+    team: str | None = None
+    changed_at: datetime | None = None  # When the cluster was given the version.
+    before: AddonState | None = None  # The version that it came from, and its health then.
+    seen: AddonState | None = None
+    why: Reason | None = None  # How a step failed, or which alarms fired.
+    by: tuple[Person, ...] = ()  # Who asked for the rollback, or approved it.
+    plan: str | None = None
+
+    @property
+    def name(self) -> str:
+        return cluster_name(self.cluster)
+
+    @property
+    def is_fault(self) -> bool:
+        """Something broke. Every other incident is a way back."""
+        return self.cause in (Cause.FAILED, Cause.UNHEALTHY, Cause.ALARM)
+
+    @property
+    def binds_other_teams(self) -> bool:
+        """A shared alarm, a scratch cluster or one person's doubt should not stop a whole fleet."""
+        is_firm = self.cause in (Cause.FAILED, Cause.UNHEALTHY, Cause.ROLLBACK_APPROVED)
+        return is_firm and self.environment is not None
+
+
+class Hold(Struct, frozen=True):
+    """An incident keeps its place in the list, so a count says which ones somebody was shown."""
+
+    addon: str
+    version: str
+    incidents: tuple[Incident, ...] = ()
+    rev: int = 0
+
+    def on(self, cluster: str) -> list[Incident]:
+        return [incident for incident in self.incidents if incident.cluster == cluster]
+
+    def including(self, incidents: Iterable[Incident]) -> "Hold":
+        """One with the cluster and time of an earlier one is that incident, grown worse."""
+        found = {(i.cluster, i.at, i.is_fault): i for i in (*self.incidents, *incidents)}
+        return replace(self, incidents=tuple(found.values()))
+
+    def is_spent(self, in_use: Iterable[str], now: datetime) -> bool:
+        """Whether it is old, and every version that is installed or planned is above its own."""
+        is_old = all(now - incident.at > _KEPT_AT_LEAST for incident in self.incidents)
+        return is_old and all(above(version, self.version) for version in in_use)
+
+
+class Holds(Struct, frozen=True):
+    """By add-on and version."""
+
+    known: Mapping[tuple[str, str], Hold] = field(default_factory=dict)
+    unreadable: frozenset[tuple[str, ...]] = frozenset()  # Nothing starts on these.
+
+    def on(self, addon: str, version: str | None) -> Hold | None:
+        return self.known.get((addon, version or ""))
+
+    def of(self, addon: str) -> list[Hold]:
+        return [hold for hold in self.known.values() if hold.addon == addon]

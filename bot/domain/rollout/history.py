@@ -1,0 +1,59 @@
+"""What eksbot has done to one add-on on one cluster, going by its runs."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from operator import itemgetter
+
+from bot.domain.rollout.runs import IN_FLIGHT, Phase, Run
+
+_SENDS_KEPT = 3  # An upgrade that failed, a retry, and the upgrade before them.
+
+
+class History:
+    def __init__(self, runs: Iterable[Run] = ()) -> None:
+        begun = [(run.started_at, run) for run in runs if run.started_at]
+        self.runs = [
+            run for _, run in sorted(begun, key=itemgetter(0), reverse=True)
+        ]  # Newest first.
+
+    @property
+    def last(self) -> Run | None:
+        return self.runs[0] if self.runs else None
+
+    @property
+    def last_sent(self) -> Run | None:
+        return next((run for run in self.runs if run.sent), None)
+
+    @property
+    def last_approved(self) -> Run | None:
+        """The last upgrade that people approved."""
+        return next((run for run in self.runs if run.approved_in), None)
+
+    @property
+    def needed(self) -> list[Run]:
+        """Those that the rules still ask for once their plans are archived."""
+        sends = [run for run in self.runs if run.sent][:_SENDS_KEPT]
+        return [run for run in (self.last, self.last_approved, *sends) if run]
+
+    def is_newer_than(self, read_at: datetime | None) -> bool:
+        """Whether a read that began then may have missed some of this work."""
+        if any(run.phase in IN_FLIGHT for run in self.runs):
+            return True
+        times = (run.changed_at for run in self.runs if run.phase is not Phase.PROPOSED)
+        return any(time and (read_at is None or read_at <= time) for time in times)
+
+    def bringing(self, version: str | None) -> Run | None:
+        """The last run that asked for this version from another."""
+        runs = (run for run in self.runs if version in run.sent)
+        return next((run for run in runs if run.change.from_version != version), None)
+
+    def way_back_from(self, version: str) -> str | None:
+        """To before the whole upgrade. None if no run brought the cluster to this version."""
+        if not (run := self.bringing(version)):
+            return None
+        change = run.change
+        if change.goes_back:
+            return change.target  # A rollback that stopped on its way down has the rest to go.
+        # A plan that was resumed part of the way up did not begin the upgrade.
+        is_resumed = change.from_version in change.path
+        return (is_resumed and self.way_back_from(change.from_version)) or change.from_version

@@ -1,0 +1,114 @@
+"""How a version is doing across the fleet, going by the last poll."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import Enum, auto
+from functools import cache
+
+from bot.domain.fleet.alarms import Alarm, AlarmState
+from bot.domain.fleet.clusters import Cluster
+from bot.domain.fleet.health import AddonState
+from bot.domain.fleet.holds import Hold, Incident
+from bot.domain.fleet.snapshot import Fleet
+from bot.domain.rollout.reasons import Code
+
+
+@dataclass(frozen=True)
+class RunningWell:
+    cluster: Cluster
+    since: datetime
+    length: timedelta  # For which it was seen healthy and quiet.
+
+
+class Condition(Enum):
+    """Of a cluster on a hold. Worst first."""
+
+    ILL = auto()  # It has not been seen to heal.
+    UNSEEN = auto()
+    WELL = auto()  # It runs the version, is no worse than before, and its alarms are quiet.
+    OFF_IT = auto()  # It runs another version.
+    GONE = auto()
+
+
+@dataclass(frozen=True)
+class Casualty:
+    """A cluster on a hold, as it is now."""
+
+    incident: Incident  # Its last fault or, failing that, its last way back.
+    condition: Condition
+    installed: AddonState | None = None
+    firing: tuple[str, ...] = ()
+
+    @property
+    def is_unhealed(self) -> bool:
+        return self.incident.is_fault and self.condition in (Condition.ILL, Condition.UNSEEN)
+
+
+class TrackRecord:
+    """`alarms_of` names the alarms of a cluster's environment."""
+
+    def __init__(
+        self, fleet: Fleet, now: datetime, alarms_of: Callable[[Cluster], Sequence[str]]
+    ) -> None:
+        self._fleet, self._now, self._alarms_of = fleet, now, alarms_of
+        self._well, self.casualties = cache(self._find_well), cache(self._find_casualties)
+
+    def alarms(self, cluster: Cluster) -> dict[str, Alarm]:
+        polled = self._fleet.heartbeat(cluster).alarms
+        return {name: polled.get(name, Alarm()) for name in self._alarms_of(cluster)}
+
+    def firing(self, cluster: Cluster) -> tuple[str, ...]:
+        alarms = self.alarms(cluster).items()
+        return tuple(name for name, alarm in alarms if alarm.state is AlarmState.FIRING)
+
+    def running_well(self, addon: str, version: str) -> Sequence[RunningWell]:
+        return self._well(addon).get(version, ())
+
+    def withdrawn_in(self, addon: str, version: str) -> tuple[str, ...]:
+        releases = (
+            (region, c.release(addon, version)) for region, c in self._fleet.catalogues.items()
+        )
+        return tuple(region for region, release in releases if release and release.withdrawn_at)
+
+    def _find_well(self, name: str) -> Mapping[str | None, list[RunningWell]]:
+        found: dict[str | None, list[RunningWell]] = {}
+        for cluster in self._fleet.clusters:
+            addon = cluster.addon(name)
+            if not addon or not addon.healthy or not addon.healthy_since or cluster.error:
+                continue
+            beat = self._fleet.heartbeat(cluster)
+            if beat.read_at and not beat.is_stale(self._now):
+                well = RunningWell(cluster, addon.healthy_since, beat.read_at - addon.healthy_since)
+                found.setdefault(addon.version, []).append(well)
+        return found
+
+    def _find_casualties(self, hold: Hold) -> Mapping[str, Casualty]:
+        """By cluster."""
+        incidents = sorted(hold.incidents, key=lambda incident: incident.is_fault)
+        latest = {incident.cluster: incident for incident in incidents}
+        return {cluster: self._casualty(hold, incident) for cluster, incident in latest.items()}
+
+    def _casualty(self, hold: Hold, incident: Incident) -> Casualty:
+        fleet, why = self._fleet, incident.why
+        fired = why.names if why and why.code is Code.ALARM_FIRED else ()
+        if not (cluster := fleet.by_arn.get(incident.cluster)):
+            is_hidden = fleet.may_hide(incident.cluster)
+            return Casualty(incident, Condition.UNSEEN if is_hidden else Condition.GONE)
+        polled_at = fleet.polled_at(cluster, hold.addon)
+        if incident.is_fault and (not polled_at or polled_at <= incident.at):
+            return Casualty(incident, Condition.ILL, incident.seen, fired)
+        if not (addon := cluster.addon(hold.addon)):
+            return Casualty(incident, Condition.GONE)
+        state = addon.state
+        if state.version != hold.version:
+            # A step that failed before it installed anything leaves this status behind.
+            is_stuck = incident.is_fault and state.update_failed and state == incident.seen
+            return Casualty(incident, Condition.ILL if is_stuck else Condition.OFF_IT, state)
+        firing = self.firing(cluster) if incident.is_fault else ()
+        if firing or state.is_worse_than(incident.before):
+            return Casualty(incident, Condition.ILL, state, firing)
+        alarms = [alarm for name, alarm in self.alarms(cluster).items() if name in fired]
+        is_unread = cluster.error or addon.error or fleet.heartbeat(cluster).is_stale(self._now)
+        is_unseen = is_unread or state.busy or any(a.state is not AlarmState.OK for a in alarms)
+        return Casualty(incident, Condition.UNSEEN if is_unseen else Condition.WELL, state)
