@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from bot.domain.fleet.health import AddonState
 from bot.domain.rollout.reasons import NEEDS_A_PERSON, SOAKS, Code, Reason
+from bot.domain.versions.addons import title
 from bot.domain.wording import moment, some, span
 
 if TYPE_CHECKING:  # A vote loads this module, and reads no card.
@@ -19,8 +20,8 @@ _WORDS: Mapping[Code, str] = {
     Code.CANCELLED: "cancelled by {names}",
     Code.EXPIRED: "the approval expired",
     Code.STEP_FAILED: "{version} failed on {names}",
-    Code.ON_HOLD: "{detail} {version} is on hold, after trouble on {names}[ ({place})]",
-    Code.BUNDLE_ENDED: "the plan for {detail} stopped short, which ends the round",
+    Code.ON_HOLD: "{addon} {version} is on hold, after trouble on {names}[ ({place})]",
+    Code.BUNDLE_ENDED: "the plan for {addon} stopped short, which ends the round",
     Code.TEAM_REMOVED: "the team {place} is no longer configured",
     Code.ENVIRONMENT_REMOVED: "the environment {place} is no longer configured",
     Code.APPLY_CHANGED: "apply is now {detail} for {place}",
@@ -46,7 +47,7 @@ _WORDS: Mapping[Code, str] = {
     Code.SOAK_IMPOSSIBLE: "{version} can no longer soak in {place}, which the approval relied on",
     Code.OUTCOME_UNSEEN: "outcome not seen",
     Code.ROLLING_BACK: "a rollback was approved",
-    Code.BUNDLE_ORDER: "{detail} goes first",
+    Code.BUNDLE_ORDER: "{addon} goes first",
     Code.STORE_UNREAD: "what is stored of {detail} cannot be read",
     Code.BLOCKED: "{version} is blocked: {detail}",
     Code.FROZEN: "frozen by {names}[ until {until}]: {detail}",
@@ -61,7 +62,7 @@ _WORDS: Mapping[Code, str] = {
     Code.WITHDRAWN_ELSEWHERE: "AWS has withdrawn {version} in {names}",
     Code.OUTLASTS_APPROVAL: "an approval lasts {length}, so it expires before it can start",
     Code.UNHEALTHY_ELSEWHERE: "{names} has not stayed healthy on {version}",
-    Code.OTHER_ADDON_FAILED: "{detail} failed here, and no automatic patch starts until it heals",
+    Code.OTHER_ADDON_FAILED: "{addon} is in trouble here, and no automatic patch starts until it heals",
     Code.TROUBLED_FIRST: "{names} was in trouble, and has to pass first",
     Code.CANARY_FIRST: "{names} is the canary, and goes alone",
     Code.HEALTHY_CANARY_FIRST: "a healthy cluster has to take {version} first",
@@ -75,7 +76,7 @@ _WORDS: Mapping[Code, str] = {
     Code.ADDON_BUSY: "{names} is {detail}[ on {place}]",
     Code.UPDATE_RUNNING: "another update is running on this cluster",
     Code.TURNED_ILL: "{names} is {health}, which the approval did not show",
-    Code.NOT_HEALED: "it is {health}, and goes on once it has healed",
+    Code.NOT_HEALED: "it goes on once it has healed from {health}",
     Code.ALARM_MISSING: "the alarm {names} does not exist in {place}",
     Code.ALARM_NO_DATA: "the alarm {names} has no data in {place}. If silence is normal for it, "
     "set its TreatMissingData to notBreaching",
@@ -190,6 +191,7 @@ def _sentence(reason: Reason, quote: Callable[[str], str], when: Callable[[datet
         "names": some(reason.names),
         "place": reason.place,
         "detail": reason.detail,
+        "addon": title(reason.detail),
         "length": span(reason.length) if reason.length else "",
         "health": health_of(reason.state) if reason.state else "",
     }

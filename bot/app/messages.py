@@ -1,7 +1,7 @@
 """Everything that eksbot posts, as values, and the port that it is posted through."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Protocol
 
@@ -14,7 +14,7 @@ from bot.domain.fleet.holds import Incident
 from bot.domain.news.cards import Card, Fate, Kind
 from bot.domain.news.offers import Offer, Route
 from bot.domain.risk.urgency import Urgency
-from bot.domain.rollout.progress import ClusterProgress, ClusterState, PlanProgress
+from bot.domain.rollout.progress import UNWELL, ClusterProgress, ClusterState, PlanProgress
 from bot.domain.rollout.reasons import Reason
 from bot.domain.rollout.track_record import Casualty
 
@@ -56,6 +56,13 @@ class CardView:
     @property
     def clusters(self) -> list[ClusterProgress]:
         return [cluster for plan in self.plans for cluster in plan.clusters]
+
+    @property
+    def urged(self) -> Briefing:
+        """A version that has gone wrong is not urged on anyone, unless staying is worse."""
+        verdict, is_ill = self.briefing.verdict, any(c.state in UNWELL for c in self.clusters)
+        went_wrong = is_ill or (self.holds and verdict and verdict.urgency is not Urgency.REQUIRED)
+        return replace(self.briefing, verdict=None) if went_wrong else self.briefing
 
     @property
     def is_running(self) -> bool:

@@ -59,8 +59,9 @@ class TroubleViews:
         casualties = [known[arn] for arn in dict.fromkeys(each.cluster for each in incidents)]
         own = [c for c in casualties if _runs(c, hold) and situations.team_of(c.incident) == team]
         clusters = {casualty.incident.cluster for casualty in own}
+        broken = {casualty.incident.cluster for casualty in own if casualty.incident.is_fault}
         offered = {arn for arn in clusters if self._cards.offers_rollback(hold.addon, arn)}
-        ways = {arn: self._cards.way_back(team.name, hold.addon, arn) for arn in clusters}
+        ways = {arn: self._cards.way_back(team.name, hold.addon, arn) for arn in broken}
         return TroubleView(
             team=team.name,
             addon=hold.addon,

@@ -14,6 +14,7 @@ from tests.support.bot import (
     environment,
 )
 from tests.support.snapshots import lines_of
+from tests.support.trouble import calls
 
 MORNINGS = {"days": ["mon", "tue", "wed", "thu"], "from": "09:00", "to": "15:00"}
 
@@ -74,14 +75,14 @@ def test_card_through_a_failure_and_a_rollback(bot, snapshot):
     bot.minutes(3)
     snapshot.add("in its grace", card)
     bot.minutes(15)
-    snapshot.add("failed", card, bot.ask("status"))
+    snapshot.add("failed", card, *calls(bot), bot.ask("status"))
     bot.press(card, "Resume")
     snapshot.add("resumed", card)
     snapshot.add("a rollback is asked for", bot.press(card, "Roll back"), card, bot.card)
     bot.press(bot.card, "Approve", BEN)
     snapshot.add("the rollback is approved", card, bot.card)
     bot.minutes(9)
-    snapshot.add("rolled back", card, bot.card)
+    snapshot.add("rolled back", card, bot.card, *calls(bot))
     snapshot.add("the threads", *card.replies, *bot.card.replies)
     snapshot.add("history", bot.ask("history prod"))
 

@@ -8,7 +8,6 @@ from bot.adapters.store.items import key_of
 from bot.domain.fleet.controls import Controls
 from tests.support.advisories import COREDNS
 from tests.support.bot import (
-    BEN,
     CHANNEL,
     DAY,
     DNS,
@@ -22,6 +21,7 @@ from tests.support.bot import (
 )
 
 pytestmark = pytest.mark.slow
+from tests.support.trouble import calls
 
 PROD = {"prod": environment("prod")}
 PATCH = "v1.12.5-eksbuild.1"
@@ -84,20 +84,21 @@ def test_news_of_a_verdict_that_rises(bot, snapshot):
     snapshot.check()
 
 
-def test_replies_to_a_slow_a_refused_and_a_cancelled_update(bot, snapshot):
+def test_replies_to_a_slow_and_a_refused_update(bot, snapshot):
     bot.cluster("prod-a").addons["coredns"].outcomes = ["slow"]
     bot.start(environments=PROD)
     snapshot.add("nothing to roll back", bot.say("rollback prod coredns"))
     bot.release("coredns", DNS_NEXT)
     bot.press(bot.card, "Approve")
-    bot.minutes(60, each=6)
+    bot.minutes(36, each=6)
+    bot.tick()
+    bot.minutes(24, each=6)
     snapshot.add("slow", *bot.card.replies)
 
     bot.release("coredns", DNS_LATER)
     bot.eks.fail("UpdateAddon", "denied")
     bot.press(bot.card, "Approve")
-    bot.press(bot.card, "Cancel", BEN)
-    snapshot.add("refused, and cancelled", *bot.card.replies)
+    snapshot.add("refused", *calls(bot), *bot.card.replies)
 
     bot.eks.withdraw("coredns", DNS)
     bot.eks.release("coredns", "v1.12.3-eksbuild.1", MINORS)

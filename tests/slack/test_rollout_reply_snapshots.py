@@ -21,6 +21,7 @@ from tests.support.bot import (
     text_of,
 )
 from tests.support.rollouts import a_while, approve, degrade
+from tests.support.trouble import calls
 
 pytestmark = pytest.mark.slow
 
@@ -195,7 +196,7 @@ def test_a_headline_after_another_teams_failure(bot, snapshot):
     bot.press(bot.card, "Approve")
     bot.minutes(6)
 
-    snapshot.add("halted", bot.cards("CWEB")[-1].text)
+    snapshot.add("on hold", bot.cards("CWEB")[-1].text)
 
     snapshot.check()
 
@@ -207,22 +208,26 @@ def test_an_upgrade_that_is_undone(bot, snapshot):
     addon.version = DNS
     bot.tick(POLL)
 
-    snapshot.add("the note", *bot.notes())
+    snapshot.add("the call", *calls(bot))
 
     snapshot.check()
 
 
 def test_old_buttons_after_a_rollback(bot, snapshot):
+    bot.cluster("prod-b")
     offer(bot).outcomes = ["fail-degraded"]
     card = bot.card
     bot.press(card, "Approve")
     bot.minutes(21)
-    resume, roll_back = buttons(card)["Resume"], buttons(card)["Roll back"]
+    resume, roll_back = buttons(card)["Resume prod (2)"], buttons(card)["Roll back"]
     bot.press(card, roll_back)
     bot.press(bot.card, "Approve")
     bot.minutes(9)
 
     snapshot.add("the old Resume", bot.press(card, resume))
+    snapshot.add(
+        "a Resume that names its plan", bot.press(card, roll_back | {"action_id": "eks_resume"})
+    )
     snapshot.add("the old Roll back", bot.press(card, roll_back))
 
     snapshot.check()
@@ -230,6 +235,7 @@ def test_old_buttons_after_a_rollback(bot, snapshot):
 
 @pytest.mark.parametrize("fate", ["blocked", "withdrawn"])
 def test_a_resumed_version_that_is(bot, snapshot, fate):
+    bot.cluster("prod-b")
     offer(bot).outcomes = ["fail-degraded"]
     card = bot.card
     bot.press(card, "Approve")
@@ -246,9 +252,8 @@ def test_a_resumed_version_that_is(bot, snapshot, fate):
     snapshot.check()
 
 
-def test_a_canary_that_drops_out(bot, snapshot):
-    bot.cluster("prod-b").addons["coredns"].outcomes = ["fail"]
-    bot.cluster("prod-c")
+def test_a_canary_that_is_put_back_and_then_fails(bot, snapshot):
+    bot.cluster("prod-b")
     canary = offer(bot)
     card = bot.card
     bot.press(card, "Approve")
@@ -256,14 +261,14 @@ def test_a_canary_that_drops_out(bot, snapshot):
     canary.version = DNS
     bot.minutes(3)
     snapshot.add("put back by hand in its bake", card)
+    canary.outcomes = ["fail"]
     bot.press(card, "Resume")
     bot.minutes(3)
-    bot.eks.clusters[0].addons["coredns"].configuration = '{"replicaCount": 3}'
+    snapshot.add("it is tried again, and fails", card)
     bot.press(card, "Resume")
-    snapshot.add("the next fails, and is reconfigured just before Resume", card)
-    bot.press(card, "Resume")
-    bot.minutes(9)
-    snapshot.add("the thread", *thread(card))
+    bot.minutes(18)
+    snapshot.add("the third try", card)
+    snapshot.add("the calls and the thread", *calls(bot), *thread(card))
 
     snapshot.check()
 
@@ -278,17 +283,15 @@ def test_resume_where_a_failure_has_ended_its_round(bot, snapshot):
     bot.say("upgrade prod all")
     bot.press(card := bot.card, "Approve")
     bot.minutes(9)
-    cni.configuration = '{"env": {}}'
-    bot.tick(POLL)
 
-    snapshot.add("the failed add-on has been reconfigured", card)
+    snapshot.add("the first add-on has failed", card, *calls(bot))
 
     snapshot.check()
 
 
 def test_an_ending_tells_what_each_cluster_runs_by_then(bot, snapshot):
     others = [bot.cluster(f"prod-{name}").addons["coredns"] for name in "bcde"]
-    others[-1].outcomes = ["fail-degraded"]
+    others[-1].outcomes = ["slow"]
     offer(bot)
     bot.press(card := bot.card, "Approve")
     bot.minutes(45)
@@ -296,12 +299,10 @@ def test_an_ending_tells_what_each_cluster_runs_by_then(bot, snapshot):
     others[0].version = DNS_LATER
     others[1].status, others[1].issues = "DEGRADED", ["AccessDenied"]
     bot.eks.delete_cluster(bot.eks.clusters[2])
-    others[3].version, others[3].status, others[3].issues = DNS, "ACTIVE", []
     bot.tick(POLL)
-    bot.press(card, "Cancel")
+    bot.minutes(30)
 
     snapshot.add("the reply", text_of(card.replies[-1]))
-    snapshot.add("the audit log", bot.audit("stopped")[-1].detail)
 
     snapshot.check()
 
@@ -377,7 +378,7 @@ def test_resume_in_a_later_environment(bot, snapshot):
         bot.press(bot.card, label)
     a_while(bot)
 
-    snapshot.add("dev has failed", bot.card)
+    snapshot.add("dev has failed", bot.card, *calls(bot))
     snapshot.check()
 
 

@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.app.messages import BundleView, CardCommands, CardView
-from bot.domain.fleet.policy import Apply
+from bot.domain.fleet.policy import Apply, Policy
 from bot.domain.news.cards import Card, Kind
 from bot.domain.news.offers import Offer, Route
 from bot.domain.people import Person
-from bot.domain.rollout.plans import Plan, Status, Vote
+from bot.domain.rollout.plans import Plan, Status, Terms, Vote
 from bot.domain.rollout.progress import (
     Button,
     ClusterProgress,
@@ -72,13 +72,7 @@ def crowded_card(clusters, targets, plans, steps, padding):
             Change(e.cluster, "", role, "1.33", "", e.installed, e.path)
             for e in entries[index::plans]
         )
-        runs = {
-            c.cluster: Run(
-                list(Phase)[n % 9], reasons=(Reason(Code.BLOCKED, detail=f"{n}&" * padding),)
-            )
-            for n, c in enumerate(changes)
-        }
-        started = {"status": Status.APPROVED, "runs": runs} if index % 2 else {}
+        started = {"status": Status.APPROVED, "approved_at": NOW} if index % 2 else {}
         votes = (Vote(Person("U1", "a"), NOW),)
         if changes:
             made.append(
@@ -92,6 +86,7 @@ def crowded_card(clusters, targets, plans, steps, padding):
                     2,
                     changes,
                     NOW,
+                    Terms.of(Policy()),
                     votes=votes,
                     **started,
                 )
@@ -101,13 +96,20 @@ def crowded_card(clusters, targets, plans, steps, padding):
 
 def progress(plan):
     states = {Phase.FAILED: ClusterState.FAILED} | dict.fromkeys(ACTIVE, ClusterState.RUNNING)
+    runs = (
+        Run(plan.id, plan.addon, c, phase=list(Phase)[n % 8]) for n, c in enumerate(plan.changes)
+    )
     clusters = tuple(
-        ClusterProgress(change, run, states.get(run.phase, ClusterState.WAITING), None)
-        for change in plan.changes
-        if (run := plan.runs.get(change.cluster))
+        ClusterProgress(
+            run,
+            states.get(run.phase, ClusterState.WAITING),
+            None,
+            reasons=(Reason(Code.BLOCKED, detail=f"{n}&" * len(plan.environment)),),
+        )
+        for n, run in enumerate(runs if plan.approved_at else ())
     )
     if clusters:
-        return PlanProgress(plan, PlanState.HALTED, clusters, tuple(Button)[1:], (), None)
+        return PlanProgress(plan, PlanState.RUNNING, clusters, tuple(Button)[1:], (), None)
     return PlanProgress(plan, PlanState.OFFERED, (), (Button.APPROVE,), (), None)
 
 

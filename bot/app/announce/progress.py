@@ -29,7 +29,7 @@ _NO_SURPRISE_IN_A_ROLLBACK = {Code.CANCELLED, Code.ALREADY_BACK, Code.STEP_FAILE
 
 def verdict_replies(view: CardView) -> Iterator[ThreadReply]:
     """An edit notifies nobody, so a verdict that rises above any before it is also a reply."""
-    verdict, known = view.briefing.verdict, view.card.urgency
+    verdict, known = view.urged.verdict, view.card.urgency
     if not verdict or not known or known.reaches(verdict.urgency):
         return
     # That the target is now AWS's default has a reply of its own.

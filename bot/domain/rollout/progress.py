@@ -188,7 +188,8 @@ def _is_stalled(at: Situation, not_before: datetime | None) -> bool:
     plan, runs = at.plan, at.rollout.runs.values()
     moves = (plan.approved_at, *(run.changed_at for run in runs if run.has_begun))
     is_idle = not at.rollout.in_phase(*ACTIVE) and at.now - max(filter(None, moves)) > STALLED_AFTER
-    return is_idle and not (not_before and plan.expires_at and not_before < plan.expires_at)
+    expires_at = plan.expires_at or at.now
+    return is_idle and at.now < expires_at and not (not_before and not_before < expires_at)
 
 
 def _cluster(at: Situation, change: Change) -> ClusterProgress:

@@ -93,7 +93,7 @@ def _addons(bundle: BundleView) -> Iterator[str]:
         )
         clusters = count(len(view.card.entries), "cluster")
         versions = ", ".join(map(code, reversed(targets))) or "no version for now"
-        urgency = view.briefing.verdict and view.briefing.verdict.urgency
+        urgency = view.urged.verdict and view.urged.verdict.urgency
         yield dotted(f"{number}. {_name(view)} to {versions}", clusters, urgency)
         warnings = warning_lines(view)
         yield from warnings if len(bundle.cards) <= 5 else warnings[:1]

@@ -1,14 +1,11 @@
 """A card, for a phone: what and why, what to beware of, each environment, and what to press."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from bot.app.messages import CardView
-from bot.app.reports.briefing import Briefing
 from bot.domain.news.cards import Card
 from bot.domain.news.offers import Offer, Route
-from bot.domain.risk.urgency import Urgency
-from bot.domain.rollout.progress import UNWELL, PlanProgress, PlanState
+from bot.domain.rollout.progress import PlanProgress, PlanState
 from bot.domain.versions.addons import release_notes
 from bot.domain.versions.ordering import distance, sort_key
 from bot.domain.wording import count
@@ -40,7 +37,7 @@ _MOST_PLANS = 20  # A row holds 25 buttons.
 def card_message(view: CardView) -> Message:
     card, title = view.card, headline(view)
     plans = _in_order(view.plans, view.environments)
-    why = *hold_lines(view), *card_risk_lines(_briefing(view)), *warning_lines(view)
+    why = *hold_lines(view), *card_risk_lines(view.urged), *warning_lines(view)
     about = (f"*{title}*", escape(card.note), *why, *_targets(view))
     head = unfolded(first_lines(about, 2900))
     others, footer = (
@@ -62,13 +59,6 @@ def card_message(view: CardView) -> Message:
         *footer,
     ]
     return {"text": title, "blocks": blocks}
-
-
-def _briefing(view: CardView) -> Briefing:
-    """A version that has gone wrong is not urged on anyone, unless staying is worse."""
-    verdict, is_ill = view.briefing.verdict, any(c.state in UNWELL for c in view.clusters)
-    went_wrong = is_ill or (view.holds and verdict and verdict.urgency is not Urgency.REQUIRED)
-    return replace(view.briefing, verdict=None) if went_wrong else view.briefing
 
 
 def _approval(progress: PlanProgress) -> list[Block]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
 
 from bot.app.explain import explain, health_of, waiting_word
 from bot.domain.fleet.health import AddonState
@@ -81,7 +80,7 @@ def plan_text(progress: PlanProgress, fates: Fates) -> str:
     alike: dict[str, list[str]] = {}
     for cluster in sorted(progress.clusters, key=lambda each: each.state.value):
         if not _goes_without_saying(cluster, fates):
-            brief = replace(cluster, reasons=_briefly(cluster.reasons, cluster.not_before))
+            brief = replace(cluster, reasons=_briefly(cluster.reasons))
             text = cluster_text(brief, fates, progress.plan)
             alike.setdefault(text, []).append(cluster.change.name)
     shown = [f"{names(clusters, _NAMES_A_LINE)}: {text}" for text, clusters in alike.items()]
@@ -96,7 +95,7 @@ def offer_line(offer: PlanProgress) -> str:
         len(changes) <= _NAMES_A_LINE and names(change.name for change in changes),
         len(changes) == MOST_CLUSTERS
         and f"{names([changes[0].name])} to {names([changes[-1].name])}",
-        say(*_briefly(offer.waits, offer.not_before)[:_LINES_A_PLAN]),
+        say(*_briefly(offer.waits)[:_LINES_A_PLAN]),
         offer.not_before and f"starts {local_time(offer.not_before)} at the earliest",
     )
 
@@ -105,13 +104,13 @@ def say(*reasons: Reason) -> str:
     return explain(*reasons, quote=escape, when=local_time)
 
 
-def _briefly(reasons: Sequence[Reason], not_before: datetime | None) -> tuple[Reason, ...]:
+def _briefly(reasons: Sequence[Reason]) -> tuple[Reason, ...]:
     """Without what the rest of the card says already. Details has them in full."""
     brief = (
         replace(
             reason,
             version="" if reason.code in _SAME_FOR_EACH_TARGET else reason.version,
-            until=None if reason.code is Code.WINDOW_CLOSED and not_before else reason.until,
+            until=None if reason.code is Code.WINDOW_CLOSED else reason.until,
         )
         for reason in reasons
         if reason.code not in _TURNS
@@ -146,9 +145,9 @@ def cluster_text(cluster: ClusterProgress, fates: Fates, plan: Plan) -> str:
         saying,
         (under_way or state is ClusterState.HEALTHY) and code(change.path[run.step]),
         on_its_path and f"step {run.step + 1} of {len(change.path)}",
-        state in (ClusterState.ROLLING_BACK, ClusterState.ROLLED_BACK)
-        and cluster.rolled_back_by
-        and f"by {', '.join(map(who, cluster.rolled_back_by))}",
+        cluster.rolled_back_by
+        and ("to be rolled back " if state in UNWELL else "")
+        + f"by {', '.join(map(who, cluster.rolled_back_by))}",
         run.healthy_since
         and f"{'no worse' if run.started_ill else 'healthy'} since {local_time(run.healthy_since)}",
         cluster.slow and "this is slow",
@@ -179,7 +178,8 @@ def _installed(cluster: ClusterProgress) -> str:
     unwell = state in (ClusterState.FAILED, ClusterState.UNHEALTHY, ClusterState.STILL_ILL)
     if not installed or not (short or unwell):
         return ""
-    if installed.healthy and cluster.firing:
+    is_said = any(reason.state == installed for reason in cluster.reasons)
+    if is_said or (installed.healthy and cluster.firing):
         return f"now on {code(installed.version)}"
     return now_on(installed)
 

@@ -75,6 +75,8 @@ def trouble_lines(trouble: TroubleView) -> Iterator[str]:
         yield text if len(alike) == 1 else f"{_names(found)}: {text}"
     if why := _failure(trouble.lead):
         yield why
+    if trouble.lead.cause is Cause.WENT_BACK and trouble.owner == trouble.team:
+        yield "If Terraform or CloudFormation did it, change the version there"
     if trouble.stops:
         yield f"Stopped: {_stops(trouble)}"
     yield _elsewhere(trouble.experience)
@@ -100,8 +102,7 @@ def hold_line(hold: HoldView) -> str:
     worst_first = sorted(hold.casualties, key=lambda each: each.condition.value)
     alike = grouped(worst_first, lambda c: (c.incident.cause, _in_a_word(c), c.firing))
     told = [
-        f"{HAPPENED[cause]} on {_names(found)}{_environments(found)}, {state}"
-        + (f" ({_firing(firing)})" if firing else "")
+        f"{HAPPENED[cause]} on {_names(found)}{_environments(found)} ({dotted(state, _firing(firing))})"
         for (cause, state, firing), found in alike.items()
     ]
     mark = "🔴" if any(each.is_unhealed for each in hold.casualties) else "🟠"
@@ -188,7 +189,7 @@ def _in_a_word(casualty: Casualty) -> str:
     if casualty.condition is Condition.OFF_IT and casualty.installed:
         return f"now on {code(casualty.installed.version)}"
     if not casualty.incident.is_fault and casualty.condition is not Condition.GONE:
-        return "where it still runs"
+        return "still on it"
     words = {
         Condition.ILL: "not healed",
         Condition.WELL: "since healed",
