@@ -2,8 +2,8 @@ import pytest
 
 from bot.adapters.aws import Aws
 from bot.adapters.eks.client import EksApi
+from bot.domain.fleet.alarms import AlarmState
 from bot.domain.fleet.clusters import Scope
-from bot.domain.rollout.updates import AlarmState
 from sandbox.services.server import Response, Server
 from sandbox.session import LoopbackSession
 

@@ -191,6 +191,7 @@ def test_a_warm_answer_with_verdicts_takes_at_most_three_requests(bot):
     bot.eks.release("coredns", "v1.12.5-eksbuild.1", MINORS)
     bot.cluster("prod-eu")
     bot.start(advisories="on")
+    bot.ask("help")  # A cold function reads its secret too.
     for words in ("addons", "installed", "clusters", "ready"):
         bot.deployment.aws_calls.clear()
 

@@ -150,7 +150,7 @@ def test_an_approved_plan_expires_after_14_days(bot):
     bot.tick(15 * DAY)
     bot.say("unfreeze prod")
 
-    assert [r.code for each in bot.view(card).clusters for r in each.run.reasons] == [Code.EXPIRED]
+    assert [r.code for each in bot.view(card).clusters for r in each.reasons] == [Code.EXPIRED]
     assert "Approve prod (1)" in buttons(card)
     assert bot.updates == []
 

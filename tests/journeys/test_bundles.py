@@ -18,10 +18,13 @@ from tests.support.bot import (
     EVE,
     MINORS,
     POLL,
+    PROXY,
     buttons,
     environment,
     text_of,
 )
+from tests.support.rollouts import degrade, heal
+from tests.support.trouble import calls
 
 PROXY_NEXT = "v1.33.2-eksbuild.1"
 IN_ORDER = [CNI[1], PROXY_NEXT, DNS_NEXT]
@@ -46,7 +49,7 @@ def ask(bot, selector="all"):
 
 def reasons(bot, card):
     return {
-        view.card.addon: [reason.code for each in view.clusters for reason in each.run.reasons]
+        view.card.addon: [reason.code for each in view.clusters for reason in each.reasons]
         for view in bot.views(card)
     }
 
@@ -62,7 +65,7 @@ def test_one_approval_an_environment_takes_each_cluster_through_every_add_on_in_
     assert not any("Approve" in text_of(other) for other in bot.cards()[:-1])
 
     bot.press(card, "Approve prod")
-    bot.minutes(42)
+    bot.minutes(54)
 
     for name in ("prod-a", "prod-b"):
         updates = [update for update in bot.eks.updates if update.cluster.name == name]
@@ -130,24 +133,68 @@ def test_every_gate_still_holds(bot):
     assert bot.updates == []
 
 
-@pytest.mark.parametrize("then", ["Resume kube-proxy", "Cancel", "Roll back kube-proxy"])
-def test_a_failure_stops_the_bundle(bot, then):
+@pytest.mark.parametrize("then", ["Resume", "Roll back kube-proxy", None])
+def test_a_failure_ends_the_round(bot, then):
     behind(bot)["kube-proxy"].outcomes = ["fail-degraded"]
     card = ask(bot)
     bot.press(card, "Approve")
     bot.minutes(21)
-    assert Code.BUNDLE_HALTED in reasons(bot, card)["coredns"]
+    assert reasons(bot, card)["coredns"] == [Code.ON_HOLD]
     assert card.text.startswith("🔴")
 
-    bot.press(card, then)
-    if "Roll back" in then:
+    if then:
+        bot.press(card, then)
+    if then == "Roll back kube-proxy":
         bot.press(bot.card, "Approve rollback")
     bot.minutes(90, each=6)
 
-    assert (("prod-a", DNS_NEXT) in bot.updates) is ("Resume" in then)
-    if "Roll back" in then:
-        assert reasons(bot, card)["coredns"] == [Code.BUNDLE_ENDED]
-        assert bot.eks.clusters[0].addons["vpc-cni"].version == CNI[1]
+    rest = {"Resume": [PROXY_NEXT, DNS_NEXT], "Roll back kube-proxy": [PROXY], None: []}[then]
+    assert [version for _, version in bot.updates] == [CNI[1], PROXY_NEXT, *rest]
+
+
+def test_a_failure_ends_the_round_in_every_environment_with_one_call(bot):
+    behind(bot, "dev-a", "prod-a")["kube-proxy"].outcomes = ["fail"]
+    card = ask(bot)
+    bot.say("freeze prod 1h so that dev goes first")
+    for place in ("dev", "prod"):
+        bot.press(card, f"Approve {place}")
+
+    for _ in range(8):
+        bot.minutes(15)
+        bot.tick()
+
+    assert bot.updates == [("dev-a", CNI[1]), ("dev-a", PROXY_NEXT)]
+    [call] = calls(bot)
+    assert all(fact in text_of(call) for fact in ("kube-proxy", "dev-a", "prod-a"))
+    assert [reply for reply in card.replies if reply.broadcast] == []
+    assert "Cancel" not in buttons(card)
+
+    bot.forget_updates()
+    assert "dev-a" in buttons(card)["Resume prod (1)"]["confirm"]["text"]["text"]
+    bot.press(card, "Resume dev")
+    bot.minutes(24)
+    assert bot.updates == [("dev-a", PROXY_NEXT), ("dev-a", DNS_NEXT)]
+
+    bot.press(card, "Resume prod")
+    bot.minutes(33)
+    assert bot.updates[2:] == [("prod-a", version) for version in IN_ORDER]
+    assert len(calls(bot)) == 1
+
+
+def test_resume_starts_no_later_add_on_while_the_one_that_failed_is_ill(bot):
+    cni = behind(bot)["vpc-cni"]
+    bot.press(card := ask(bot), "Approve")
+    bot.minutes(3)
+    degrade(cni)
+    bot.minutes(3)
+
+    bot.press(card, "Resume")
+    bot.minutes(21)
+    assert bot.updates == [("prod-a", CNI[1])]
+
+    heal(cni)
+    bot.minutes(33)
+    assert [version for _, version in bot.updates] == IN_ORDER
 
 
 def test_an_add_on_with_ill_health_or_a_hazard_is_left_out_and_named(bot):
@@ -244,7 +291,7 @@ def test_a_failure_that_is_resumed_and_then_rolled_back_still_ends_the_round(bot
     bot.minutes(21)
 
     assert bot.updates == [("prod-a", CNI[1]), ("prod-a", CNI[0])]
-    assert reasons(bot, card)["coredns"] == [Code.BUNDLE_ENDED]
+    assert set(reasons(bot, card)["coredns"]) == {Code.ON_HOLD}
 
 
 def test_a_round_is_not_green_once_one_of_its_versions_is_withdrawn(bot):
@@ -273,7 +320,7 @@ def test_a_round_that_expires_calls_people_once(bot, approvals):
     assert [bool(bot.slack.live_mentions(r)) for r in card.replies if r.broadcast] == [True]
 
 
-def test_an_add_on_that_is_put_back_by_hand_holds_the_round(bot):
+def test_an_add_on_that_is_put_back_by_hand_ends_the_round(bot):
     cni = behind(bot, "prod-a", "prod-b")["vpc-cni"]
     bot.press(card := ask(bot), "Approve")
     bot.minutes(3)
@@ -282,7 +329,7 @@ def test_an_add_on_that_is_put_back_by_hand_holds_the_round(bot):
     bot.minutes(24)
 
     assert bot.updates == [("prod-a", CNI[1])]
-    assert Code.BUNDLE_HALTED in reasons(bot, card)["coredns"]
+    assert set(reasons(bot, card)["coredns"]) == {Code.ON_HOLD}
 
 
 def test_a_rollback_that_stops_one_add_on_ends_the_round(bot):
@@ -295,7 +342,7 @@ def test_a_rollback_that_stops_one_add_on_ends_the_round(bot):
     bot.minutes(30)
 
     assert bot.updates == [("prod-a", CNI[1]), ("prod-a", CNI[0])]
-    assert set(reasons(bot, card)["coredns"]) == {Code.BUNDLE_ROLLED_BACK}
+    assert set(reasons(bot, card)["coredns"]) == {Code.ON_HOLD}
 
 
 def test_a_round_that_is_approved_after_a_rollback_is_not_ended_by_it(bot):

@@ -1,11 +1,11 @@
-"""A rollout is under way or halted, and then a cluster or a setting is changed."""
+"""A rollout is under way or has failed, and then a cluster or a setting is changed."""
 
 import pytest
 
 from bot.app.explain import refusal
-from bot.domain.rollout.progress import Button, PlanState
+from bot.domain.rollout.progress import Button
 from bot.domain.rollout.reasons import Code, Reason
-from tests.support.bot import CNI, DNS, DNS_LATER, DNS_NEXT, POLL, buttons, environment
+from tests.support.bot import CNI, DNS, DNS_LATER, DNS_NEXT, POLL, buttons, environment, text_of
 from tests.support.rollouts import (
     THREE,
     a_while,
@@ -17,28 +17,37 @@ from tests.support.rollouts import (
     offer,
     started,
 )
+from tests.support.trouble import calls, on_hold
 
 TWO = THREE[:2]
+PUT_BACK = [("prod-a", "went_back")]
 
 
-def test_a_canary_that_turns_ill_between_polls_holds_the_next_cluster_until_it_heals(bot):
+def resume_buttons(card):
+    return [label for label in buttons(card) if label.startswith("Resume")]
+
+
+def test_a_canary_that_turns_ill_between_polls_ends_the_plan_even_if_it_heals(bot):
     canary = offer(bot, *THREE)
     card = approve(bot)
     bot.minutes(12)
     degrade(canary)
 
     bot.minutes(9)
-    assert (started(bot), bot.reasons("prod-c")) == (list(TWO), [Code.UNHEALTHY_ELSEWHERE])
+    assert (started(bot), bot.reasons("prod-c")) == (list(TWO), [Code.ON_HOLD])
     assert bot.states(card)["prod-a"] == "unhealthy"
 
     heal(canary)
-    bot.tick(POLL)
-    bot.minutes(3)
+    a_while(bot, 2)
+    assert (started(bot), len(calls(bot))) == (list(TWO), 1)
+
+    bot.press(card, "Resume")
+    bot.minutes(9)
     assert started(bot) == list(THREE)
 
 
 @pytest.mark.parametrize("minutes", [3, 12], ids=["in its bake", "after its bake"])
-def test_a_canary_that_is_put_back_by_hand_halts_the_rest_until_resume(bot, minutes):
+def test_a_canary_that_is_put_back_by_hand_ends_the_plan_and_goes_again_on_resume(bot, minutes):
     canary = offer(bot, *TWO)
     card = approve(bot)
     bot.say("freeze prod to look at the canary")
@@ -47,15 +56,16 @@ def test_a_canary_that_is_put_back_by_hand_halts_the_rest_until_resume(bot, minu
     bot.tick(POLL)
     bot.say("unfreeze")
     bot.minutes(9)
-    assert (started(bot), bot.reasons("prod-b", card)) == (["prod-a"], [Code.PUT_BACK])
-    assert card.replies[-1].broadcast
+    assert (started(bot), bot.reasons("prod-b", card)) == (["prod-a"], [Code.ON_HOLD])
+    assert (on_hold(bot), len(calls(bot))) == (PUT_BACK, 1)
 
-    bot.press(card, "Resume")
+    bot.press(card, "Resume prod (2)")
+    bot.minutes(21)
 
-    assert started(bot) == list(TWO)
+    assert started(bot) == ["prod-a", *TWO]
 
 
-def test_a_canary_that_is_put_back_between_polls_holds_the_next_cluster(bot):
+def test_a_canary_that_is_put_back_between_polls_ends_the_plan(bot):
     canary = offer(bot, *THREE)
     card = approve(bot)
     bot.minutes(12)
@@ -63,10 +73,11 @@ def test_a_canary_that_is_put_back_between_polls_holds_the_next_cluster(bot):
 
     bot.minutes(9)
 
-    assert (started(bot), bot.view(card).plans[0].state) == (list(TWO), PlanState.HALTED)
+    assert (started(bot), bot.reasons("prod-c", card)) == (list(TWO), [Code.ON_HOLD])
+    assert on_hold(bot) == PUT_BACK
 
 
-def test_a_canary_that_is_put_back_between_two_steps_halts_the_rest_at_once(bot):
+def test_a_canary_that_is_put_back_between_two_steps_ends_the_plan_at_once(bot):
     canary = bot.cluster("prod-a").addons["vpc-cni"]
     bot.cluster("prod-b")
     bot.start(environments={"prod": environment("prod")})
@@ -78,8 +89,8 @@ def test_a_canary_that_is_put_back_between_two_steps_halts_the_rest_at_once(bot)
     canary.version = CNI[0]
     bot.say("unfreeze")
 
-    assert (started(bot), bot.reasons("prod-b", card)) == (["prod-a"], [Code.PUT_BACK])
-    assert card.replies[-1].broadcast
+    assert (started(bot), bot.reasons("prod-b", card)) == (["prod-a"], [Code.ON_HOLD])
+    assert (on_hold(bot, CNI[1], "vpc-cni"), len(calls(bot))) == (PUT_BACK, 1)
 
 
 def test_a_request_that_was_lost_is_not_sent_again_once_the_canary_is_put_back(bot):
@@ -93,10 +104,11 @@ def test_a_request_that_was_lost_is_not_sent_again_once_the_canary_is_put_back(b
     canary.version = DNS
     bot.tick(POLL)
 
-    assert (started(bot), bot.reasons("prod-b", card)) == (["prod-a"], [Code.PUT_BACK])
+    assert (started(bot), bot.reasons("prod-b", card)) == (["prod-a"], [Code.ON_HOLD])
+    assert ["prod-b" in text_of(call) for call in calls(bot)] == [True]
 
 
-def test_a_canary_that_is_created_again_on_the_old_version_halts_the_rest_at_once(bot):
+def test_a_canary_that_is_created_again_on_the_old_version_ends_the_plan_at_once(bot):
     offer(bot, *TWO)
     card = approve(bot)
     bot.minutes(3)
@@ -104,7 +116,7 @@ def test_a_canary_that_is_created_again_on_the_old_version_halts_the_rest_at_onc
     bot.eks.clusters[0].install("coredns", DNS)
     bot.minutes(3)
 
-    assert (started(bot), bot.reasons("prod-b", card)) == (["prod-a"], [Code.PUT_BACK])
+    assert (started(bot), bot.reasons("prod-b", card)) == (["prod-a"], [Code.ON_HOLD])
 
 
 @pytest.mark.parametrize("after_resume", [True, False])
@@ -116,15 +128,15 @@ def test_a_version_that_is_taken_off_by_hand_is_sent_again_only_by_a_later_resum
         bot.press(card, "Resume")
     canary.version = DNS
     heal(canary)
-    bot.tick(POLL)
-    assert (started(bot), bot.view(card).plans[0].state) == (["prod-a"], PlanState.HALTED)
+    a_while(bot, 2)
+    assert (started(bot), on_hold(bot)) == (["prod-a"], [("prod-a", "failed"), *PUT_BACK])
 
-    bot.press(card, "Resume")
+    bot.press(card, "Resume prod (2)")
 
-    assert started(bot) == ["prod-a", "prod-b" if after_resume else "prod-a"]
+    assert started(bot) == ["prod-a", "prod-a"]
 
 
-def test_a_canary_that_is_put_back_and_forward_again_lifts_no_halt_and_proves_nothing(bot):
+def test_a_canary_that_is_put_back_and_forward_again_proves_nothing(bot):
     canary = offer(bot, *THREE, max_parallel=2)
     card = approve(bot)
     bot.say("freeze prod to look at the canary")
@@ -140,7 +152,7 @@ def test_a_canary_that_is_put_back_and_forward_again_lifts_no_halt_and_proves_no
     assert (started(bot), bot.reasons("prod-c", card)) == (list(TWO), [Code.CANARY_FIRST])
 
 
-def test_a_failed_rollback_whose_approval_is_void_for_that_cluster_still_waits_for_resume(bot):
+def test_a_rollback_that_failed_goes_on_only_with_a_new_approval(bot):
     first = offer(bot, *TWO)
     upgrade = approve(bot)
     bot.minutes(21)
@@ -155,40 +167,50 @@ def test_a_failed_rollback_whose_approval_is_void_for_that_cluster_still_waits_f
     bot.minutes(3)
     assert started(bot) == ["prod-a"]
 
-    bot.press(rollback, "Resume")
-    assert started(bot) == list(TWO)
+    bot.press(rollback, "Approve rollback of prod (2)")
+    bot.minutes(21)
+    assert started(bot) == ["prod-a", *TWO]
 
 
-def test_resume_names_an_ill_cluster_that_still_holds_the_rest_although_its_run_is_over(bot):
+def test_resume_names_the_cluster_in_trouble_and_waits_for_it_though_its_settings_changed(bot):
     canary, card = fail_first(bot, *TWO)
     canary.configuration = '{"replicaCount": 3}'
     bot.tick(POLL)
-    assert "prod-a" in buttons(card)["Resume"]["confirm"]["text"]["text"]
+    assert "prod-a" in buttons(card)["Resume prod (2)"]["confirm"]["text"]["text"]
 
     bot.press(card, "Resume")
+    a_while(bot)
 
-    assert (started(bot), bot.reasons("prod-b", card)) == (["prod-a"], [Code.UNHEALTHY_ELSEWHERE])
+    assert started(bot) == ["prod-a"]
+    assert Code.TROUBLED_FIRST in bot.reasons("prod-b", card)
 
 
-@pytest.mark.parametrize("polled", [True, False], ids=["seen by a poll", "not yet seen"])
-def test_resume_starts_no_other_cluster_on_the_word_of_a_retry_that_is_void(bot, polled):
+def test_resume_starts_no_other_cluster_on_the_word_of_a_retry_that_is_void(bot):
     canary = offer(bot, *TWO)
     canary.outcomes = ["fail"]
     card = approve(bot)
     bot.minutes(3)
     canary.configuration = '{"replicaCount": 3}'
 
-    if polled:
-        bot.tick(POLL)
-    else:
-        bot.press(card, "Resume")
-    bot.minutes(9)
-
-    assert (started(bot), bot.view(card).plans[0].state) == (["prod-a"], PlanState.HALTED)
-    assert bot.reasons("prod-a", card)[0] is Code.CONFIGURATION_CHANGED
-    assert "prod-a" not in buttons(card)["Resume"]["confirm"]["text"]["text"]
     bot.press(card, "Resume")
-    assert started(bot) == list(TWO)
+    a_while(bot)
+
+    assert (started(bot), bot.offers(card)) == (["prod-a"], {"prod": list(TWO)})
+    assert "configuration" in bot.audit("void")[0].detail
+
+
+def test_a_cluster_whose_settings_were_mended_is_tried_again_first(bot):
+    canary = offer(bot, *TWO)
+    canary.outcomes = ["fail"]
+    card = approve(bot)
+    bot.minutes(3)
+    canary.configuration = '{"replicaCount": 3}'
+    bot.tick(POLL)
+
+    bot.press(card, "Resume")
+    bot.minutes(21)
+
+    assert started(bot) == ["prod-a", *TWO]
 
 
 @pytest.mark.parametrize("overtaken_by", ["a later version", "a withdrawal"])
@@ -203,8 +225,8 @@ def test_a_failure_that_can_never_be_tried_again_leaves_no_resume(bot, overtaken
 
     bot.tick(POLL)
 
-    assert not {Button.RESUME, Button.CANCEL} & set(bot.view(card).plans[0].buttons)
-    assert (in_status(bot).get("prod-a") == "unhealthy") is (overtaken_by == "a withdrawal")
+    assert (resume_buttons(card), Button.CANCEL in bot.view(card).plans[0].buttons) == ([], False)
+    assert (in_status(bot).get("prod-a") == "in trouble") is (overtaken_by == "a withdrawal")
 
 
 def test_a_failure_that_nothing_contradicts_costs_no_call_to_eks(bot):
@@ -229,10 +251,10 @@ def test_resume_and_then_cancel_do_not_turn_an_alarms_failure_green(bot):
     bot.press(card, "Cancel")
     bot.tick(POLL)
 
-    assert bot.states(card)["prod-a"] == "unseen"
+    assert bot.states(card)["prod-a"] == "failed"
 
 
-def test_a_failure_on_an_alarm_turns_green_once_a_retry_has_baked(bot):
+def test_a_failure_on_an_alarm_turns_green_once_a_poll_finds_it_quiet(bot):
     bot.set_alarm("errors", "OK")
     offer(bot, alarms=["errors"])
     card = approve(bot)
@@ -240,10 +262,11 @@ def test_a_failure_on_an_alarm_turns_green_once_a_retry_has_baked(bot):
         bot.set_alarm("errors", state)
         bot.minutes(3)
 
-    bot.press(card, "Resume")
-    bot.minutes(9)
+    assert bot.states(card) == {"prod-a": "failed"}
 
-    assert bot.states(card) == {"prod-a": "healthy"}
+    bot.tick(POLL)
+
+    assert (bot.states(card), on_hold(bot)) == ({"prod-a": "healthy"}, [("prod-a", "failed")])
 
 
 def test_a_press_on_a_renamed_environments_button_names_the_cause(bot):
@@ -255,25 +278,22 @@ def test_a_press_on_a_renamed_environments_button_names_the_cause(bot):
     assert (told, bot.updates) == (refusal(Reason(Code.ENVIRONMENT_REMOVED, place="prod")), [])
 
 
-@pytest.mark.parametrize("resumed_first", [False, True])
-def test_a_failed_canary_that_is_void_and_then_put_back_halts_the_rest_again(bot, resumed_first):
+def test_a_cluster_in_trouble_that_is_void_and_then_put_back_lets_no_other_go_first(bot):
     canary, card = fail_first(bot, *THREE)
-    if resumed_first:
-        bot.press(card, "Resume")
+    bot.press(card, "Resume")
     canary.configuration = '{"replicaCount": 3}'
     bot.tick(POLL)
-    bot.press(card, "Resume")
 
     canary.version = DNS
     heal(canary)
-    bot.tick(POLL)
-    assert (started(bot), bot.reasons("prod-b", card)) == (["prod-a"], [Code.PUT_BACK])
+    a_while(bot, 2)
+    assert (started(bot), bot.offers(card)) == (["prod-a"], {"prod": list(THREE)})
 
     bot.press(card, "Resume")
-    assert started(bot) == list(TWO)
+    assert started(bot) == ["prod-a", "prod-a"]
 
 
-def test_a_cluster_that_is_the_worse_for_taking_the_version_by_hand_holds_the_rest(bot):
+def test_a_cluster_that_is_the_worse_for_taking_the_version_by_hand_ends_the_plan(bot):
     first = offer(bot, *TWO)
     bot.say("freeze prod 10m for the sale")
     approve(bot)
@@ -282,8 +302,12 @@ def test_a_cluster_that_is_the_worse_for_taking_the_version_by_hand_holds_the_re
     degrade(first)
     bot.tick(POLL)
     a_while(bot)
-    assert (started(bot), bot.reasons("prod-b")) == ([], [Code.UNHEALTHY_ELSEWHERE])
+    assert (started(bot), bot.reasons("prod-b")) == ([], [Code.ON_HOLD])
 
     heal(first)
     a_while(bot, 2)
+    assert started(bot) == []
+
+    bot.press(bot.card, "Resume")
+    bot.minutes(9)
     assert started(bot) == ["prod-b"]

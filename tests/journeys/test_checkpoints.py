@@ -14,7 +14,7 @@ from bot.app.records.fleet import OrganizationAccounts, load_fleet
 from bot.app.timing import POLLER_TIMEOUT
 from bot.domain.fleet.clusters import NO_TIME
 from bot.domain.fleet.snapshot import ORGANIZATION
-from bot.domain.rollout.applied import Applied
+from bot.domain.rollout.runs import Run
 from sandbox.emulator import OWN_ACCOUNT
 from tests.support.bot import DNS, DNS_NEXT, HOUR, MINORS, POLL, environment
 
@@ -192,12 +192,12 @@ def test_many_changes_at_once_are_audited_in_few_reads_and_ours_are_told_apart(b
         cluster.addons["coredns"].version = DNS_NEXT
     bot.clock.advance(POLL)
 
-    with patch.object(Table, "get", autospec=True, side_effect=Table.get) as get:
+    with patch.object(Table, "read_each", autospec=True, side_effect=Table.read_each) as read:
         read_once(bot)
 
     assert ours.addons["coredns"].version == DNS_NEXT
     assert [e.clusters for e in bot.audit("outside-change")] == [tuple(c.arn for c in others)]
-    assert [call.args[1] for call in get.call_args_list].count(Applied) == 1
+    assert [call.args[1] for call in read.call_args_list].count(Run) == 1
 
 
 def test_slow_readiness_reads_go_on_where_they_stopped(bot):

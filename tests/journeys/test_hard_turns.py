@@ -5,7 +5,7 @@ import pytest
 from bot.app.answer.status import ask_status
 from bot.app.explain import refusal
 from bot.domain.news.cards import EntryStatus, ReplyKind, Trouble
-from bot.domain.rollout.applied import Applied, Locks
+from bot.domain.rollout.locks import Locks
 from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.reasons import Code, Reason
 from tests.support.bot import (
@@ -25,6 +25,7 @@ from tests.support.bot import (
     team,
     text_of,
 )
+from tests.support.trouble import calls, on_hold
 
 
 def offer(bot, *names, **policy):
@@ -92,7 +93,7 @@ def test_a_rollback_ends_the_bake_of_what_it_undoes(bot):
 
     assert bot.updates == [("prod-a", DNS_NEXT), ("prod-a", DNS)]
     assert bot.states(upgrade) == {"prod-a": "rolling_back", "prod-b": "stopped"}
-    assert bot.reasons("prod-b", upgrade) == [Code.ROLLED_BACK]
+    assert bot.reasons("prod-b", upgrade) == [Code.ON_HOLD]
 
 
 def test_the_way_down_from_a_blocked_version_is_one_rollback_that_no_freeze_holds(bot):
@@ -125,18 +126,17 @@ def test_cancel_lets_go_of_a_step_that_cannot_be_seen(bot, blind):
     bot.press(bot.card, "Cancel")
 
     assert bot.reasons("prod-a")[:2] == [Code.CANCELLED, Code.OUTCOME_UNSEEN]
-    assert bot.store.get(Locks).held == {}
+    assert bot.store.get(Locks).held == ()
 
 
-def test_a_cancelled_failure_can_be_approved_afresh(bot):
+def test_an_update_that_failed_can_be_approved_afresh(bot):
     offer(bot).outcomes = ["fail"]
     bot.press(bot.card, "Approve")
     bot.minutes(3)
     assert bot.states() == {"prod-a": "failed"}
-    bot.press(bot.card, "Cancel")
     bot.tick(POLL)
 
-    bot.press(bot.card, "Approve")
+    bot.press(bot.card, "Resume")
 
     assert bot.updates == [("prod-a", DNS_NEXT)] * 2
 
@@ -167,8 +167,9 @@ def test_a_pin_older_than_the_last_upgrade_is_noticed_too(bot):
     addon.version = DNS
     bot.release("coredns", "v1.12.5-eksbuild.1")
 
-    assert all(fact in bot.notes()[0] for fact in ("coredns", DNS))
-    assert [applied.reverted for applied in bot.store.all(Applied, "coredns")] == [True]
+    [call] = calls(bot)
+    assert all(fact in text_of(call) for fact in ("CoreDNS", DNS))
+    assert on_hold(bot, DNS_LATER) == [("prod-a", "went_back")]
     assert bot.updates == []
 
 

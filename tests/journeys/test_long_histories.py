@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.reasons import Code
+from bot.domain.rollout.runs import Run
 from tests.support.bot import DNS, DNS_NEXT, environment
 
 
@@ -34,7 +34,7 @@ def test_an_update_whose_reply_was_lost_is_found_without_describing_the_others(b
     bot.eks.fail("UpdateAddon", "lose-reply", times=5)
 
     bot.press(bot.card, "Approve")
-    [run] = bot.store.all(Plan)[0].runs.values()
+    [run] = bot.store.all(Run)
     bot.minutes(3)
 
     assert 0 < len("".join(run.earlier_updates)) < 500

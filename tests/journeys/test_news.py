@@ -173,7 +173,8 @@ def test_a_withdrawal_and_a_return_are_edits_with_one_reply_each(two_regions):
         for region in REGIONS:
             change("coredns", DNS_LATER, region)
             bot.tick(POLL)
-        assert bot.view().card.said == {kind.key(DNS_LATER)}
+        one_region_first = ReplyKind.WARNING.key(f"withdrawn {DNS_LATER}")
+        assert bot.view().card.said == {kind.key(DNS_LATER), one_region_first}
 
     [card] = bot.cards()
     assert versions_in_replies(card) == [[DNS_LATER, DNS_NEXT], [DNS_LATER], [DNS_LATER, DNS_NEXT]]

@@ -8,7 +8,7 @@ import pytest
 from bot.adapters.store.table import Table
 from bot.app.explain import explain
 from bot.app.records.outbox import OutboxMessage
-from bot.domain.news.cards import Card, ReplyKind
+from bot.domain.news.cards import Card
 from bot.domain.rollout.reasons import Code
 from bot.slack.views.headline import headline
 from sandbox.deployment import Killed
@@ -26,6 +26,8 @@ from tests.support.bot import (
     environment,
     text_of,
 )
+from tests.support.rollouts import degrade
+from tests.support.trouble import calls, on_hold, start
 
 
 @contextmanager
@@ -173,7 +175,7 @@ def test_a_card_archived_while_another_notifier_reads_it_is_not_posted_again(off
     assert len(bot.cards()) == 1
 
 
-def test_a_resumed_rollback_that_has_landed_waits_to_heal_and_is_not_sent_again(offered):
+def test_a_rollback_that_fails_but_has_landed_heals_and_is_not_sent_again(offered):
     bot = offered
     bot.press(bot.card, "Approve")
     bot.minutes(9)
@@ -181,10 +183,10 @@ def test_a_resumed_rollback_that_has_landed_waits_to_heal_and_is_not_sent_again(
     bot.say("rollback prod coredns")
     bot.press(bot.card, "Approve")
     bot.minutes(2, each=2)
+    assert (bot.states(), bot.offers()) == ({"prod-a": "failed"}, {})
 
-    bot.press(bot.card, "Resume")
-    assert bot.reasons("prod-a") == [Code.NOT_HEALED]
     bot.minutes(24)
+    bot.tick(POLL)
 
     assert bot.updates == [("prod-a", DNS_NEXT), ("prod-a", DNS)]
     assert bot.card.text.startswith("✅")
@@ -198,7 +200,44 @@ def test_a_step_that_fails_after_a_cancel_is_still_told_to_the_channel(offered):
     bot.press(bot.card, "Cancel")
     bot.minutes(3)
 
-    [reply] = bot.card.replies
-    assert reply.broadcast
-    assert any(key.startswith(ReplyKind.FAILED) for key in bot.view().card.said)
-    assert all(fact in text_of(reply) for fact in ("prod-a", "UPDATE_FAILED"))
+    [call] = calls(bot)
+    assert all(fact in text_of(call) for fact in ("prod-a", "UPDATE_FAILED"))
+
+
+@pytest.mark.parametrize("operation", ["DescribeAddon", "TransactWriteItems", "UpdateAddon"])
+@pytest.mark.parametrize("first_is_busy", [False, True], ids=["same choice", "other choice"])
+def test_two_upgraders_at_once_start_one_canary(bot, operation, first_is_busy):
+    first, *_ = start(bot, "prod-a prod-b prod-c", prod={"max_parallel": 3})
+    bot.request(bot.press_request(bot.card, buttons(bot.card)["Approve prod (3)"], ANA))
+
+    def another_upgrader():
+        """One that finds the first cluster busy would choose the second."""
+        first.status = "UPDATING" if first_is_busy else "ACTIVE"
+        run(bot, "upgrader")
+        first.status = "ACTIVE"
+
+    with pausing(bot, operation, before=another_upgrader):
+        run(bot, "upgrader")
+    bot.minutes(3)
+    assert len(bot.updates) == bot.eks.count("UpdateAddon") == 1
+
+    bot.minutes(21)
+    assert sorted(name for name, _ in bot.updates) == ["prod-a", "prod-b", "prod-c"]
+
+
+@pytest.mark.parametrize("operation", ["TransactWriteItems", "chat.postMessage"])
+def test_two_notifiers_at_once_make_one_call(offered, operation):
+    bot = offered
+    bot.press(bot.card, "Approve")
+    bot.minutes(9)
+    degrade(bot.eks.clusters[0].addons["coredns"])
+    bot.clock.advance(POLL)
+    bot.deployment.invoke("poller", schedule_event(bot.clock.now()))
+    while bot.deployment.deliver_one("poller"):
+        pass
+
+    with pausing(bot, operation, before=lambda: run(bot, "notifier")):
+        run(bot, "notifier")
+    bot.tick(POLL)
+
+    assert (on_hold(bot), len(calls(bot))) == ([("prod-a", "unhealthy")], 1)

@@ -5,7 +5,6 @@ import pytest
 from bot.app.records.fleet import load_assessment
 from bot.domain.fleet.controls import Controls
 from bot.domain.news.cards import ReplyKind
-from bot.domain.rollout.applied import Applied
 from bot.domain.rollout.reasons import Code
 from bot.domain.versions.advice import State
 from bot.domain.wording import moment
@@ -27,6 +26,7 @@ from tests.support.bot import (
     team,
     text_of,
 )
+from tests.support.trouble import calls, on_hold
 
 BAKE = timedelta(minutes=5)
 
@@ -97,21 +97,10 @@ def test_a_failure_in_staging_leaves_prod_untouched(bot):
 
     for _ in range(10):
         bot.tick(POLL)
-    bot.press(bot.card, next(b for b in all_buttons(bot.card) if b["text"]["text"] == "Cancel"))
     bot.tick(DAY)
 
     assert upgraded(bot, "prod") == []
-    assert Code.HALTED_BY_FAILURE in bot.reasons("prod-a")
-
-
-def all_buttons(card):
-    return [
-        e
-        for block in card.blocks
-        if block["type"] == "actions"
-        for e in block["elements"]
-        if "text" in e
-    ]
+    assert (bot.reasons("prod-a"), len(calls(bot))) == ([Code.ON_HOLD], 1)
 
 
 def test_soak_counts_whoever_installed_it_and_the_card_says_until_when(bot):
@@ -205,7 +194,7 @@ def test_a_soak_counts_for_nothing_once_its_cluster_is_put_back_by_hand(bot):
     assert (upgraded(bot, "prod"), bot.reasons("prod-a", card)) == ([], [Code.SOAK_NOT_BEGUN])
 
 
-def test_a_rolled_back_version_holds_later_environments_until_an_approver_says_so(bot):
+def test_a_version_that_was_rolled_back_in_dev_shows_its_hold_and_has_to_soak_again(bot):
     bot.cluster("dev-a")
     bot.cluster("prod-a")
     dev_then_prod(bot)
@@ -217,13 +206,11 @@ def test_a_rolled_back_version_holds_later_environments_until_an_approver_says_s
     bot.say("rollback dev coredns")
     bot.press(bot.card, "Approve rollback of dev")
     bot.minutes(9)
-    assert Code.HALTED_BY_ROLLBACK in [w.code for plan in bot.view(card).plans for w in plan.waits]
+    assert "dev-a" in buttons(card)["Approve prod (1)"]["confirm"]["text"]["text"]
 
     bot.press(card, "Approve prod")
-    assert upgraded(bot, "prod") == []
-    bot.press(card, "Resume")
 
-    assert upgraded(bot, "prod") == [("prod-a", DNS_NEXT)]
+    assert (upgraded(bot, "prod"), bot.reasons("prod-a", card)) == ([], [Code.SOAK_NOT_BEGUN])
 
 
 @pytest.fixture
@@ -492,9 +479,9 @@ def test_an_upgrade_that_something_undid_is_said_once_and_not_made_again(trusted
 
     bot.tick(POLL)
     bot.release("coredns", DNS_LATER)
-    [note] = bot.notes()
-    assert all(fact in note for fact in ("coredns", DNS, "dev-a"))
-    assert bot.store.get(Applied, "coredns", bot.eks.clusters[0].arn).reverted
+    [call] = calls(bot)
+    assert all(fact in text_of(call) for fact in ("CoreDNS", DNS, "dev-a"))
+    assert (on_hold(bot), bot.notes()) == ([("dev-a", "went_back")], [])
     assert bot.updates == []
 
     bot.press(bot.card, "Approve dev (2)")

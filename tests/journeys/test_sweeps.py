@@ -1,38 +1,43 @@
 """What is gone leaves the partitions that are read. What is only unread, or put back, does not."""
 
+from contextlib import nullcontext
+from dataclasses import replace
+
 import pytest
+from msgspec import structs
 
 from bot.app.announce.alerts import Alerted
-from bot.app.announce.card_index import CardIndex
 from bot.app.announce.digests import TeamMemory
 from bot.app.announce.freezes import AnnouncedFreezes
 from bot.app.answer.status import ask_status
 from bot.app.ports import Delete
+from bot.app.records.calls import Calls
 from bot.app.records.checkpoints import Checkpoint
 from bot.app.records.facts import FactsChunk, FactsHeartbeat
 from bot.app.records.fleet import ClusterChunk, OrganizationAccounts
 from bot.app.records.images import ImageHeartbeat
 from bot.app.records.outbox import OutboxMessage
 from bot.domain.fleet.controls import Controls
-from bot.domain.fleet.halts import VersionHalt
+from bot.domain.fleet.holds import Cause, Hold, Incident
 from bot.domain.fleet.snapshot import Heartbeat
 from bot.domain.news.announced import AnnouncedVersions
 from bot.domain.news.cards import Card
 from bot.domain.pins.index import PinIndex
 from bot.domain.readiness.facts import RegionFacts
-from bot.domain.rollout.applied import Applied, Locks
+from bot.domain.rollout.locks import Locks
 from bot.domain.rollout.plans import Plan
+from bot.domain.rollout.runs import Run
 from bot.domain.versions.catalogue import Catalogue
 from bot.domain.versions.image_repositories import ImageRepository
 from sandbox.emulator import OWN_ACCOUNT
 from sandbox.services.server import Response
 from tests.journeys.test_budgets import stored_items
-from tests.journeys.test_trouble import damaged
 from tests.support.bot import (
     CHANNEL,
     CNI,
     DAY,
     DNS,
+    DNS_LATER,
     DNS_NEXT,
     HOUR,
     MINORS,
@@ -40,6 +45,9 @@ from tests.support.bot import (
     environment,
     team,
 )
+from tests.support.damage import damaged
+from tests.support.rollouts import degrade, heal
+from tests.support.trouble import calls, on_hold
 
 GUEST, FAR = "111111111111", "eu-west-1"
 WHOLE = {
@@ -67,7 +75,7 @@ def offered(bot):
 def upgraded(offered):
     offered.press(offered.card, "Approve prod")
     offered.minutes(12)
-    assert len(offered.store.all(Applied)) == 1
+    assert len(offered.store.all(Run)) == 1
     return offered
 
 
@@ -79,7 +87,7 @@ def sweep_for_weeks(bot, weeks=1):
 
 @pytest.mark.parametrize("gone", ["cluster", "add-on", "add-on, and put back"])
 def test_what_eksbot_did_to_something_that_is_gone_is_archived_after_a_week(upgraded, gone):
-    bot, [cluster], [applied] = upgraded, upgraded.eks.clusters, upgraded.store.all(Applied)
+    bot, [cluster], [run] = upgraded, upgraded.eks.clusters, upgraded.store.all(Run)
     if gone == "cluster":
         bot.eks.delete_cluster(cluster)
     elif gone == "add-on":
@@ -88,17 +96,19 @@ def test_what_eksbot_did_to_something_that_is_gone_is_archived_after_a_week(upgr
         cluster.install("coredns", DNS_NEXT)
 
     bot.sweep()
-    bot.sweep(after_days=6)
-    assert bot.store.all(Applied) == [applied]
+    bot.sweep(after_days=4)  # The card and its plan are put away first.
     bot.sweep(after_days=2)
+    assert bot.store.all(Run) == [run]
+    bot.sweep(after_days=6)
 
-    assert bot.store.all(Applied) == []
-    assert bot.store.get(Applied, "coredns", cluster.arn, archived=True) == applied
+    assert bot.store.all(Run) == []
+    key = ("coredns", f"{GUEST}/{FAR}", cluster.name, run.plan)
+    assert bot.store.get(Run, *key, archived=True) == run
 
 
 @pytest.mark.parametrize("unread", ["ListClusters", "ListAddons", "DescribeAddon", "its item"])
 def test_what_cannot_be_read_is_never_swept(upgraded, unread):
-    bot, applied = upgraded, upgraded.store.all(Applied)
+    bot, runs = upgraded, upgraded.store.all(Run)
     if unread == "its item":
         bot.store.commit(*map(Delete, bot.store.all(ClusterChunk)))
         bot.eks.denied.add(GUEST)
@@ -108,7 +118,7 @@ def test_what_cannot_be_read_is_never_swept(upgraded, unread):
 
     sweep_for_weeks(bot)
 
-    assert bot.store.all(Applied) == applied
+    assert bot.store.all(Run) == runs
     assert [beat.source for beat in bot.store.all(Heartbeat)] == sources
 
 
@@ -121,11 +131,11 @@ def test_no_account_is_swept_while_the_organization_cannot_be_listed(upgraded):
     with damaged(bot, roster):
         sweep_for_weeks(bot)
 
-    assert (bot.store.all(ClusterChunk), len(bot.store.all(Applied))) == (chunks, 1)
+    assert (bot.store.all(ClusterChunk), len(bot.store.all(Run))) == (chunks, 1)
 
 
 def test_a_removed_account_and_region_leave_nothing_in_what_is_read(upgraded):
-    bot, kinds = upgraded, (Heartbeat, ClusterChunk, Catalogue, Applied, Locks)
+    bot, kinds = upgraded, (Heartbeat, ClusterChunk, Catalogue, Run, Locks)
     kinds += (FactsHeartbeat, FactsChunk, RegionFacts, Checkpoint)
     bot.store.commit(Checkpoint(f"{GUEST}/{FAR}", "part", bot.clock.now(), bot.clock.now()))
 
@@ -150,16 +160,16 @@ def test_a_step_in_a_removed_account_keeps_its_records_until_its_plan_ends(offer
     bot.eks.denied.add(GUEST)
 
     sweep_for_weeks(bot)
-    assert (len(bot.store.all(Applied)), len(bot.store.get(Locks).held)) == (1, 1)
+    assert (len(bot.store.all(Run)), len(bot.store.get(Locks).held)) == (1, 1)
     sweep_for_weeks(bot, 5)
 
-    assert (bot.store.all(Applied), bot.store.get(Locks).held) == ([], {})
+    assert (bot.store.all(Run), bot.store.get(Locks).held) == ([], ())
 
 
 @pytest.mark.parametrize("channel", ["open", "archived"])
 def test_a_renamed_team_leaves_nothing_under_its_old_name(offered, channel):
     bot, kinds = offered, (TeamMemory, Alerted, AnnouncedFreezes, AnnouncedVersions)
-    kinds += (Card, Plan, OutboxMessage, CardIndex)
+    kinds += (Card, Plan, OutboxMessage)
 
     def traces():
         return {kind for kind in kinds if "'platform'" in repr(bot.store.all(kind))}
@@ -223,10 +233,10 @@ def test_repositories_that_are_no_longer_configured_are_deleted(bot):
     assert [len(bot.store.all(kind)) for kind in kinds] == [1, 1, 0]
 
 
-def test_a_halt_and_a_withdrawn_release_stay_while_any_cluster_may_need_them(offered):
+def test_a_hold_and_a_withdrawn_release_stay_while_any_cluster_may_need_them(offered):
     bot, [cluster] = offered, offered.eks.clusters
-    halt = VersionHalt("plan", "coredns", (DNS_NEXT,), ("deleted",), "prod", False, bot.clock.now())
-    bot.store.commit(Controls(setbacks=(halt,)))
+    deleted = cluster.arn.replace(cluster.name, "deleted")
+    bot.store.commit(Hold("coredns", DNS_NEXT, (Incident(Cause.FAILED, deleted, bot.clock.now()),)))
     bot.ask("freeze 1h for a release")
     bot.ask(f"block coredns {DNS} it drops queries")
     bot.eks.withdraw("coredns", DNS)
@@ -234,7 +244,7 @@ def test_a_halt_and_a_withdrawn_release_stay_while_any_cluster_may_need_them(off
 
     def kept():
         controls, catalogue = bot.store.get(Controls), bot.store.get(Catalogue, FAR)
-        counts = map(len, (controls.setbacks, controls.freezes, controls.blocks))
+        counts = map(len, (bot.store.all(Hold), controls.freezes, controls.blocks))
         return (*counts, bool(catalogue.release("coredns", DNS)))
 
     bot.configure(**WHOLE | MISTAKES["account"])
@@ -249,6 +259,63 @@ def test_a_halt_and_a_withdrawn_release_stay_while_any_cluster_may_need_them(off
     assert kept() == (0, 0, 1, False)
 
 
+@pytest.fixture
+def left_behind(upgraded):
+    """The version broke the cluster, which has since moved past it."""
+    bot, addon = upgraded, upgraded.eks.clusters[0].addons["coredns"]
+    degrade(addon)
+    bot.tick(POLL)
+    heal(addon)
+    addon.version = DNS_LATER
+    bot.release("coredns", DNS_LATER)
+    assert (on_hold(bot), len(calls(bot))) == ([("prod-far", "unhealthy")], 1)
+    return bot
+
+
+def test_a_hold_and_its_calls_are_archived_half_a_year_after_the_fleet_has_moved_on(left_behind):
+    bot = left_behind
+    bot.sweep(after_days=10)
+    bot.sweep(after_days=160)
+    [hold], [_] = bot.store.all(Hold), bot.store.all(Calls)
+
+    bot.sweep(after_days=10)
+    bot.tick(POLL)
+
+    assert bot.store.all(Hold) == bot.store.all(Calls) == []
+    assert bot.store.get(Hold, "coredns", DNS_NEXT, archived=True) == hold
+    assert len(calls(bot)) == 1
+
+
+@pytest.mark.parametrize("why", ["a cluster below it", "an unread account", "an unreadable hold"])
+def test_an_old_hold_and_its_calls_stay_while_they_may_be_needed(left_behind, why):
+    bot, [hold] = left_behind, left_behind.store.all(Hold)
+    if why == "a cluster below it":
+        bot.cluster("prod-old")
+    elif why == "an unread account":
+        bot.eks.denied.add(GUEST)
+
+    with damaged(bot, hold) if why == "an unreadable hold" else nullcontext():
+        bot.sweep(after_days=200)
+        bot.sweep(after_days=8)
+    bot.tick(POLL)
+
+    assert (bot.store.all(Hold), len(bot.store.all(Calls)), len(calls(bot))) == ([hold], 1, 1)
+
+
+def test_only_a_clusters_last_three_upgrades_are_kept_and_its_way_back_with_them(upgraded):
+    bot, versions = upgraded, [f"v1.12.4-eksbuild.{build}" for build in range(3, 7)]
+    for version in versions:
+        bot.release("coredns", version)
+        bot.press(bot.card, "Approve prod")
+        bot.minutes(12)
+
+    sweep_for_weeks(bot, 3)
+
+    assert sorted(run.change.target for run in bot.store.all(Run)) == versions[-3:]
+    bot.say("rollback prod coredns")
+    assert bot.paths() == {"prod-far": (versions[-1], versions[-2])}
+
+
 def test_a_sweep_that_finds_nothing_writes_only_heartbeats(upgraded):
     upgraded.sweep()
     before = stored_items(upgraded)
@@ -259,11 +326,12 @@ def test_a_sweep_that_finds_nothing_writes_only_heartbeats(upgraded):
     assert {key.partition("#")[0] for key in written} == {"beat"}
 
 
-def test_a_large_sweep_stops_in_time_and_goes_on_in_the_next_round(offered):
-    bot, unhurried = offered, offered.aws.services["dynamodb"]
+def test_a_large_sweep_stops_in_time_and_goes_on_in_the_next_round(upgraded):
+    bot, unhurried, [run] = upgraded, upgraded.aws.services["dynamodb"], upgraded.store.all(Run)
     for number in range(120):
         arn = f"arn:aws:eks:{FAR}:{GUEST}:cluster/gone-{number}"
-        bot.store.commit(Applied(arn, "coredns", arn, "plan", DNS, (DNS_NEXT,)))
+        change = structs.replace(run.change, cluster=arn, addon_arn=arn)
+        bot.store.commit(replace(run, plan=f"plan-{number}", change=change, rev=0))
     bot.sweep()
 
     def slowly(call):
@@ -273,7 +341,7 @@ def test_a_large_sweep_stops_in_time_and_goes_on_in_the_next_round(offered):
     bot.aws.services["dynamodb"] = slowly
     bot.configure(**WHOLE)  # New functions, with new clients.
     bot.sweep(after_days=8)
-    assert 0 < len(bot.store.all(Applied)) < 120
+    assert 1 < len(bot.store.all(Run)) < 120
     bot.tick(POLL)
 
-    assert bot.store.all(Applied) == []
+    assert bot.store.all(Run) == [run]

@@ -20,6 +20,7 @@ from tests.support.bot import (
     team,
     text_of,
 )
+from tests.support.trouble import calls
 
 ROLE = "arn:aws:iam::000000000000:role/cni"
 PROD = {"prod": environment("prod")}
@@ -110,6 +111,7 @@ def set_on_addon(**values):
 CHANGES = {
     Code.VERSION_CHANGED: set_on_addon(version=DNS_NEXT),
     Code.CONFIGURATION_CHANGED: set_on_addon(configuration='{"replicaCount": 3}'),
+    Code.TURNED_ILL: set_on_addon(status="DEGRADED", issues=["AccessDenied"]),
     Code.ROLE_CHANGED: set_on_addon(role=ROLE),
     Code.WITHDRAWN: lambda bot, _: bot.eks.withdraw("coredns", DNS_NEXT),
     Code.KUBERNETES_CHANGED: lambda _, cluster: setattr(cluster, "kubernetes", "1.34"),
@@ -142,9 +144,10 @@ def test_a_fact_that_changes_between_approval_and_start_voids_the_approval(bot, 
 
     assert bot.eks.count("UpdateAddon") == 0
     assert bot.reasons("prod-eu") == [code]
-    said = explain(*bot.view().clusters[0].run.reasons)
+    said = explain(*bot.view().clusters[0].reasons)
     assert said in text_of(bot.card)
-    assert said in bot.audit("void")[0].detail
+    ends_the_plan = code in (Code.APPLY_CHANGED, Code.APPROVALS_CHANGED)
+    assert said in bot.audit("stopped" if ends_the_plan else "void")[0].detail
 
 
 def test_one_void_cluster_leaves_the_others_alone(bot):
@@ -162,7 +165,6 @@ def test_one_void_cluster_leaves_the_others_alone(bot):
     ("subject", "status", "code"),
     [
         (lambda cluster: cluster, "UPDATING", Code.CLUSTER_BUSY),
-        (lambda cluster: cluster.addons["coredns"], "DEGRADED", Code.TURNED_ILL),
         (lambda cluster: cluster.addons["vpc-cni"], "UPDATING", Code.ADDON_BUSY),
     ],
 )
@@ -205,9 +207,7 @@ def test_two_teams_and_two_addons_never_update_one_cluster_at_once(bot):
         ("succeed-then-degrade", f"{DNS_NEXT}, DEGRADED"),
     ],
 )
-def test_a_failure_halts_the_rest_says_what_is_installed_and_can_be_resumed(
-    bot, outcome, installed
-):
+def test_a_failure_ends_the_plan_says_what_is_installed_and_can_be_resumed(bot, outcome, installed):
     addon = offer(bot, "prod-a", "prod-b", grace="0").addons["coredns"]
     addon.outcomes = [outcome]
 
@@ -215,17 +215,17 @@ def test_a_failure_halts_the_rest_says_what_is_installed_and_can_be_resumed(
     bot.minutes(20, each=2)
 
     assert bot.updates == [("prod-a", DNS_NEXT)]
-    [(reply, broadcast)] = thread(bot.card)
-    assert (installed in reply, reply_kinds(bot)) == (True, {ReplyKind.FAILED})
-    assert broadcast
-    assert {"Resume", "Cancel"} <= buttons(bot.card).keys()
+    [(reply, broadcast)], [call] = thread(bot.card), calls(bot)
+    assert (installed in reply, broadcast, reply_kinds(bot)) == (True, False, {ReplyKind.ENDED})
+    assert bot.slack.live_mentions(call)
+    assert buttons(bot.card).keys() & {"Resume prod (2)", "Cancel"} == {"Resume prod (2)"}
     assert ("Roll back" in buttons(bot.card)) == (addon.version == DNS_NEXT)
 
     if outcome == "succeed-then-degrade":
         addon.status, addon.issues = "ACTIVE", []
     assert refused(bot, bot.press(bot.card, "Resume", EVE)) == [EVE]
     bot.press(bot.card, "Resume")
-    bot.minutes(24)
+    bot.minutes(30)
 
     retried = [("prod-a", DNS_NEXT)] * (outcome == "fail")
     assert bot.updates == [("prod-a", DNS_NEXT), *retried, ("prod-b", DNS_NEXT)]
@@ -240,7 +240,7 @@ def test_an_update_that_eks_refuses_is_a_failure_and_is_not_sent_again(bot):
     bot.minutes(9)
 
     assert (bot.states(), bot.reasons("prod-eu")) == ({"prod-eu": "failed"}, [Code.UPDATE_REFUSED])
-    assert "UpdateAddon" in (detail := bot.view().clusters[0].run.reasons[0].detail)
+    assert "UpdateAddon" in (detail := bot.view().clusters[0].reasons[0].detail)
     assert detail in text_of(bot.card)
     assert bot.eks.count("UpdateAddon") == 1
 
@@ -249,7 +249,9 @@ def test_a_slow_update_is_said_once_and_followed_to_its_end(bot):
     offer(bot).addons["coredns"].outcomes = ["slow"]
 
     bot.press(bot.card, "Approve")
-    bot.minutes(60, each=6)
+    for _ in range(4):
+        bot.tick(POLL)
+    bot.minutes(9)
 
     assert ["prod-eu" in text for text, _ in thread(bot.card)] == [True, True]
     assert reply_kinds(bot) == {ReplyKind.SLOW, ReplyKind.ENDED}
@@ -280,7 +282,7 @@ def test_cancel_stops_before_the_next_step(bot):
     bot.minutes(30)
 
     assert bot.updates == [("prod-eu", CNI[1])]
-    [reason] = bot.view().clusters[0].run.reasons
+    [reason] = bot.view().clusters[0].reasons
     assert (reason.code, reason.names) == (Code.CANCELLED, ("ben",))
     assert f"prod-eu: {explain(reason)}" in thread(bot.card)[0][0]
 

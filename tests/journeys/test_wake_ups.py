@@ -1,15 +1,16 @@
-"""How much the notifier does when it is woken: a short pass, a full one, part of one, or none."""
+"""How much the notifier does when it is woken: one team's cards, all, some, or none."""
+
+from unittest.mock import patch
 
 import pytest
 
 from bot.app.announce import reconciler
-from bot.app.announce.card_index import CardIndex
 from bot.app.jobs import Announce
-from bot.app.ports import Delete
 from bot.app.records.failures import load_failures
 from bot.app.records.outbox import needs_retry
 from bot.app.timing import NOTIFIER_WRITES_FOR
 from bot.domain.news.cards import Card
+from bot.domain.rollout.reasons import Code
 from sandbox.emulator import OWN_ACCOUNT
 from sandbox.events import schedule_event
 from sandbox.memory.client import DirectClient
@@ -62,11 +63,13 @@ def a_full_pass_changes_nothing(bot):
     return len(bot.slack.calls) == calls
 
 
-def test_a_vote_is_drawn_and_told_without_reading_another_teams_card(bot, cards_read):
-    bot.press(bot.card, "Approve dev")
+def test_a_vote_is_drawn_and_told_without_working_on_another_teams_card(bot):
+    theirs = bot.cards(OTHERS)[-1]
+    with patch.object(reconciler, "draft", side_effect=reconciler.draft) as draft:
+        bot.press(bot.card, "Approve dev")
 
-    assert cards_read.copy() == {card_id(bot, "ours")}
-    assert len(bot.card.replies) == 1
+    assert {call.args[0].team for call in draft.call_args_list} == {"ours"}
+    assert (len(bot.card.replies), theirs.replies) == (1, [])
     assert a_full_pass_changes_nothing(bot)
 
 
@@ -95,24 +98,14 @@ def test_trouble_in_one_teams_step_reaches_the_others_card_at_once(bot, outcome)
     assert a_full_pass_changes_nothing(bot)
 
 
-def test_a_card_that_the_index_lacks_gets_a_full_pass_which_mends_it(bot):
-    bot.store.commit(Delete(bot.store.get(CardIndex, "coredns")))
-    drawn = bot.card.blocks
-
-    bot.press(bot.card, "Approve dev")
-
-    assert bot.card.blocks != drawn
-    assert set(bot.store.get(CardIndex, "coredns").cards) == {"ours", "theirs"}
-
-
-def test_a_short_pass_does_not_clear_another_teams_failure(bot):
-    wiring, ours = bot.deployment.wiring(), card_id(bot, "ours")
+def test_a_pass_for_one_team_does_not_clear_another_teams_failure(bot):
+    wiring = bot.deployment.wiring()
     damaged = {"pk": {"S": "cards"}, "sk": {"S": f"card#{card_id(bot, 'theirs')}#"}}
     bot.deployment.session.client("dynamodb").put_item(TableName=bot.deployment.name, Item=damaged)
     bot.tick()
     failures = load_failures(wiring.ctx)
 
-    wiring.ctx.queues.send(Announce(cards=(ours,)))
+    wiring.ctx.queues.send(Announce(teams=("ours",)))
     bot.deployment.drain()
 
     assert load_failures(wiring.ctx) == failures != []
@@ -132,24 +125,14 @@ def test_wake_ups_that_were_waiting_when_a_pass_began_need_no_pass_of_their_own(
     assert len(cards_read) >= 2
 
 
-@pytest.mark.parametrize("ours", [("dev", "prod"), ("prod",)], ids=["own soak", "others' soak"])
-def test_other_accounts_are_read_only_if_the_soak_is_earned_there(bot, monkeypatch, ours):
-    theirs, read, send = "111111111111", [], DirectClient.send
-    for cluster in bot.eks.clusters:
-        if cluster.tags["team"] == "theirs" or cluster.tags["env"] not in ours:
-            bot.eks.delete_cluster(cluster)
-    bot.cluster("dev-far", tags={"team": "theirs"}, account=theirs)
-    bot.start(**bot.settings | {"accounts": [OWN_ACCOUNT, theirs]})
+def test_a_pass_for_one_team_draws_a_soak_that_is_earned_on_another_teams_clusters(bot):
+    bot.eks.delete_cluster(next(each for each in bot.eks.clusters if each.name == "dev-ours"))
+    bot.cluster("dev-far", tags={"team": "theirs"}, account="111111111111")
+    bot.start(**bot.settings | {"accounts": [OWN_ACCOUNT, "111111111111"]})
 
-    def watched(client, call):
-        reply = send(client, call)
-        read.extend(item["sk"]["S"] for item in reply.get("Items", ()))
-        return reply
+    bot.press(bot.card, "Approve prod")
 
-    monkeypatch.setattr(DirectClient, "send", watched)
-    bot.press(bot.card, "Snooze for a day")
-
-    assert any(theirs in key for key in read) is ("dev" not in ours)
+    assert bot.reasons("prod-ours") == [Code.SOAK_NOT_BEGUN]
     assert a_full_pass_changes_nothing(bot)
 
 

@@ -6,8 +6,8 @@ from botocore.exceptions import ParamValidationError
 from bot.adapters.aws import Aws
 from bot.adapters.eks.client import EksApi
 from bot.app.ports import Rejected, Unavailable
+from bot.domain.fleet.alarms import AlarmState
 from bot.domain.fleet.clusters import Scope
-from bot.domain.rollout.updates import AlarmState
 from sandbox.emulator import OWN_ACCOUNT
 from sandbox.memory.aws import MemoryAws
 from tests.support.bot import DNS_NEXT, MINORS

@@ -1,41 +1,26 @@
-from dataclasses import replace
-from functools import partial
-
-from bot.app.announce.drafts import draft
-from bot.app.assessment import Finding
-from bot.domain.fleet.policy import Apply, Policy
-from bot.domain.news.cards import Card, Entry, Kind
-from bot.domain.news.offers import Offer, Route
-from bot.domain.rollout.plans import Status
-from bot.domain.rollout.progress import progress_of
+from bot.domain.rollout.plans import Plan, Status
 from bot.domain.rollout.reasons import Code
-from tests.domain.rollout.samples import HOUR, NEW, NEWER, NOW, OLD, A, cluster, plan, situation
-
-POLICY = {"after": "dev", "soak": HOUR}
-ENTRY = Entry(A.cluster, OLD, NEW, "prod")
-OFFER = Offer(**vars(ENTRY), path=(NEW,), route=Route.APPROVAL)
-CARD = Card("card", "team", "coredns", Kind.NEWS, NOW, (ENTRY,))
+from tests.support.bot import DNS, DNS_LATER, DNS_NEXT, MINORS, POLL, environment
 
 
-def redrawn(offer, dev_runs):
-    """The plan after a pass, and whether its card says that it would soak in prod."""
-    at = partial(situation, clusters=[cluster("dev-a", dev_runs)], policy=POLICY)
-    prod = cluster("prod-a")
-    placement = at().membership(prod)
-    finding = Finding(prod, prod.addons[0], None, None, placement, Policy(apply=Apply.API))
-    _, (kept, *_) = draft(CARD, [OFFER], [offer], {A.cluster: finding}, at, (), NOW)
-    cautions = progress_of(at(kept), lambda _: False).cautions
-    return kept, Code.SOAKS_HERE in [reason.code for reason in cautions]
+def test_a_plan_may_soak_on_its_own_first_cluster_only_while_its_card_says_so(bot):
+    bot.eks.release("coredns", DNS_LATER, ["1.34"])
+    dev = bot.cluster("dev-a", kubernetes="1.34", addons={"coredns": DNS_LATER})
+    bot.cluster("prod-a")
+    prod = environment("prod", after="dev", soak="1h")
+    bot.start(environments={"dev": environment("dev"), "prod": prod})
+    bot.eks.release("coredns", DNS_NEXT, MINORS)
+    bot.tick(POLL)
+    card, [first] = bot.card, bot.view().plans
 
+    def redrawn(dev_runs):
+        """The first plan after a poll, and whether the card says that it would soak in prod."""
+        dev.install("coredns", dev_runs)
+        bot.tick(POLL)
+        plan = bot.store.get(Plan, first.plan.id)
+        cautions = [reason.code for each in bot.view(card).plans for reason in each.cautions]
+        return plan.status, plan.terms.soaks_here, Code.SOAKS_HERE in cautions
 
-def test_a_plan_may_soak_on_its_own_first_cluster_only_while_its_card_says_so():
-    offer = replace(plan([A], terms=POLICY | {"soaks_here": (NEW,)}), status=Status.OPEN, runs={})
-
-    offer, said = redrawn(offer, dev_runs=NEWER)
-    assert (offer.status, offer.terms.soaks_here, said) == (Status.OPEN, (NEW,), True)
-
-    offer, said = redrawn(offer, dev_runs=OLD)
-    assert (offer.status, offer.terms.soaks_here, said) == (Status.OPEN, (), False)
-
-    offer, _ = redrawn(offer, dev_runs=NEWER)
-    assert offer.status is Status.RETIRED
+    assert redrawn(dev_runs=DNS_LATER) == (Status.OPEN, (DNS_NEXT,), True)
+    assert redrawn(dev_runs=DNS) == (Status.OPEN, (), False)
+    assert redrawn(dev_runs=DNS_LATER) == (Status.RETIRED, (), True)
