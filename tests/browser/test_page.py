@@ -5,44 +5,17 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.page import (
+    approve,
+    become,
+    button,
+    last_answer,
+    public_messages,
+    release,
+    type_command,
+)
+
 pytestmark = pytest.mark.xdist_group("demo-page")
-
-
-def button(within, name):
-    return within.get_by_role("button", name=name)
-
-
-def public_messages(page):
-    return page.locator("#messages > article:not(.private)")
-
-
-def last_answer(page):
-    return page.locator("article.private").last
-
-
-def type_command(page, text):
-    page.get_by_label("Command").fill(text)
-    page.get_by_label("Command").press("Enter")
-
-
-def become(page, name):
-    with page.expect_response("**/demo/state*"):
-        page.get_by_label("You are").select_option(label=name)
-
-
-def release(page, addon):
-    """Returns the card that it brings."""
-    before = public_messages(page).count()
-    page.get_by_label("Add-on").select_option(addon)
-    button(page, "AWS releases a version").click()
-    expect(page.get_by_role("status")).to_contain_text("AWS released")
-    expect(public_messages(page)).to_have_count(before + 1)
-    return public_messages(page).nth(before)
-
-
-def approve(page, card, environment):
-    button(card, f"Approve {environment}").click()
-    button(page.get_by_role("dialog"), "Approve").click()
 
 
 def test_a_command_is_answered_in_private_and_a_release_brings_exactly_one_card(page):
@@ -90,10 +63,10 @@ def test_a_failed_upgrade_offers_roll_back_and_resume(page):
         page.get_by_label("Make the next upgrade fail").check()
     approve(page, card, "dev")
 
-    expect(card).to_contain_text("dev (2): halted")
+    expect(card).to_contain_text("is on hold")
     expect(button(card, "Roll back")).to_be_visible()
     expect(button(card, "Resume")).to_be_visible()
-    expect(public_messages(page).last).to_contain_text("Replied to a thread")
+    expect(button(public_messages(page).last, "What happened")).to_be_visible()
     expect(page.get_by_label("Make the next upgrade fail")).not_to_be_checked()
 
 

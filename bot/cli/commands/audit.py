@@ -78,6 +78,7 @@ def _row(event: Event) -> dict[str, Any]:
         "plan": event.plan,
         "clusters": event.clusters,
         "detail": event.detail,
+        "rollback": event.rollback,
     }
 
 

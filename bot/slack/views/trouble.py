@@ -152,7 +152,9 @@ def _headline(trouble: TroubleView) -> str:
     lead, addon, version = trouble.lead, escape(title(trouble.addon)), escape(trouble.version)
     worst = min(trouble.casualties, key=lambda each: each.condition.value).condition
     alike = [each for each in trouble.casualties if each.incident.is_fault == lead.is_fault]
-    mark, where = _MARKS[worst], _names(alike or trouble.casualties)
+    never_landed = lead.seen is not None and lead.seen.version != trouble.version
+    mark = "🟠" if worst is Condition.OFF_IT and never_landed else _MARKS[worst]
+    where = _names(alike or trouble.casualties)
     if trouble.owner and trouble.owner != trouble.team:
         where += f" (team {escape(trouble.owner)})"
     after = f"{span(lead.at - lead.changed_at)} after" if lead.changed_at else "after"

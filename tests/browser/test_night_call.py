@@ -1,0 +1,56 @@
+"""One approver, on a phone, from an upgrade that went well to the old version."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.page import approve, button, public_messages
+
+pytestmark = pytest.mark.xdist_group("demo-night")
+
+
+def use_controls(page, press, **choices):
+    button(page, "Controls").click()
+    for label, value in choices.items():
+        page.locator(f"#{label.replace('_', '-')}").select_option(value)
+    with page.expect_response("**/demo/control"):
+        button(page, press).click()
+    if page.locator("#panel").is_visible():
+        page.locator("#toggle").click()
+
+
+@pytest.mark.parametrize(
+    ("addon", "press", "where", "headline"),
+    [
+        (
+            "kube-proxy",
+            "Break it",
+            {"health_cluster": "dev-web", "health_addon": "kube-proxy"},
+            "turned unhealthy on dev-web",
+        ),
+        ("coredns", "Fire the alarm", {"alarm": "dev"}, "An alarm fired"),
+    ],
+)
+def test_the_call_leads_back_to_the_old_version(page, addon, press, where, headline):
+    page.set_viewport_size({"width": 390, "height": 844})
+    use_controls(page, "AWS releases a version", addon=addon)
+    card = public_messages(page).filter(has=button(page, "Approve dev")).last
+    card = public_messages(page).nth(public_messages(page).count() - 1)
+    approve(page, card, "dev")
+    expect(card).to_contain_text("upgraded and healthy")
+
+    use_controls(page, press, **where)
+    call = public_messages(page).filter(has_text=headline)
+    expect(call).to_be_visible()
+    page.screenshot(path=f"/tmp/s1-{addon}.png")
+    old = re.search(r"Roll back to (\S+)", button(call, "Roll back").last.inner_text())
+    button(call, "Roll back").last.click()
+    rollback = public_messages(page).filter(has_text="the rollback needs")
+    expect(rollback).to_be_visible()
+    page.screenshot(path=f"/tmp/s2-{addon}.png")
+    approve(page, rollback, "rollback of dev")
+
+    expect(public_messages(page).last).to_contain_text("rolled back and healthy")
+    page.screenshot(path=f"/tmp/s3-{addon}.png")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
