@@ -29,6 +29,8 @@ from bot.domain.rollout.rollback import way_back
 from bot.domain.rollout.runs import Change
 from bot.domain.versions.ordering import above, sort_key
 
+_TROUBLE = (Code.STEP_FAILED, Code.ON_HOLD, Code.TROUBLED_VOID)
+
 
 def is_shown(plan: Plan, card: Card) -> bool:
     return bool(plan.approved_at) or (plan.status is Status.OPEN and plan.id not in card.hidden)
@@ -203,7 +205,7 @@ def _resuming(progress: PlanProgress, shown: Sequence[Plan]) -> PlanProgress:
     plan = progress.plan
     earlier = [p for p in shown if p.approved_at and p.environment == plan.environment]
     ending = earlier[-1].ending if earlier and not plan.approved_at and not plan.rollback else None
-    is_trouble = ending is not None and ending.reason.code in (Code.STEP_FAILED, Code.ON_HOLD)
+    is_trouble = ending is not None and ending.reason.code in _TROUBLE
     return replace(progress, resumes=True) if is_trouble else progress
 
 

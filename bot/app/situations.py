@@ -47,7 +47,9 @@ class Situations:
     ) -> None:
         self.assessment, self._store, self.runs = assessment, store, runs or StoredRuns(store)
         self.controls, self.holds = assessment.fleet.controls, assessment.fleet.holds
-        self.record = TrackRecord(assessment.fleet, assessment.now, self._alarms_of)
+        self.record = TrackRecord(
+            assessment.fleet, assessment.now, self._alarms_of, lambda *on: self.runs.history(*on)
+        )
         self.unreadable_plans: Sequence[UnreadablePlan] = ()
         self.plans: dict[str, Plan] = {}
         self._by_card: dict[str, dict[str, Plan]] = {}

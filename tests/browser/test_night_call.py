@@ -14,7 +14,7 @@ def use_controls(page, press, **choices):
     button(page, "Controls").click()
     for label, value in choices.items():
         page.locator(f"#{label.replace('_', '-')}").select_option(value)
-    with page.expect_response("**/demo/control"):
+    with page.expect_response(lambda reply: reply.request.method == "POST"):
         button(page, press).click()
     if page.locator("#panel").is_visible():
         page.locator("#toggle").click()
@@ -35,7 +35,7 @@ def use_controls(page, press, **choices):
 def test_the_call_leads_back_to_the_old_version(page, addon, press, where, headline):
     page.set_viewport_size({"width": 390, "height": 844})
     use_controls(page, "AWS releases a version", addon=addon)
-    card = public_messages(page).filter(has=button(page, "Approve dev")).last
+    expect(public_messages(page).last).to_contain_text("needs 1 approval")
     card = public_messages(page).nth(public_messages(page).count() - 1)
     approve(page, card, "dev")
     expect(card).to_contain_text("upgraded and healthy")

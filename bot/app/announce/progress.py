@@ -23,7 +23,13 @@ from bot.domain.wording import count, some, span
 _ENDINGS_TOLD = 5
 _STILL_OPEN = {Code.PULL_LEFT_OPEN, Code.PULL_NOT_CLOSED}
 # Those who approved cannot know of these, and have something to do about each.
-_SURPRISES = {Code.TURNED_ILL, Code.HAZARD_NOT_SHOWN, Code.PIN_LEFT, *_STILL_OPEN}
+_SURPRISES = {
+    Code.TROUBLED_VOID,
+    Code.TURNED_ILL,
+    Code.HAZARD_NOT_SHOWN,
+    Code.PIN_LEFT,
+    *_STILL_OPEN,
+}
 _NO_SURPRISE_IN_A_ROLLBACK = {Code.CANCELLED, Code.ALREADY_BACK, Code.STEP_FAILED}
 
 
@@ -43,7 +49,7 @@ def verdict_replies(view: CardView) -> Iterator[ThreadReply]:
 
 def progress_replies(view: CardView) -> Iterator[ThreadReply]:
     for why in view.withdrawals:
-        text = f"{explain(why)}. Other regions still list it, and it is no longer taken by itself."
+        text = f"{explain(why)}. This card still offers it in the regions that list it."
         yield ThreadReply.about(ReplyKind.WARNING, f"withdrawn {why.version}", text, True)
     for progress in view.plans:
         plan, approvers = progress.plan, _to_call(progress.plan, view.approvers)

@@ -140,7 +140,7 @@ def _stop(situations: Situations, plan: Plan) -> tuple[tuple[str, str], Stop] | 
     ):
         return None
     rollout = situations.readable_rollout(plan) or Rollout.of(plan)
-    cut_short = (Phase.WAITING, Phase.PROPOSED)
+    cut_short = (Phase.WAITING, Phase.SENDING, Phase.PROPOSED)
     left = [r.change for r in rollout.runs.values() if r.phase in cut_short or why in r.reasons]
     named = tuple(change.cluster for change in left[:_NAMED])
     place = (plan.team, plan.addon, plan.environment)

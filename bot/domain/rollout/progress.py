@@ -14,7 +14,7 @@ from bot.domain.fleet.policy import Policy
 from bot.domain.fleet.snapshot import STALE_AFTER
 from bot.domain.people import Person
 from bot.domain.rollout.decisions import approval_lasts
-from bot.domain.rollout.gates import Wait, may_start
+from bot.domain.rollout.gates import Void, Wait, may_start
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import ACTIVE, IN_FLIGHT, Change, Phase, Run
@@ -126,7 +126,7 @@ def progress_of(at: Situation, can_roll_back: Callable[[Change], bool]) -> PlanP
         waits=tuple(dict.fromkeys(reason for each in waiting for reason in each.reasons)),
         not_before=not_before,
         holds=tuple(at.own_holds) if waiting else (),
-        stalled=bool(waiting) and _is_stalled(at, not_before),
+        stalled=any(each.reasons for each in waiting) and _is_stalled(at, not_before),
         changed=sum(cluster.changed for cluster in clusters),
     )
 
@@ -193,10 +193,16 @@ def _is_stalled(at: Situation, not_before: datetime | None) -> bool:
 
 
 def _cluster(at: Situation, change: Change) -> ClusterProgress:
-    run, installed = at.run(change), at.installed(change)
+    run, later = at.run(change), at.record.finished_since_poll(change.cluster, at.plan.addon)
+    is_later = later and run.phase not in ACTIVE and _is_after(later, run)
+    installed = later.seen if later and is_later else at.installed(change)
     waits = run.phase is Phase.WAITING and at.plan.goes_on
     verdict = may_start(at, change) if waits else None
-    wait = verdict if isinstance(verdict, Wait) else Wait(())
+    wait = (
+        verdict
+        if isinstance(verdict, Wait)
+        else Wait((verdict.reason,) if isinstance(verdict, Void) else ())
+    )
     ending = at.plan.ending if run.phase is Phase.WAITING else None
     casualty, rollback = _casualty(at, run, installed), _rollback_of(at, run, installed)
     return ClusterProgress(
@@ -248,11 +254,13 @@ def _cluster_state(
 
 
 def _casualty(at: Situation, run: Run, installed: AddonState | None) -> Casualty | None:
-    """Its trouble on the version that it runs, unless it has passed a bake since the last poll."""
     hold = at.holds.on(at.plan.addon, installed.version) if installed else None
-    casualty = at.record.casualties(hold).get(run.change.cluster) if hold else None
-    has_passed = run.phase is Phase.DONE and not at.poll_is_newer(run.change)
-    return None if has_passed or at.plan.rollback else casualty
+    casualties = at.record.casualties(hold) if hold and not at.plan.rollback else {}
+    return casualties.get(run.change.cluster)
+
+
+def _is_after(run: Run, other: Run) -> bool:
+    return bool(run.changed_at and (not other.changed_at or run.changed_at > other.changed_at))
 
 
 def _is_ill(casualty: Casualty | None) -> bool:

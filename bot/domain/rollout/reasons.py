@@ -13,6 +13,7 @@ class Code(StrEnum):
     EXPIRED = auto()
     STEP_FAILED = auto()
     ON_HOLD = auto()
+    TROUBLED_VOID = auto()
     BUNDLE_ENDED = auto()
     TEAM_REMOVED = auto()
     ENVIRONMENT_REMOVED = auto()

@@ -117,8 +117,8 @@ def unhealthy_elsewhere(at: Situation, change: Change, live: Live) -> Reason | N
 
 
 def other_addon_failed(at: Situation, change: Change, live: Live) -> Reason | None:
-    """A person may upgrade one add-on beside another that is broken. eksbot may not."""
-    for hold in at.holds.known.values() if at.plan.approves_itself else ():
+    """Upgrading one add-on beside another that is broken takes a decision of its own."""
+    for hold in at.holds.known.values() if at.plan.approves_itself or at.plan.bundle else ():
         casualty = at.record.casualties(hold).get(change.cluster)
         is_ill = casualty and casualty.is_unhealed and casualty.condition is Condition.ILL
         if is_ill and hold.addon != at.plan.addon:

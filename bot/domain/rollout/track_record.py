@@ -1,4 +1,4 @@
-"""How a version is doing across the fleet, going by the last poll."""
+"""How a version is doing across the fleet, going by the last poll and any later bake."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,11 +7,13 @@ from enum import Enum, auto
 from functools import cache
 
 from bot.domain.fleet.alarms import Alarm, AlarmState
-from bot.domain.fleet.clusters import Cluster
+from bot.domain.fleet.clusters import Addon, Cluster
 from bot.domain.fleet.health import AddonState
 from bot.domain.fleet.holds import Hold, Incident
 from bot.domain.fleet.snapshot import Fleet
+from bot.domain.rollout.history import History
 from bot.domain.rollout.reasons import Code
+from bot.domain.rollout.runs import Phase, Run
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,18 @@ class TrackRecord:
     """`alarms_of` names the alarms of a cluster's environment."""
 
     def __init__(
-        self, fleet: Fleet, now: datetime, alarms_of: Callable[[Cluster], Sequence[str]]
+        self,
+        fleet: Fleet,
+        now: datetime,
+        alarms_of: Callable[[Cluster], Sequence[str]],
+        history_of: Callable[[str, Addon], History] = lambda *_: History(),
     ) -> None:
-        self._fleet, self._now, self._alarms_of = fleet, now, alarms_of
+        self._fleet, self._now, self._alarms_of, self._history_of = (
+            fleet,
+            now,
+            alarms_of,
+            history_of,
+        )
         self._well, self.casualties = cache(self._find_well), cache(self._find_casualties)
 
     def alarms(self, cluster: Cluster) -> dict[str, Alarm]:
@@ -61,6 +72,17 @@ class TrackRecord:
     def firing(self, cluster: Cluster) -> tuple[str, ...]:
         alarms = self.alarms(cluster).items()
         return tuple(name for name, alarm in alarms if alarm.state is AlarmState.FIRING)
+
+    def finished_since_poll(self, arn: str, name: str) -> Run | None:
+        """The last run, if it has passed a bake that no poll has caught up with."""
+        cluster = self._fleet.by_arn.get(arn)
+        if not cluster or not (addon := cluster.addon(name)):
+            return None
+        history = self._history_of(arn, addon)
+        is_newer = history.is_newer_than(self._fleet.polled_at(cluster, name))
+        return (
+            history.last if is_newer and history.last and history.last.phase is Phase.DONE else None
+        )
 
     def running_well(self, addon: str, version: str) -> Sequence[RunningWell]:
         return self._well(addon).get(version, ())
@@ -95,6 +117,10 @@ class TrackRecord:
         if not (cluster := fleet.by_arn.get(incident.cluster)):
             is_hidden = fleet.may_hide(incident.cluster)
             return Casualty(incident, Condition.UNSEEN if is_hidden else Condition.GONE)
+        run = self.finished_since_poll(incident.cluster, hold.addon)
+        if run and run.changed_at and run.changed_at > incident.at:
+            is_on_it = run.version == hold.version
+            return Casualty(incident, Condition.WELL if is_on_it else Condition.OFF_IT, run.seen)
         polled_at = fleet.polled_at(cluster, hold.addon)
         if incident.is_fault and (not polled_at or polled_at <= incident.at):
             return Casualty(incident, Condition.ILL, incident.seen, fired)

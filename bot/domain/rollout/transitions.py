@@ -80,12 +80,17 @@ def transition(run: Run, event: RunEvent) -> Run:
 
 
 def advanced(rollout: Rollout, events: Mapping[Change, RunEvent]) -> Rollout:
-    """After an event for each of some of its clusters. A failure ends the plan."""
+    """After an event for each of some of its clusters. A failure ends the plan.
+
+    So does the loss of a cluster in trouble, since the card said that it would have to pass first.
+    """
     plan, runs = rollout.plan, {**rollout.runs}
     for change, event in events.items():
         run = runs[change.cluster] = transition(runs[change.cluster], event)
         if run.phase is Phase.FAILED:
             plan = plan.ended(Reason(Code.STEP_FAILED, run.version, (change.name,)), event.at)
+        elif run.phase is Phase.STOPPED and change.troubled:
+            plan = plan.ended(Reason(Code.TROUBLED_VOID, names=(change.name,)), event.at)
     return Rollout(plan, runs)
 
 

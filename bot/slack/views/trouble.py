@@ -72,7 +72,7 @@ def trouble_lines(trouble: TroubleView) -> Iterator[str]:
     yield _headline(trouble)
     alike = grouped(trouble.casualties, lambda each: _now(each, trouble.version))
     for text, found in list(alike.items())[:_MOST_LINES]:
-        yield text if len(alike) == 1 else f"{_names(found)}: {text}"
+        yield _capitalized(text) if len(alike) == 1 else f"{_names(found)}: {text}"
     if why := _failure(trouble.lead):
         yield why
     if trouble.lead.cause is Cause.WENT_BACK and trouble.owner == trouble.team:
@@ -172,18 +172,18 @@ def _headline(trouble: TroubleView) -> str:
 def _now(casualty: Casualty, version: str) -> str:
     installed = casualty.installed
     if casualty.condition is Condition.GONE:
-        return "It is no longer there"
+        return "it is no longer there"
     if casualty.condition is Condition.UNSEEN or not installed:
-        return "Its health is not known now"
+        return "its health is not known now"
     health = "healthy" if installed.healthy else escape(health_of(installed))
     if casualty.condition is Condition.WELL:
         return (
-            f"It has healed, and is {health}" if casualty.incident.is_fault else f"It is {health}"
+            f"it has healed, and is {health}" if casualty.incident.is_fault else f"it is {health}"
         )
     if installed.version != version:
-        return f"It is on {code(installed.version)}, {health}"
+        return f"it is on {code(installed.version)}, {health}"
     return (
-        dotted(not installed.healthy and health, _firing(casualty.firing)) or "It is not read yet"
+        dotted(not installed.healthy and health, _firing(casualty.firing)) or "it is not read yet"
     )
 
 
@@ -205,7 +205,10 @@ def _failure(incident: Incident) -> str:
     why = incident.why
     if not why or why.code not in (Code.UPDATE_FAILED, Code.UPDATE_REFUSED):
         return ""
-    text = explain(why, quote=escape)
+    return _capitalized(explain(why, quote=escape))
+
+
+def _capitalized(text: str) -> str:
     return text[0].upper() + text[1:]
 
 
