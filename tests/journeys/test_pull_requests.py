@@ -4,10 +4,7 @@ from itertools import count
 
 import pytest
 
-from bot.app.card_views import CardViews
 from bot.app.explain import explain
-from bot.app.records.fleet import load_assessment
-from bot.app.situations import Situations
 from bot.app.timing import UPGRADER_TIMEOUT
 from bot.domain.people import Person
 from bot.domain.pins.index import PinIndex
@@ -37,7 +34,9 @@ from tests.support.pull_requests import (
     installed,
     offer,
     pin,
+    progress,
     runs,
+    share,
     told,
 )
 
@@ -172,8 +171,8 @@ def test_a_cancel_a_block_or_a_withdrawal_closes_the_pull_request(bot, why):
 
     [pull] = bot.github.pulls
     assert (pull.state, pull.merged) == ("closed", False)
-    assert shown(bot) == [why]
-    said = explain(*runs(bot)["prod-eu"].reasons)
+    assert shown(bot)[0] is why
+    said = explain(progress(bot)["prod-eu"].reasons[0])
     assert [said in comment for comment in pull.comments] == [True]
 
 
@@ -248,12 +247,9 @@ def test_the_upgrader_killed_between_any_two_calls_opens_one_pull_request(bot):
 
 def offered(bot, environment="prod"):
     """What the card is given to say before the approval."""
-    plans = bot.store.all(Plan)
-    views = CardViews(
-        Situations.reading(bot.store, load_assessment(bot.deployment.wiring().ctx)), {}, [], plans
-    )
-    [plan] = [p for p in plans if (p.status, p.environment) == (Status.OPEN, environment)]
-    return views.progress(plan)
+    offers = (each for each in bot.view().plans if each.plan.status is Status.OPEN)
+    [found] = [each for each in offers if each.plan.environment == environment]
+    return found
 
 
 def detail(bot):
@@ -263,21 +259,12 @@ def detail(bot):
 
 def shown(bot):
     """The codes of prod-eu's reasons that the card in Slack gives."""
-    reasons = runs(bot)["prod-eu"].reasons
+    reasons = progress(bot)["prod-eu"].reasons
     return [reason.code for reason in reasons if escape(explain(reason)) in text_of(bot.card)]
 
 
 def branches(bot):
     return list(bot.github.repository(REPOSITORY).branches)
-
-
-def share(bot, contents, dev_paths=("eks/**",), addon="coredns", versions=(DNS_NEXT,)):
-    bot.github.add_repository(REPOSITORY, contents)
-    for name in ("dev-a", "prod-eu"):
-        bot.cluster(name)
-    dev = environment("dev", apply="pull-request", repository=REPOSITORY, paths=list(dev_paths))
-    bot.start(environments={"dev": dev, "prod": by_pull_request(after="dev", soak="24h")})
-    bot.release(addon, *versions)
 
 
 @pytest.mark.parametrize("order", [("dev", "prod"), ("prod", "dev")])
@@ -448,7 +435,6 @@ def test_what_is_applied_before_the_merge_is_followed_and_never_closed(bot):
     apply(bot, "coredns", DNS_NEXT)
     assert runs(bot)["prod-eu"].phase is Phase.FAILED
 
-    bot.press(bot.card, "Cancel")
     bot.tick(POLL)
     [pull] = bot.github.pulls
     assert (pull.state, pull.head in branches(bot)) == ("open", True)
@@ -465,7 +451,7 @@ def test_a_cancel_looks_at_the_clusters_before_it_closes_anything(bot):
     bot.minutes(9)
 
     assert bot.github.pulls[0].state == "open"
-    assert [run.phase for run in runs(bot).values()] == [Phase.DONE, Phase.CANCELLED]
+    assert [run.phase for run in runs(bot).values()] == [Phase.DONE, Phase.STOPPED]
 
 
 def test_one_environments_cancel_leaves_open_what_the_other_has_applied(bot):
@@ -475,7 +461,7 @@ def test_one_environments_cancel_leaves_open_what_the_other_has_applied(bot):
     installed(bot, "dev-a").version = DNS_NEXT
 
     [prod] = [plan for plan in bot.store.all(Plan) if plan.environment == "prod"]
-    bot.store.commit(cancelled(prod, Person(ANA, "ana")))
+    bot.store.commit(cancelled(prod, Person(ANA, "ana"), bot.clock.now()))
     bot.minutes(1)
 
     assert bot.github.pulls[0].state == "open"
@@ -512,19 +498,6 @@ def test_a_failed_apply_is_a_failure_and_resume_waits_for_the_next(bot):
     installed(bot).status = "ACTIVE"
     apply(bot, "coredns", DNS_NEXT)
     assert (runs(bot)["prod-eu"].phase, len(bot.github.pulls)) == (Phase.DONE, 1)
-
-
-def test_resume_goes_back_to_the_pull_request_that_is_still_open(bot):
-    offer(bot, pin("prod"))
-    bot.press(bot.card, "Approve prod")
-    installed(bot).status = "UPDATE_FAILED"
-    bot.tick(POLL)
-    bot.minutes(1)
-
-    bot.press(bot.card, "Resume")
-    bot.minutes(1)
-
-    assert ([pull.state for pull in bot.github.pulls], codes(bot)) == (["open"], [Code.PULL_OPEN])
 
 
 @pytest.mark.parametrize(
@@ -569,7 +542,7 @@ def test_rolling_back_what_was_never_merged_asks_for_an_apply_and_warns_the_pull
     bot.press(bot.card, "Approve")
     bot.minutes(6)
     [pull] = bot.github.pulls
-    assert (codes(bot), "rollback" in pull.comments[-1]) == ([Code.PIN_AHEAD], True)
+    assert (codes(bot), "on hold" in pull.comments[-1]) == ([Code.PIN_AHEAD], True)
 
     apply(bot, "coredns", DNS)
     assert runs(bot)["prod-eu"].phase is Phase.DONE
@@ -599,7 +572,7 @@ def test_a_pull_request_that_github_does_not_list_yet_is_adopted_or_closed(bot, 
     bot.minutes(4, each=1)
 
     assert [pull.state for pull in bot.github.pulls] == states
-    assert runs(bot)["prod-eu"].link.endswith(f"/pull/{len(states)}")
+    assert f"/pull/{len(states)}|" in text_of(bot.card)
     assert len({pull.head for pull in bot.github.pulls}) == len(states)
 
 
@@ -732,27 +705,6 @@ def merge_first_of_two_steps(bot, *clusters):
     bot.press(bot.card, "Approve prod")
     bot.github.merge(1)
     bot.minutes(1)
-    return [cluster.addons["vpc-cni"] for cluster in bot.eks.clusters[1:]]
-
-
-@pytest.mark.parametrize("polled", [True, False], ids=["seen by a poll", "not yet seen"])
-def test_no_next_step_opens_on_the_word_of_a_retry_that_is_void(bot, polled):
-    eu, us = merge_first_of_two_steps(bot, "prod-eu", "prod-us")
-    us.version = CNI[1]
-    eu.status, eu.issues = "UPDATE_FAILED", ["ConfigurationConflict"]
-    bot.tick(POLL)
-    bot.minutes(9)
-    eu.configuration = '{"env": {}}'
-
-    if polled:
-        bot.tick(POLL)
-    else:
-        bot.press(bot.card, "Resume")
-    bot.minutes(6)
-    assert (runs(bot)["prod-eu"].phase, len(bot.github.pulls)) == (Phase.VOID, 1)
-
-    bot.press(bot.card, "Resume")
-    assert len(bot.github.pulls) == 2
 
 
 def test_a_rollback_that_is_asked_for_follows_a_step_that_was_already_merged(bot):

@@ -4,24 +4,21 @@ import pytest
 
 from bot.domain.rollout.reasons import Code
 from bot.domain.rollout.runs import Phase
-from tests.support.bot import ADMIN, CNI, DAY, DNS, DNS_NEXT, POLL, buttons
+from tests.support.bot import ADMIN, CNI, DAY, DNS, DNS_LATER, DNS_NEXT, POLL, text_of
 from tests.support.pull_requests import (
     REPOSITORY,
     apply,
-    by_pull_request,
     codes,
+    fail_on_prod_eu,
     installed,
     offer,
+    own_pins,
     pin,
     runs,
     told,
 )
-from tests.support.rollouts import degrade, heal
-
-
-def own_pins(version, addon="coredns"):
-    line = f'v = "{version}" # eksbot: %s {addon}\n'
-    return {f"eks/{name}.tf": (line % name).encode() for name in ("prod-eu", "prod-us")}
+from tests.support.rollouts import degrade
+from tests.support.trouble import on_hold
 
 
 @pytest.fixture
@@ -41,10 +38,9 @@ def withdraw(bot):
     bot.eks.withdraw("coredns", DNS_NEXT)
 
 
-def fail_on_prod_eu(bot):
-    installed(bot).version = DNS_NEXT
-    degrade(installed(bot))
-    bot.tick(POLL)
+def add_hazard(bot):
+    hazard = {"addon": "coredns", "from": DNS_NEXT, "problem": "It drops.", "remedy": "Wait."}
+    bot.configure(**bot.settings | {"hazards": {"drops": hazard}})
 
 
 def cancel(bot):
@@ -56,7 +52,8 @@ def cancel(bot):
     [
         (block, Code.BLOCKED),
         (withdraw, Code.WITHDRAWN),
-        (fail_on_prod_eu, Code.HALTED_BY_FAILURE),
+        (add_hazard, Code.HAZARD_NOT_SHOWN),
+        (fail_on_prod_eu, Code.STEP_FAILED),
         (cancel, Code.CANCELLED),
     ],
 )
@@ -86,8 +83,11 @@ def test_a_rollback_names_the_pins_that_it_leaves_on_the_version(bot, merged):
     assert ".tf" not in upgrade.body
 
 
-@pytest.mark.parametrize("setback", [block, withdraw])
-def test_one_that_was_applied_before_its_merge_is_warned_and_left_open(bot, setback):
+@pytest.mark.parametrize(
+    ("setback", "word"),
+    [(block, DNS_NEXT), (withdraw, DNS_NEXT), (add_hazard, "It drops")],
+)
+def test_one_that_was_applied_before_its_merge_is_warned_and_left_open(bot, setback, word):
     offer(bot, pin("prod"))
     bot.press(bot.card, "Approve prod")
     apply(bot, "coredns", DNS_NEXT)
@@ -97,62 +97,7 @@ def test_one_that_was_applied_before_its_merge_is_warned_and_left_open(bot, setb
         bot.tick(POLL)
 
     [pull] = bot.github.pulls
-    assert (pull.state, [DNS_NEXT in comment for comment in pull.comments]) == ("open", [True])
-
-
-@pytest.mark.parametrize("resumed", [False, True])
-def test_a_step_that_failed_is_not_finished_once_its_pull_request_is_closed(bot, resumed):
-    offer(bot, pin("prod"))
-    bot.press(bot.card, "Approve prod")
-    fail_on_prod_eu(bot)
-    bot.minutes(3)
-    if resumed:
-        bot.press(bot.card, "Resume")
-
-    bot.github.close(1)
-    heal(installed(bot))
-    bot.minutes(12)
-
-    assert (runs(bot)["prod-eu"].phase, codes(bot)[0]) == (Phase.CANCELLED, Code.PULL_CLOSED)
-    assert "Resume" not in buttons(bot.card)
-
-
-def test_one_that_was_applied_stays_open_after_a_resume_and_a_cancel(bot):
-    offer(bot, pin("prod"))
-    bot.press(bot.card, "Approve prod")
-    fail_on_prod_eu(bot)
-    bot.minutes(3)
-
-    for label in ("Resume", "Cancel"):
-        bot.press(bot.card, label)
-
-    assert [pull.state for pull in bot.github.pulls] == ["open"]
-
-
-@pytest.mark.parametrize(
-    "pins",
-    [own_pins(CNI[0], "vpc-cni"), {"eks/a.tf": f'v = "{CNI[0]}" # eksbot: prod cni\n'.encode()}],
-)
-def test_the_next_step_waits_for_the_retry_of_a_cluster_that_failed(bot, pins):
-    bot.github.add_repository(REPOSITORY, pins)
-    eu, us = (bot.cluster(name).addons["vpc-cni"] for name in ("prod-eu", "prod-us"))
-    bot.start(environments={"prod": by_pull_request()})
-    bot.release("vpc-cni", *CNI[1:3])
-    bot.press(bot.card, "Approve prod")
-    bot.github.merge(1)
-    us.version, eu.status, eu.issues = CNI[1], "UPDATE_FAILED", ["ConfigurationConflict"]
-    bot.tick(POLL)
-    bot.minutes(12)
-
-    bot.press(bot.card, "Resume")
-    bot.minutes(3)
-    assert (len(bot.github.pulls), Code.RETRY_FIRST in codes(bot, "prod-us")) == (1, True)
-
-    eu.version = CNI[1]
-    heal(eu)
-    bot.tick(POLL)
-    bot.minutes(12)
-    assert len(bot.github.pulls) == 2
+    assert (pull.state, [word in comment for comment in pull.comments]) == ("open", [True])
 
 
 def test_nobody_is_warned_off_a_good_step_because_a_later_one_is_blocked(bot):
@@ -186,7 +131,7 @@ def test_a_rollback_that_fails_asks_nobody_to_pin_the_bad_version_again(bot, mer
     for _ in range(2):
         bot.tick(POLL)
 
-    assert (runs(bot)["prod-eu"].phase, codes(bot, "prod-us")) == (Phase.FAILED, [Code.PULL_MERGED])
+    assert (runs(bot)["prod-eu"].phase, codes(bot, "prod-us")) == (Phase.FAILED, [Code.STEP_FAILED])
 
 
 @pytest.mark.parametrize("setback", [block, cancel])
@@ -197,3 +142,71 @@ def test_the_warning_is_given_although_the_cluster_cannot_be_read(bot, merged, s
     bot.minutes(3)
 
     assert told(bot, Code.PIN_LEFT) == [True]
+
+
+@pytest.mark.parametrize("setback", [fail_on_prod_eu, cancel])
+def test_the_channel_hears_that_it_is_left_open_although_no_cluster_waits_for_it(bot, setback):
+    offer(bot, pin("prod"))
+    bot.press(bot.card, "Approve prod")
+    if setback is cancel:
+        apply(bot, "coredns", DNS_NEXT)
+
+    setback(bot)
+    bot.minutes(9)
+
+    last = bot.card.replies[-1]
+    assert [pull.state for pull in bot.github.pulls] == ["open"]
+    assert (last.broadcast, "left open" in text_of(last)) == (True, True)
+    assert "closed" not in text_of(last)
+
+
+def test_nobody_is_told_to_merge_what_is_blocked(bot):
+    offer(bot, own_pins(), clusters=("prod-eu", "prod-us"))
+    bot.press(bot.card, "Approve prod")
+    installed(bot).version = DNS_NEXT
+    block(bot)
+
+    bot.tick(3 * DAY + POLL)
+    bot.minutes(3)
+
+    assert codes(bot, "prod-us") == [Code.PULL_OPEN, Code.BLOCKED, Code.PULL_LEFT_OPEN]
+
+
+def test_a_cluster_that_turns_unhealthy_before_the_apply_is_taken_out(bot):
+    offer(bot, own_pins(), clusters=("prod-eu", "prod-us"))
+    bot.press(bot.card, "Approve prod")
+
+    degrade(installed(bot))
+    bot.tick(POLL)
+    bot.minutes(3)
+
+    first, second = bot.github.pulls
+    assert (first.state, "AccessDenied" in first.comments[0]) == ("closed", True)
+    assert (second.state, "prod-eu" in second.body) == ("open", False)
+    assert (codes(bot), on_hold(bot)) == ([Code.TURNED_ILL], [])
+
+
+def test_one_whose_only_cluster_has_been_moved_past_it_is_closed(bot):
+    offer(bot, pin("prod"))
+    bot.press(bot.card, "Approve prod")
+    apply(bot, "coredns", DNS_NEXT)
+
+    apply(bot, "coredns", DNS_LATER)
+
+    [pull] = bot.github.pulls
+    assert (pull.state, DNS_LATER in pull.comments[0]) == ("closed", True)
+
+
+def test_a_rollback_does_not_fail_because_the_issues_of_a_failed_update_change(bot, merged):
+    addon = installed(bot)
+    addon.version, addon.status, addon.issues = DNS_NEXT, "UPDATE_FAILED", ["AccessDenied"]
+    bot.tick(POLL)
+    bot.minutes(3)
+    bot.press(merged, "Roll back")
+    bot.press(bot.card, "Approve")
+
+    addon.issues = ["InternalFailure"]
+    bot.tick(POLL)
+    bot.minutes(3)
+
+    assert (bot.github.pulls[1].state, codes(bot)) == ("open", [Code.PULL_OPEN])

@@ -5,7 +5,8 @@ import re
 import pytest
 
 from tests.support.bot import DNS, DNS_NEXT, POLL, environment, text_of
-from tests.support.rollouts import degrade
+from tests.support.rollouts import a_while, degrade, heal
+from tests.support.trouble import calls
 
 pytestmark = pytest.mark.slow
 
@@ -77,6 +78,24 @@ def test_pull_request_that_github_holds_up(bot, snapshot, fault):
     snapshot.check()
 
 
+def test_pull_request_that_fails_before_its_merge_and_is_resumed(bot, snapshot):
+    addon = bot.cluster("prod-ap").addons["coredns"]
+    offer(bot)
+    bot.press(bot.card, "Approve prod")
+    addon.version = DNS_NEXT
+    degrade(addon)
+    a_while(bot, 2)
+    snapshot.add("left open", *bot.github.pulls[0].comments, bot.card, *bot.card.replies)
+
+    heal(addon)
+    bot.tick(POLL)
+    bot.press(bot.card, "Resume")
+    a_while(bot)
+    snapshot.add("the next pull request", without_ids(bot.github.pulls[1].body), bot.card)
+
+    snapshot.check()
+
+
 def test_pull_request_that_is_applied_after_a_cancel(bot, snapshot):
     offer(bot)
     bot.press(bot.card, "Approve prod")
@@ -91,6 +110,6 @@ def test_pull_request_that_is_applied_after_a_cancel(bot, snapshot):
     degrade(addon)
     for _ in range(2):
         bot.tick(POLL)
-    snapshot.add("it lands unhealthy", bot.card, *bot.card.replies)
+    snapshot.add("it lands unhealthy", bot.card, *bot.card.replies, *calls(bot))
 
     snapshot.check()

@@ -7,6 +7,7 @@ from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.progress import progress_of
 from bot.slack.views.text import escape
 from tests.support.bot import DNS, DNS_NEXT, POLL, environment, text_of
+from tests.support.rollouts import degrade
 
 REPOSITORY = "acme/infra"
 
@@ -25,6 +26,16 @@ def offer(bot, contents, addon="coredns", versions=(DNS_NEXT,), clusters=("prod-
     bot.release(addon, *versions)
 
 
+def share(bot, contents, dev_paths=("eks/**",), addon="coredns", versions=(DNS_NEXT,)):
+    """dev goes by pull request too, in the same repository."""
+    bot.github.add_repository(REPOSITORY, contents)
+    for name in ("dev-a", "prod-eu"):
+        bot.cluster(name)
+    dev = environment("dev", apply="pull-request", repository=REPOSITORY, paths=list(dev_paths))
+    bot.start(environments={"dev": dev, "prod": by_pull_request(after="dev", soak="24h")})
+    bot.release(addon, *versions)
+
+
 def apply(bot, addon, version):
     """What the team's pipeline does after a merge."""
     for cluster in bot.eks.clusters[1:]:
@@ -35,6 +46,18 @@ def apply(bot, addon, version):
 
 def pin(selector, version=DNS):
     return {"eks/a.tf": f'v = "{version}" # eksbot: {selector} coredns\n'.encode()}
+
+
+def own_pins(version=DNS, addon="coredns"):
+    line = f'v = "{version}" # eksbot: %s {addon}\n'
+    return {f"eks/{name}.tf": (line % name).encode() for name in ("prod-eu", "prod-us")}
+
+
+def fail_on_prod_eu(bot):
+    """It is applied there, and the add-on is the worse for it."""
+    installed(bot).version = DNS_NEXT
+    degrade(installed(bot))
+    bot.tick(POLL)
 
 
 def progress(bot):

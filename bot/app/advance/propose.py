@@ -4,16 +4,17 @@ Plans that share a pin share the pull request. Each stores the same intent, and 
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
 from bot.app.advance import pull_text
-from bot.app.advance.forge import BRANCH_PREFIX, Forge, Snapshot
+from bot.app.advance.forge import BRANCH_PREFIX, Forge, PullRequest, PullState, Snapshot
 from bot.app.advance.pin_watch import index_of, save_index
 from bot.app.advance.pull_checks import PullChecks
 from bot.app.advance.pulls import adopt, end_proposal, forge_trouble, hold_proposed
 from bot.app.advance.recorder import Recorder
-from bot.app.ports import Eks, Rejected, Unavailable
+from bot.app.ports import Conflict, Eks, Rejected, Unavailable
 from bot.app.situations import policy_of
 from bot.app.timing import STEP_LEASE
 from bot.domain.fleet.policy import Apply, Policy
@@ -67,6 +68,7 @@ class Proposer:
                 snapshot = _joined(snapshot, self._read(partner))
             self._parties.append(PullChecks(partner, self._eks))
         coverings = self._coverings()
+        self._troubled_first(coverings)
         # Pins first: a plan that waits for a marker should not run a preflight every minute.
         self._moves(coverings)
         for party in self._parties:
@@ -121,6 +123,17 @@ class Proposer:
             found.append(partner)
             taken |= _waiting(partner)
 
+    def _troubled_first(self, coverings: Sequence[Covering]) -> None:
+        """No pin moves before those of the clusters in trouble. One that has moved is followed."""
+        if not (troubled := [change for party in self._parties for change in party.troubled]):
+            return
+        first = tied_to([change.cluster for change in troubled], coverings)
+        pinned = {(c.arn, each.pin.version) for each in coverings for c in each.clusters}
+        for party in self._parties:
+            behind = (c for c in party.going if (c.cluster, party.at.run(c).version) not in pinned)
+            later = [change for change in behind if change.cluster not in first]
+            party.hold(later, Reason(Code.TROUBLED_FIRST, names=(troubled[0].name,)))
+
     def _moves(self, coverings: Sequence[Covering]) -> Moves:
         """Holds each cluster whose pins cannot move."""
         steps = {
@@ -160,6 +173,21 @@ class Proposer:
             if each.pin not in chosen.pins and any(map(each.would_install, undone))
         ]
 
+    def _left_open(self, clusters: frozenset[str]) -> list[PullRequest]:
+        """The pull requests of ended plans for these clusters that nobody has merged or closed."""
+        addon, repository = self._recorder.plan.addon, self._policy.repository or ""
+        numbers = {
+            left.number
+            for plan in self._recorder.situations.plans.values()
+            if plan.addon == addon and (left := plan.left_open) and left.number
+            if left.repository.lower() == repository.lower() and clusters & left.versions.keys()
+        }
+        pulls = []
+        for number in sorted(numbers):
+            with suppress(Rejected):  # One that GitHub no longer has must not bar every later one.
+                pulls.append(self._forge.get(repository, number))
+        return [pull for pull in pulls if pull.state is PullState.OPEN]
+
     def _open(self, parties: Sequence[PullChecks], snapshot: Snapshot, chosen: Moves) -> None:
         recorders = [party.recorder for party in parties]
         parts = [
@@ -168,14 +196,10 @@ class Proposer:
         ]
         changed = _edited(snapshot, chosen.pins)
         title = pull_text.title(parts, self._policy.commit_title)
-        body = pull_text.body(
-            parts, self._recorder.assessment, self._eks, self._left(parts, chosen)
-        )
-        repository, first, clock = (
-            self._policy.repository or "",
-            parts[0][0],
-            recorders[0].ctx.clock,
-        )
+        earlier, left = self._left_open(chosen.clusters), self._left(parts, chosen)
+        body = pull_text.body(parts, self._recorder.situations, self._eks, left, earlier)
+        repository, first = self._policy.repository or "", parts[0][0]
+        clock = self._recorder.ctx.clock
         proposal = Proposal(
             repository=repository,
             branch=f"{BRANCH_PREFIX}{first.addon}-{first.id}-{first.pull_requests + 1}",
@@ -183,10 +207,7 @@ class Proposer:
             lease_until=clock.now() + STEP_LEASE,
             versions={run.change.cluster: run.version for _, runs in parts for run in runs},
         )
-        for party in parties:
-            for change in party.going:
-                party.propose(change)
-            party.save(replace(party.at.plan, proposal=proposal))
+        _store_intent(parties, proposal)
         try:
             pull = self._forge.open(repository, snapshot, proposal.branch, changed, title, body)
         except Rejected as error:
@@ -202,6 +223,21 @@ class Proposer:
         else:
             for recorder in recorders:
                 adopt(recorder, proposal, pull)
+
+
+def _store_intent(parties: Sequence[PullChecks], proposal: Proposal) -> None:
+    """If one plan has changed since its gates, nothing is proposed, and the others take it back."""
+    try:
+        for party in parties:
+            for change in party.going:
+                party.propose(change)
+            party.save(replace(party.at.plan, proposal=proposal))
+    except Conflict:
+        for recorder in (party.recorder for party in parties):
+            if recorder.plan.proposal:
+                now = recorder.ctx.clock.now()
+                end_proposal(recorder, RunEvent(Trigger.STOOD_DOWN, now, unsent=True))
+        raise
 
 
 def _is_between_steps(rollout: Rollout) -> bool:

@@ -88,6 +88,11 @@ class PullChecks:
             why, seen = self._earlier_check(change), self._live[change].state_of(self.at.plan.addon)
             self._events[change] = RunEvent(Trigger.HELD, self.at.now, (why or fresh,), seen)
 
+    @property
+    def troubled(self) -> list[Change]:
+        """Those that broke on one of the plan's versions before, and are to be tried again."""
+        return [change for change in self.at.rollout.unfinished if change.troubled]
+
     def first_pin_only(self, coverings: Sequence[Covering]) -> None:
         """Where this environment has to do its own soak, one pin's clusters go first."""
         at = self.at

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from bot.app.advance.forge import PullRequest
 from bot.app.assessment import FleetAssessment
+from bot.app.explain import health_of
 from bot.app.reports.briefing import Briefing, brief
 from bot.app.reports.diff import Diff, Schemas, ask_diff, find_pair, read_configurations
 from bot.app.risk_text import (
@@ -13,18 +15,29 @@ from bot.app.risk_text import (
     policy_text,
     unread_lines,
 )
+from bot.app.situations import Situations
 from bot.domain.errors import BadRequest
+from bot.domain.fleet.holds import Cause
 from bot.domain.markdown import literal
 from bot.domain.pins.index import Pin
 from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.runs import Run
+from bot.domain.rollout.track_record import Casualty, Condition
 from bot.domain.versions.addons import release_notes
-from bot.domain.wording import some
+from bot.domain.wording import count, moment, some
 
 Parts = Sequence[tuple[Plan, Sequence[Run]]]  # Several, where plans share a pin.
 
 _TITLE = "{action} {addon} to {version} in {environment}"
-_KEYS_SHOWN = 30
+_KEYS_SHOWN, _CASUALTIES_SHOWN = 30, 10
+_HAPPENED = {
+    Cause.FAILED: "It failed",
+    Cause.UNHEALTHY: "It turned unhealthy",
+    Cause.ALARM: "An alarm followed it",
+    Cause.ROLLBACK_ASKED: "A rollback was asked for",
+    Cause.ROLLBACK_APPROVED: "A rollback was approved",
+    Cause.WENT_BACK: "It was rolled back outside eksbot",
+}
 
 
 def title(parts: Parts, template: str | None) -> str:
@@ -37,10 +50,21 @@ def title(parts: Parts, template: str | None) -> str:
     )
 
 
-def body(parts: Parts, assessment: FleetAssessment, schemas: Schemas, left: Sequence[Pin]) -> str:
-    """`left` still hold a version that this rolls back, for clusters that have yet to take it."""
+def body(
+    parts: Parts,
+    situations: Situations,
+    schemas: Schemas,
+    left: Sequence[Pin],
+    earlier: Sequence[PullRequest],
+) -> str:
+    """`left` still hold a version that this rolls back, for clusters that have yet to take it.
+
+    `earlier` are still open for some of the same clusters, though their plans have ended.
+    """
+    assessment = situations.assessment
     briefing = _briefing(parts, assessment)
-    lines = [f"**{briefing_text(briefing)}**", ""] if briefing.verdict else []
+    lines = [*_holds(parts, situations)]
+    lines += [f"**{briefing_text(briefing)}**", ""] if briefing.verdict else []
     for plan, _ in parts:
         approvers = [f"{literal(vote.by.name)} ({literal(vote.by.id)})" for vote in plan.votes]
         lines += [
@@ -54,7 +78,7 @@ def body(parts: Parts, assessment: FleetAssessment, schemas: Schemas, left: Sequ
         pairs.add(pair := (run.version_before, run.version))
         cells = map(literal, (run.change.name, str(run.change.scope), *pair))
         lines.append(f"| {' | '.join(cells)} | {run.step + 1} of {len(run.change.path)} |")
-    if risks := [*map(_pin_left, left), *_risks(briefing)]:
+    if risks := [*map(_still_open, earlier), *map(_pin_left, left), *_risks(briefing)]:
         lines += ["", "### Before you merge", "", *(f"- {risk}" for risk in risks)]
     for old, new in sorted(pairs):
         lines += ["", f"### {literal(old)} to {literal(new)}", ""]
@@ -81,6 +105,46 @@ def _briefing(parts: Parts, assessment: FleetAssessment) -> Briefing:
         and (finding := assessment.finding(cluster, plan.addon, team(plan.team)))
     ]
     return brief(assessment, (), moves) if parts[0][0].rollback else brief(assessment, moves)
+
+
+def _holds(parts: Parts, situations: Situations) -> Iterator[str]:
+    """On any version ahead and, for a rollback, on the one that it leaves."""
+    runs = [(plan, run) for plan, runs in parts for run in runs]
+    versions = {version for _, run in runs for version in run.remaining}
+    versions |= {run.version_before for plan, run in runs if plan.rollback}
+    holds = (situations.holds.on(parts[0][0].addon, version) for version in sorted(versions))
+    for hold in filter(None, holds):
+        found = sorted(situations.record.casualties(hold).values(), key=lambda c: c.condition.value)
+        yield from (f"**{literal(hold.version)} is on hold.**", "")
+        yield from (f"- {_casualty(each)}" for each in found[:_CASUALTIES_SHOWN])
+        if more := found[_CASUALTIES_SHOWN:]:
+            yield f"- And {count(len(more), 'more cluster')}."
+        yield ""
+
+
+def _casualty(casualty: Casualty) -> str:
+    incident, installed = casualty.incident, casualty.installed
+    place = f" in {literal(incident.environment)}" if incident.environment else ""
+    if casualty.condition is Condition.GONE:
+        now = "was no longer there"
+    elif casualty.condition is Condition.UNSEEN or not installed:
+        now = "could not be seen"
+    else:
+        health = "healthy" if installed.healthy else literal(health_of(installed))
+        now = f"was on {literal(installed.version or '')}, {health}"
+    firing = f", with {some(map(literal, casualty.firing))} firing" if casualty.firing else ""
+    return (
+        f"{_HAPPENED[incident.cause]} on {literal(incident.name)}{place}, {moment(incident.at)}. "
+        f"At the last poll before this was opened, it {now}{firing}."
+    )
+
+
+def _still_open(pull: PullRequest) -> str:
+    """GitHub shows the reference on that pull request too."""
+    return (
+        f"#{pull.number} is still open for some of these clusters, and its plan has ended. "
+        "Close it, unless it moves a pin that was applied and that this one does not move."
+    )
 
 
 def _pin_left(pin: Pin) -> str:

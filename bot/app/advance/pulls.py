@@ -46,7 +46,7 @@ class PullFollower:
         ending, now = self._recorder.plan.ending, self._recorder.ctx.clock.now()
         if ending and (isinstance(error, Rejected) or now - ending.at > _GIVE_UP_AFTER):
             unclosed = Reason(Code.PULL_NOT_CLOSED, detail=str(error))
-            end_proposal(self._recorder, RunEvent.stop(now, ending.reason, unclosed))
+            _leave_open(self._recorder, RunEvent.stop(now, ending.reason, unclosed))
         else:
             hold_proposed(self._recorder, forge_trouble(error))
 
@@ -81,9 +81,10 @@ class PullFollower:
     def _watch(self, proposal: Proposal, number: int) -> None:
         recorder = self._recorder
         # Worked out before asking GitHub, so that our own closing is never taken for a person's.
-        at, preflight = recorder.situation(), Preflight(self._eks, recorder)
-        verdicts = {c: preflight.stored(at, c)[0] for c in at.rollout.in_phase(Phase.PROPOSED)}
+        at = recorder.situation()
+        verdicts = self._verdicts(at)
         why = next(filter(None, map(pull_steps.closes_pull_request, verdicts.values())), None)
+        why = why or pull_steps.no_longer_covered(at)
         self._note_applied(all_of_them=bool(why))
         at = recorder.situation()
         applied = _applied_from(at.rollout, proposal)
@@ -111,6 +112,13 @@ class PullFollower:
         stopped = (*proposed, *(c for c in applied if at.run(c).phase is Phase.BAKING))
         events = dict.fromkeys(stopped, RunEvent.stop(at.now, *filter(None, (why, closed))))
         return recorder.record(at, events, line, plan=plan.ended(closed, at.now))
+
+    def _verdicts(self, at: Situation) -> dict[Change, GateVerdict]:
+        preflight, verdicts = Preflight(self._eks, self._recorder), dict[Change, GateVerdict]()
+        for change in at.rollout.in_phase(Phase.PROPOSED):
+            ill = None if at.plan.ending else pull_steps.ill_since_proposed(at, change)
+            verdicts[change] = Void(ill) if ill else preflight.stored(at, change)[0]
+        return verdicts
 
     def _note_applied(self, all_of_them: bool) -> None:
         """Many teams apply before they merge. Whatever else has changed is for the gates."""
@@ -140,20 +148,20 @@ class PullFollower:
     ) -> None:
         recorder, at = self._recorder, self._recorder.situation()
         wider, left_open = self._wider_pins(at, proposal), Reason(Code.PULL_LEFT_OPEN)
-        for text in (*map(explain, wider), *([explain(why, left_open)] if why else [])):
+        warnings = [explain(why, left_open)] if why else map(explain, pull_steps.unshown_holds(at))
+        for text in (*map(explain, wider), *warnings):
             if (key := new_id(text)) not in proposal.comments:
                 self._forge.comment(proposal.repository, number, key, f"eksbot: {literal(text)}")
                 proposal = replace(proposal, comments=(*proposal.comments, key))
-        if ending := at.plan.ending:
-            return end_proposal(recorder, RunEvent.stop(at.now, ending.reason, left_open))
+        if why and (at.plan.ending or not at.rollout.unfinished):
+            return _leave_open(recorder, RunEvent.stop(at.now, why, left_open))
         events = {}
         for change in at.rollout.in_phase(Phase.PROPOSED):
             if isinstance(verdict := verdicts[change], Void):
                 events[change] = RunEvent.stop(at.now, verdict.reason, left_open)
                 continue
-            reasons = (_opened(proposal), *wider, *steps.merge_reminder(at, change))
-            stopped = (why, left_open) if why else ()
-            events[change] = RunEvent(Trigger.HELD, at.now, (*reasons, *stopped))
+            advice = (why, left_open) if why else steps.merge_reminder(at, change)
+            events[change] = RunEvent(Trigger.HELD, at.now, (_opened(proposal), *wider, *advice))
         proposal = replace(proposal, opened_at=proposal.opened_at or at.now)
         return recorder.record(at, events, plan=replace(at.plan, proposal=proposal))
 
@@ -212,6 +220,10 @@ def end_proposal(recorder: Recorder, event: RunEvent, plan: Plan | None = None) 
     recorder.record(
         recorder.situation(), events, plan=replace(plan or recorder.plan, proposal=None)
     )
+
+
+def _leave_open(recorder: Recorder, event: RunEvent) -> None:
+    end_proposal(recorder, event, replace(recorder.plan, left_open=recorder.plan.proposal))
 
 
 def forge_trouble(error: Exception) -> Reason:

@@ -145,10 +145,12 @@ def _ended(
     # A bundle's expiry is told once for all of its add-ons: see `expiry_replies`.
     is_surprise = codes & _SURPRISES or (ending is Code.EXPIRED and not plan.bundle)
     is_stuck = plan.rollback and ending and ending not in _NO_SURPRISE_IN_A_ROLLBACK
-    calls = approvers if is_surprise or is_stuck else ()
+    calls = approvers if is_surprise or is_stuck or plan.left_open else ()
     link = plan.pull_url if ending and not plan.merged_at else None
-    was_closed = link and not codes & _STILL_OPEN and ending is not Code.PULL_CLOSED
-    outcomes = (*_outcomes(plan, clusters), *(["Its pull request is closed"] if was_closed else ()))
+    was_closed = link and not plan.left_open and ending is not Code.PULL_CLOSED
+    outcomes = [*_outcomes(plan, clusters), *(["Its pull request is closed"] if was_closed else ())]
+    if plan.left_open and not codes & _STILL_OPEN:
+        outcomes.append("Its pull request is left open")
     text = f"{_subject(plan)} in {plan.environment}: {'. '.join(outcomes)}."
     broadcast = bool(calls or (was_closed and ending is not Code.CANCELLED))
     return ThreadReply(ReplyKind.ENDED.key(plan.id), text, broadcast, link=link, calls=calls)

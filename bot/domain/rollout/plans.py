@@ -117,6 +117,7 @@ class Plan:
     pull_requests: int = 0  # Those opened or given up. The next one's branch is named by it.
     pull_url: str | None = None  # Of the last one that was opened.
     merged_at: datetime | None = None  # When that was seen merged.
+    left_open: Proposal | None = None  # The pull request that was still open when it ended.
     rev: int = 0
 
     @property

@@ -1,17 +1,19 @@
 """Which event a look at a proposed step amounts to. The team applies it, merged or not."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
+
+from msgspec.structs import replace
 
 from bot.domain.fleet.clusters import Addon
 from bot.domain.rollout.endings import plan_is_over
 from bot.domain.rollout.gates import GateVerdict, Void, Wait
-from bot.domain.rollout.live_checks import withdrawn
+from bot.domain.rollout.live_checks import turned_ill, withdrawn
 from bot.domain.rollout.reasons import Code, Reason
-from bot.domain.rollout.runs import Change
+from bot.domain.rollout.runs import Change, Phase
 from bot.domain.rollout.situation import Live, Situation
 from bot.domain.rollout.steps import if_gone
-from bot.domain.rollout.stored_checks import blocked
+from bot.domain.rollout.stored_checks import blocked, hazard_not_shown
 from bot.domain.rollout.transitions import RunEvent, Trigger
 from bot.domain.rollout.updates import Update, UpdateStatus
 from bot.domain.versions.eligible import EligibleVersions
@@ -40,8 +42,9 @@ def after_apply(
     if seen.update_failed:
         ours = (u for u in updates if u.version == version)
         failed = next((update for update in ours if update.outcome is UpdateStatus.FAILED), None)
-        # The status may be left from before the step, as in a retry.
-        if failed or run.seen != seen:
+        # The status may be left from before the step, and its issues come and go without an apply.
+        is_old = run.seen and run.seen.update_failed and run.seen.version == seen.version
+        if failed or not is_old:
             errors = failed.errors if failed else seen.issues
             why = Reason(Code.UPDATE_FAILED, names=errors, detail=UpdateStatus.FAILED)
             return RunEvent(Trigger.FAILED, at.now, (why,), seen)
@@ -54,16 +57,58 @@ def after_apply(
 
 
 def barred(at: Situation, change: Change, available: EligibleVersions | None) -> Reason | None:
-    """A block, or a withdrawal by the last poll, for a step that is past the gates."""
+    """A block, a withdrawal by the last poll or a new hazard, for a step past the gates."""
     found = (check(at, change, Live(available=available)) for check in (blocked, withdrawn))
-    return next((why for why in found if why and why.version == at.run(change).version), None)
+    why = next((why for why in found if why and why.version == at.run(change).version), None)
+    return why or (None if at.plan.rollback else hazard_not_shown(at, change, _unmoved(at, change)))
+
+
+def _unmoved(at: Situation, change: Change) -> Live:
+    """The cluster before the step. Once it is applied, a hazard met on the way no longer shows."""
+    cluster = at.fleet.by_arn.get(change.cluster)
+    if not cluster or not (addon := cluster.addon(at.plan.addon)):
+        return Live()
+    before = replace(addon, version=at.run(change).version_before)
+    others = (each for each in cluster.addons if each is not addon)
+    return Live(cluster=replace(cluster, addons=(before, *others)))
+
+
+def ill_since_proposed(at: Situation, change: Change) -> Reason | None:
+    """By the last poll. An update that failed is an apply, which `after_apply` judges."""
+    polled = Live(cluster=at.fleet.by_arn.get(change.cluster))
+    state = polled.state_of(at.plan.addon)
+    if at.plan.rollback or not state or state.update_failed or not at.poll_is_newer(change):
+        return None
+    return turned_ill(at, change, polled)
+
+
+def no_longer_covered(at: Situation) -> Reason | None:
+    """Why the approval stopped covering a cluster that the open pull request still names."""
+    named = at.plan.proposal.versions if at.plan.proposal else {}
+    for run in (run for cluster, run in at.rollout.runs.items() if cluster in named):
+        was_closed = run.has_reason(Code.PULL_CLOSED)
+        if run.phase is Phase.STOPPED and not was_closed:
+            return run.reasons[0]
+        if run.phase is Phase.WAITING and was_closed:
+            return run.reasons[-1]  # The upgrader was killed while it stored its own closing.
+    return None
+
+
+def unshown_holds(at: Situation) -> Iterator[Reason]:
+    """Trouble since the approval that does not end the plan. Whoever merges should know."""
+    for hold in at.own_holds:
+        for incident in hold.incidents[at.terms.holds.get(hold.version, 0) :][:1]:
+            place = incident.environment or ""
+            yield Reason(Code.ON_HOLD, hold.version, (incident.name,), place, hold.addon)
 
 
 def not_applied_yet(at: Situation, change: Change, available: EligibleVersions | None) -> RunEvent:
     """For a step whose version is on the base branch, where only a person can stop it."""
     left = Reason(Code.PIN_LEFT, at.run(change).version)
     if over := plan_is_over(at):
-        return RunEvent.stop(at.now, over, left)
+        # After a rollback has failed somewhere, to put its pin back would restore the bad version.
+        pin_is_right = at.plan.rollback and over.code is Code.STEP_FAILED
+        return RunEvent.stop(at.now, over, *([] if pin_is_right else [left]))
     if objection := barred(at, change, available):
         return RunEvent(Trigger.HELD, at.now, (objection, left))
     ahead = (why for why in at.run(change).reasons if why.code is Code.PIN_AHEAD)
