@@ -148,14 +148,14 @@ def test_a_failure_ends_the_round(bot, then):
         bot.press(bot.card, "Approve rollback")
     bot.minutes(90, each=6)
 
-    rest = {"Resume": [PROXY_NEXT, DNS_NEXT], "Roll back kube-proxy": [PROXY], None: []}[then]
+    rest = {"Resume": [DNS_NEXT], "Roll back kube-proxy": [PROXY], None: []}[then]
     assert [version for _, version in bot.updates] == [CNI[1], PROXY_NEXT, *rest]
 
 
 def test_a_failure_ends_the_round_in_every_environment_with_one_call(bot):
     behind(bot, "dev-a", "prod-a")["kube-proxy"].outcomes = ["fail"]
     card = ask(bot)
-    bot.say("freeze prod 1h so that dev goes first")
+    bot.say("freeze prod 1h for the sale")
     for place in ("dev", "prod"):
         bot.press(card, f"Approve {place}")
 

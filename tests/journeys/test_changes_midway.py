@@ -120,7 +120,7 @@ def test_a_canary_that_is_created_again_on_the_old_version_ends_the_plan_at_once
 
 
 @pytest.mark.parametrize("after_resume", [True, False])
-def test_a_version_that_is_taken_off_by_hand_is_sent_again_only_by_a_later_resume(
+def test_a_version_that_is_taken_off_by_hand_goes_elsewhere_only_by_a_later_resume(
     bot, after_resume
 ):
     canary, card = fail_first(bot, *TWO)
@@ -131,9 +131,9 @@ def test_a_version_that_is_taken_off_by_hand_is_sent_again_only_by_a_later_resum
     a_while(bot, 2)
     assert (started(bot), on_hold(bot)) == (["prod-a"], [("prod-a", "failed"), *PUT_BACK])
 
-    bot.press(card, "Resume prod (2)")
+    bot.press(card, "Resume prod (1)")
 
-    assert started(bot) == ["prod-a", "prod-a"]
+    assert started(bot) == list(TWO)
 
 
 def test_a_canary_that_is_put_back_and_forward_again_proves_nothing(bot):
@@ -278,7 +278,7 @@ def test_a_press_on_a_renamed_environments_button_names_the_cause(bot):
     assert (told, bot.updates) == (refusal(Reason(Code.ENVIRONMENT_REMOVED, place="prod")), [])
 
 
-def test_a_cluster_in_trouble_that_is_void_and_then_put_back_lets_no_other_go_first(bot):
+def test_a_cluster_in_trouble_that_is_void_and_then_put_back_lets_no_other_go_unasked(bot):
     canary, card = fail_first(bot, *THREE)
     bot.press(card, "Resume")
     canary.configuration = '{"replicaCount": 3}'
@@ -287,10 +287,10 @@ def test_a_cluster_in_trouble_that_is_void_and_then_put_back_lets_no_other_go_fi
     canary.version = DNS
     heal(canary)
     a_while(bot, 2)
-    assert (started(bot), bot.offers(card)) == (["prod-a"], {"prod": list(THREE)})
+    assert (started(bot), bot.offers(card)) == (["prod-a"], {"prod": ["prod-b", "prod-c"]})
 
     bot.press(card, "Resume")
-    assert started(bot) == ["prod-a", "prod-a"]
+    assert started(bot) == list(TWO)
 
 
 def test_a_cluster_that_is_the_worse_for_taking_the_version_by_hand_ends_the_plan(bot):

@@ -183,7 +183,7 @@ def test_jobs_of_rounds_that_were_overtaken_read_nothing(bot):
 
 
 def test_many_changes_at_once_are_audited_in_few_reads_and_ours_are_told_apart(bot, monkeypatch):
-    monkeypatch.setattr("bot.app.poll.external_changes._SINGLE_READS", 1)
+    monkeypatch.setattr("bot.app.records.runs.FEW_KEYS", 1)
     *others, ours = [bot.cluster(name) for name in ("dev-a", "dev-b", "dev-c", "prod-eu")]
     bot.start(environments={"prod": environment("prod")})
     bot.say("upgrade prod coredns")

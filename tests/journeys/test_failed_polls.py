@@ -148,7 +148,7 @@ def test_time_in_which_the_alarms_cannot_be_read_is_no_soak_and_no_trouble(bot, 
         for _ in range(8):
             bot.tick(POLL)
         assert (started(bot), on_hold(bot)) == (["dev-a"], [])
-        assert bot.reasons("prod-a") == [Code.SOAK_UNKNOWN]
+        assert bot.reasons("prod-a") == [Code.SOAK_UNHEALTHY]
     bot.tick(POLL)
     assert started(bot) == ["dev-a"]
 

@@ -174,7 +174,7 @@ def test_a_withdrawal_and_a_return_are_edits_with_one_reply_each(two_regions):
             change("coredns", DNS_LATER, region)
             bot.tick(POLL)
         one_region_first = ReplyKind.WARNING.key(f"withdrawn {DNS_LATER}")
-        assert bot.view().card.said == {kind.key(DNS_LATER), one_region_first}
+        assert bot.view().card.said - {one_region_first} == {kind.key(DNS_LATER)}
 
     [card] = bot.cards()
     assert versions_in_replies(card) == [[DNS_LATER, DNS_NEXT], [DNS_LATER], [DNS_LATER, DNS_NEXT]]

@@ -54,12 +54,12 @@ def test_its_last_edit_waits_for_slack(bot, addon):
     assert CLOSED in text_of(call)
 
 
-def test_its_buttons_still_lead_to_what_happened_and_to_the_way_back(bot, addon):
+def test_it_still_says_what_happened_and_the_card_still_has_the_way_back(bot, addon):
     [call] = calls(bot)
     bot.tick(7 * DAY + POLL)
     bot.tick(POLL)
 
     assert "prod-a" in bot.press(call, "What happened")
-    bot.press(call, "Roll back")
+    bot.press(bot.card, "Roll back")
 
     assert bot.paths() == {"prod-a": (DNS_NEXT, DNS)}

@@ -95,11 +95,14 @@ def test_what_eksbot_did_to_something_that_is_gone_is_archived_after_a_week(upgr
     else:
         cluster.install("coredns", DNS_NEXT)
 
+    for wait in (POLL, 4 * DAY, POLL, POLL):
+        bot.tick(wait)
+    assert bot.store.all(Plan) == []  # A run stays for as long as its plan does.
+
     bot.sweep()
-    bot.sweep(after_days=4)  # The card and its plan are put away first.
-    bot.sweep(after_days=2)
-    assert bot.store.all(Run) == [run]
     bot.sweep(after_days=6)
+    assert bot.store.all(Run) == [run]
+    bot.sweep(after_days=2)
 
     assert bot.store.all(Run) == []
     key = ("coredns", f"{GUEST}/{FAR}", cluster.name, run.plan)
@@ -286,18 +289,19 @@ def test_a_hold_and_its_calls_are_archived_half_a_year_after_the_fleet_has_moved
     assert len(calls(bot)) == 1
 
 
-@pytest.mark.parametrize("why", ["a cluster below it", "an unread account", "an unreadable hold"])
+@pytest.mark.parametrize("why", ["a cluster below it", "an unseen account", "an unreadable hold"])
 def test_an_old_hold_and_its_calls_stay_while_they_may_be_needed(left_behind, why):
     bot, [hold] = left_behind, left_behind.store.all(Hold)
     if why == "a cluster below it":
         bot.cluster("prod-old")
-    elif why == "an unread account":
-        bot.eks.denied.add(GUEST)
+    elif why == "an unseen account":
+        bot.eks.denied.add(unseen := "222222222222")
+        bot.configure(**WHOLE | {"accounts": [*WHOLE["accounts"], unseen]})
 
     with damaged(bot, hold) if why == "an unreadable hold" else nullcontext():
         bot.sweep(after_days=200)
         bot.sweep(after_days=8)
-    bot.tick(POLL)
+    bot.tick(2 * HOUR)
 
     assert (bot.store.all(Hold), len(bot.store.all(Calls)), len(calls(bot))) == ([hold], 1, 1)
 

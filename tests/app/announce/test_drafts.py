@@ -17,7 +17,7 @@ def test_a_plan_may_soak_on_its_own_first_cluster_only_while_its_card_says_so(bo
         """The first plan after a poll, and whether the card says that it would soak in prod."""
         dev.install("coredns", dev_runs)
         bot.tick(POLL)
-        plan = bot.store.get(Plan, first.plan.id)
+        plan = bot.store.get(Plan, first.plan.id, archived=True)
         cautions = [reason.code for each in bot.view(card).plans for reason in each.cautions]
         return plan.status, plan.terms.soaks_here, Code.SOAKS_HERE in cautions
 
