@@ -358,3 +358,26 @@ def test_a_round_that_is_approved_after_a_rollback_is_not_ended_by_it(bot):
         bot.tick(POLL)
 
     assert ("prod-a", DNS_NEXT) in bot.updates
+
+
+def test_a_void_approval_ends_the_rest_of_the_round_in_that_environment_alone(bot):
+    cni = behind(bot, "dev-a", "prod-a")["vpc-cni"]
+    card = ask(bot)
+    cni.configuration = '{"env": {"ENABLE_POD_ENI": "true"}}'
+
+    for place in ("prod", "dev"):
+        bot.press(card, f"Approve {place}")
+    bot.minutes(33)
+
+    assert bot.updates == [("prod-a", version) for version in IN_ORDER]
+    assert (reasons(bot, card)["coredns"], calls(bot)) == ([Code.BUNDLE_ENDED], [])
+
+
+def test_cancel_ends_the_whole_round(bot):
+    behind(bot)
+    bot.press(card := ask(bot), "Approve")
+
+    bot.press(card, "Cancel")
+    bot.minutes(33)
+
+    assert (bot.updates, "Cancel" in buttons(card)) == ([("prod-a", CNI[1])], False)

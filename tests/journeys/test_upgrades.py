@@ -20,7 +20,7 @@ from tests.support.bot import (
     team,
     text_of,
 )
-from tests.support.trouble import calls
+from tests.support.trouble import calls, on_hold
 
 ROLE = "arn:aws:iam::000000000000:role/cni"
 PROD = {"prod": environment("prod")}
@@ -239,7 +239,8 @@ def test_an_update_that_eks_refuses_is_a_failure_and_is_not_sent_again(bot):
     bot.press(bot.card, "Approve")
     bot.minutes(9)
 
-    assert (bot.states(), bot.reasons("prod-eu")) == ({"prod-eu": "failed"}, [Code.UPDATE_REFUSED])
+    assert (bot.states(), bot.reasons("prod-eu")) == ({"prod-eu": "stopped"}, [Code.UPDATE_REFUSED])
+    assert (on_hold(bot), len(calls(bot))) == ([("prod-eu", "failed")], 1)
     assert "UpdateAddon" in (detail := bot.view().clusters[0].reasons[0].detail)
     assert detail in text_of(bot.card)
     assert bot.eks.count("UpdateAddon") == 1
