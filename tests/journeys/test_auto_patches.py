@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.domain.rollout.declined import Declined
+from bot.domain.news.announced import AnnouncedVersions
 from bot.domain.rollout.reasons import Code
 from tests.support.bot import ADMIN, CNI, DAY, DNS, DNS_LATER, DNS_NEXT, POLL, environment, team
 from tests.support.damage import damaged
@@ -41,7 +41,6 @@ def test_a_failure_on_a_version_that_was_left_behind_holds_none(bot, cni):
     upgrade_cni(bot, CNI[1])
     degrade(cni)
     bot.minutes(3)
-    bot.press(bot.card, "Cancel")
 
     cni.version = CNI[2]
     bot.release("coredns", DNS_NEXT)
@@ -159,7 +158,7 @@ def the_canary_is_put_back(bot, canary):
 
 
 @pytest.mark.parametrize("stop", [a_rollback_is_asked_for_and_skipped, the_canary_is_put_back])
-def test_a_void_approval_is_no_way_past_a_wait_for_resume(bot, begun, stop):
+def test_a_void_approval_is_no_way_past_a_hold(bot, begun, stop):
     stop(bot, begun[0])
     bot.minutes(9)
 
@@ -170,12 +169,21 @@ def test_a_void_approval_is_no_way_past_a_wait_for_resume(bot, begun, stop):
     assert started(bot) == ["prod-a"]
 
 
-def test_one_that_was_only_void_is_approved_again(bot, begun):
+def test_one_whose_approval_became_void_is_left_to_a_person(bot, begun):
     begun[1].configuration = '{"replicaCount": 3}'
 
     polls(bot)
 
-    assert started(bot) == ["prod-a", "prod-b"]
+    assert (started(bot), bot.offers()) == (["prod-a"], {"prod": ["prod-b"]})
+
+
+def record(bot):
+    [found] = (each for each in bot.store.all(AnnouncedVersions) if each.addon == "coredns")
+    return found
+
+
+def left_to_a_person(bot):
+    return set().union(*record(bot).declined.values())
 
 
 def test_a_later_patch_is_automatic_again_and_the_record_is_then_put_away(bot, begun):
@@ -183,7 +191,7 @@ def test_a_later_patch_is_automatic_again_and_the_record_is_then_put_away(bot, b
     bot.minutes(9)
     for days in (0, 8):
         bot.sweep(days)
-    assert [each.version for each in bot.store.all(Declined)] == [DNS_NEXT]
+    assert left_to_a_person(bot) == {DNS_NEXT}
 
     bot.release("coredns", DNS_LATER)
     polls(bot)
@@ -191,14 +199,16 @@ def test_a_later_patch_is_automatic_again_and_the_record_is_then_put_away(bot, b
     for days in (0, 8):
         bot.sweep(days)
 
-    assert ([addon.version for addon in begun], bot.store.all(Declined)) == ([DNS_LATER] * 2, [])
+    assert ([addon.version for addon in begun], left_to_a_person(bot)) == ([DNS_LATER] * 2, set())
 
 
-def test_a_record_that_cannot_be_read_is_named_and_lets_nothing_through(bot, begun):
+@pytest.mark.parametrize("days", [0, 50], ids=["at once", "once its plan is archived"])
+def test_a_record_that_cannot_be_read_is_named_and_lets_nothing_through(bot, begun, days):
     bot.press(bot.card, "Cancel")
     bot.minutes(9)
+    bot.sweep(days)
 
-    with damaged(bot, *bot.store.all(Declined)) as name:
+    with damaged(bot, record(bot)) as name:
         the_team_is_renamed(bot)
         polls(bot)
 

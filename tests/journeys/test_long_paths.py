@@ -2,8 +2,10 @@
 
 import pytest
 
+from bot.domain.rollout.reasons import Code
 from tests.support.bot import CNI, MINORS, buttons, environment, team
 from tests.support.rollouts import THREE, a_while, approve, degrade, in_status, started
+from tests.support.trouble import calls, on_hold
 
 
 def two_steps(bot, *names):
@@ -41,7 +43,7 @@ def test_a_cluster_that_comes_down_to_a_step_is_not_said_to_have_landed_late(bot
     assert (addon.version, broadcasts(card)) == (CNI[1], before)
 
 
-def test_a_cluster_that_is_ill_on_a_step_taken_by_hand_holds_the_rest_and_is_told_of(bot):
+def test_a_cluster_that_is_ill_on_a_step_taken_by_hand_ends_the_plan_and_is_told_of(bot):
     addon = two_steps(bot, *THREE[:2])
     bot.say("freeze prod 1d lunch")
     card = approve(bot)
@@ -52,8 +54,9 @@ def test_a_cluster_that_is_ill_on_a_step_taken_by_hand_holds_the_rest_and_is_tol
     bot.say("unfreeze prod")
     a_while(bot, 3)
 
-    assert bot.states() == in_status(bot) == {"prod-a": "unhealthy", "prod-b": "waiting"}
-    assert (started(bot), len(broadcasts(card))) == ([], 1)
+    assert (in_status(bot), bot.reasons("prod-b")) == ({"prod-a": "in trouble"}, [Code.ON_HOLD])
+    assert (started(bot), len(calls(bot)), broadcasts(card)) == ([], 1, [])
+    assert card.text.startswith("🔴")
 
 
 @pytest.mark.parametrize("canary", [0, 1], ids=["of the last step", "of the whole path"])
@@ -78,28 +81,25 @@ def test_each_canary_is_read_again(bot, canary):
     assert "prod-c" not in started(bot)
 
 
-def test_another_clusters_success_does_not_lift_the_halt_on_the_target(bot):
+def test_a_step_that_failed_stays_on_hold_although_other_clusters_take_the_target(bot):
     failing = bot.cluster("prod-a", {"team": "one"}).addons["vpc-cni"]
     bot.cluster("prod-b", {"team": "two"}, addons={"vpc-cni": CNI[1]})
-    bot.cluster("dev-a", {"team": "two"}, addons={"vpc-cni": CNI[1]})
     bot.eks.release("vpc-cni", CNI[1], MINORS)
     teams = {
         "one": team(match={"tags": {"team": "one"}}),
         "two": team("CTWO", match={"tags": {"team": "two"}}),
     }
-    bot.start(environments={"dev": environment("dev"), "prod": environment("prod")}, teams=teams)
+    bot.start(environments={"prod": environment("prod")}, teams=teams)
     bot.release("vpc-cni", CNI[2])
-    two = bot.cards("CTWO")[-1]
     failing.outcomes = ["fail-degraded"]
-    approve(bot)
-    bot.press(two, "Approve prod")
-    a_while(bot)
-    assert (started(bot), "Resume" in buttons(two)) == (["prod-a"], True)
 
-    bot.press(two, "Approve dev")
-    a_while(bot, 2)
+    card = approve(bot)
+    approve(bot, bot.cards("CTWO")[-1])
+    a_while(bot, 3)
 
-    assert started(bot) == ["prod-a", "dev-a"]
+    assert bot.updates == [("prod-a", CNI[1]), ("prod-b", CNI[2])]
+    assert on_hold(bot, CNI[1], "vpc-cni") == [("prod-a", "failed")]
+    assert (bot.states(card), "Resume prod (1)" in buttons(card)) == ({"prod-a": "failed"}, True)
 
 
 def test_a_cancelled_plan_is_not_blamed_for_a_later_plans_step(bot):

@@ -18,6 +18,7 @@ from tests.support.bot import (
     team,
     text_of,
 )
+from tests.support.trouble import calls
 
 TEAM = [ANA, BEN, EVE]
 
@@ -30,9 +31,15 @@ def offer(bot, settings=None, **policy):
     return addon
 
 
-def calls(bot):
+def replies(bot):
     """For each reply: whether it is also sent to the channel, and whom it mentions."""
     return [(reply.broadcast, bot.slack.live_mentions(reply)) for reply in bot.card.replies]
+
+
+def called(bot):
+    """For each call about trouble, whom it mentions. No reply on the card may call them again."""
+    assert [mentions for _, mentions in replies(bot) if mentions] == []
+    return [bot.slack.live_mentions(call) for call in calls(bot)]
 
 
 def everyone(*ids):
@@ -47,16 +54,16 @@ def test_a_first_vote_calls_the_remaining_approvers(bot):
     bot.press(bot.card, "Approve")
     bot.tick(POLL)
 
-    assert calls(bot) == [(False, [f"<@{BEN}>", "<!subteam^SONCALL>"])]
+    assert replies(bot) == [(False, [f"<@{BEN}>", "<!subteam^SONCALL>"])]
 
 
-@pytest.mark.parametrize(("mention", "called"), [("on", TEAM), ("off", [])])
-def test_a_required_card_calls_the_teams_approvers(bot, mention, called):
+@pytest.mark.parametrize(("mention", "ids"), [("on", TEAM), ("off", [])])
+def test_a_required_card_calls_the_teams_approvers(bot, mention, ids):
     offer(bot, {"mention": mention})
 
     bot.say(f"block coredns {DNS} drops queries")
 
-    assert bot.slack.live_mentions(bot.card) == everyone(*called)
+    assert bot.slack.live_mentions(bot.card) == everyone(*ids)
 
 
 def test_a_card_that_becomes_required_calls_them_in_a_reply(bot):
@@ -71,7 +78,7 @@ def test_a_card_that_becomes_required_calls_them_in_a_reply(bot):
 
     bot.start(**bot.settings | {"hazards": {"leak": hazard}})
 
-    assert calls(bot) == [(True, everyone(*TEAM))]
+    assert replies(bot) == [(True, everyone(*TEAM))]
 
 
 def test_a_team_can_turn_mentions_off(bot):
@@ -79,17 +86,26 @@ def test_a_team_can_turn_mentions_off(bot):
 
     bot.press(bot.card, "Approve")
 
-    assert calls(bot) == [(False, [])]
+    assert replies(bot) == [(False, [])]
 
 
-@pytest.mark.parametrize("trouble", ["a failure", "a missing alarm"])
-def test_trouble_calls_those_who_approved_the_plan(bot, trouble):
-    offer(bot, alarms=["gone"] if "alarm" in trouble else []).outcomes = ["fail"]
+@pytest.mark.parametrize(("mention", "ids"), [("on", TEAM), ("off", [])])
+def test_a_failure_calls_the_teams_approvers(bot, mention, ids):
+    offer(bot, {"mention": mention}).outcomes = ["fail"]
 
     bot.press(bot.card, "Approve", BEN)
     bot.minutes(9)
 
-    assert calls(bot) == [(True, everyone(BEN))]
+    assert called(bot) == [everyone(*ids)]
+
+
+def test_a_missing_alarm_calls_those_who_approved_the_plan(bot):
+    offer(bot, alarms=["gone"])
+
+    bot.press(bot.card, "Approve", BEN)
+    bot.minutes(9)
+
+    assert replies(bot) == [(True, everyone(BEN))]
 
 
 def test_votes_that_expire_are_told_to_the_channel(bot):
@@ -98,7 +114,7 @@ def test_votes_that_expire_are_told_to_the_channel(bot):
 
     bot.tick(4 * DAY)
 
-    assert calls(bot)[1:] == [(True, everyone(*TEAM))]
+    assert replies(bot)[1:] == [(True, everyone(*TEAM))]
 
 
 def test_an_approval_that_expires_is_told_to_the_channel(bot):
@@ -108,7 +124,7 @@ def test_an_approval_that_expires_is_told_to_the_channel(bot):
 
     bot.tick(15 * DAY)
 
-    assert calls(bot) == [(True, everyone(ANA))]
+    assert replies(bot) == [(True, everyone(ANA))]
 
 
 def test_a_cluster_that_needs_a_new_approval_is_never_only_an_edit(bot):
@@ -169,17 +185,29 @@ def test_a_freeze_and_its_lifting_are_told_once_to_each_team_that_it_holds(bot, 
     assert [bot.slack.live_mentions(message) for message in bot.slack.messages()] == [[]] * 4
 
 
-def test_a_failure_calls_the_team_once_the_voter_may_no_longer_act(bot):
+def test_a_failure_does_not_call_a_voter_who_may_no_longer_act(bot):
     offer(bot).outcomes = ["fail"]
     bot.press(bot.card, "Approve", BEN)
 
     bot.configure(**bot.settings | {"teams": {"platform": team(approvers=[ANA, EVE])}})
     bot.minutes(9)
 
-    assert calls(bot) == [(True, everyone(ANA, EVE))]
+    assert called(bot) == [everyone(ANA, EVE)]
 
 
-def test_a_plan_that_another_teams_failure_halts_calls_its_own_approvers(bot):
+def test_a_plan_that_needs_help_calls_the_team_once_its_voter_may_no_longer_act(bot):
+    bot.set_alarm("dns", "OK")
+    offer(bot, alarms=["dns"])
+    bot.press(bot.card, "Approve", BEN)
+
+    bot.configure(**bot.settings | {"teams": {"platform": team(approvers=[ANA, EVE])}})
+    bot.set_alarm("dns", "INSUFFICIENT_DATA")
+    bot.minutes(9)
+
+    assert replies(bot) == [(True, everyone(ANA, EVE))]
+
+
+def test_a_plan_that_another_teams_failure_ends_calls_its_own_approvers(bot):
     bot.cluster("prod-a")
     bot.cluster("prod-z").addons["coredns"].outcomes = ["fail"]
     teams = {"web": team("CWEB", match={"names": "*-z"}), "platform": team(match={"names": "*-a"})}
@@ -191,7 +219,7 @@ def test_a_plan_that_another_teams_failure_halts_calls_its_own_approvers(bot):
     bot.minutes(9)
     bot.tick(HOUR)
 
-    assert calls(bot) == [(True, everyone(BEN))]
+    assert called(bot) == [everyone(ANA, BEN)]
 
 
 def dev_then_prod(bot, **dev):
@@ -204,7 +232,7 @@ def dev_then_prod(bot, **dev):
     return addon
 
 
-def test_ill_health_after_the_bake_calls_the_approvers_of_the_plan_that_it_holds(bot):
+def test_ill_health_after_the_bake_is_one_call_for_the_cluster_and_the_plan_that_it_ends(bot):
     addon = dev_then_prod(bot)
     bot.press(bot.card, "Approve prod", BEN)
     bot.minutes(9)
@@ -213,21 +241,23 @@ def test_ill_health_after_the_bake_calls_the_approvers_of_the_plan_that_it_holds
     bot.tick(POLL)
     bot.tick(HOUR)
 
-    assert calls(bot) == [(False, []), (True, everyone(BEN))]
+    assert called(bot) == [everyone(ANA, BEN)]
+    assert "Stopped: prod-a" in text_of(calls(bot)[0])
 
 
-def test_an_environment_that_a_failure_would_halt_is_not_called_ready(bot):
+def test_an_environment_is_not_called_ready_for_a_version_on_hold(bot):
     bot.set_alarm("dns", "OK")
     dev_then_prod(bot, alarms=["dns"])
     bot.set_alarm("dns", "ALARM")
     bot.minutes(6)
-    bot.press(bot.card, "Cancel")
-    before = calls(bot)
+    bot.set_alarm("dns", "OK")
+    before = replies(bot)
 
     bot.tick(POLL)
     bot.tick(2 * HOUR)
 
-    assert (calls(bot), bot.offers()) == (before, {"prod": ["prod-a"]})
+    assert bot.view().plans[-1].waits == ()
+    assert (replies(bot), bot.offers()) == (before, {"prod": ["prod-a"]})
 
 
 def test_reads_that_go_on_failing_call_the_approvers_once(bot):
@@ -236,10 +266,10 @@ def test_reads_that_go_on_failing_call_the_approvers_once(bot):
     bot.press(bot.card, "Approve", BEN)
 
     bot.minutes(27)
-    assert calls(bot) == []
+    assert replies(bot) == []
     bot.minutes(21)
 
-    assert calls(bot) == [(True, everyone(BEN))]
+    assert replies(bot) == [(True, everyone(BEN))]
 
 
 def test_a_plan_that_another_teams_rollback_ends_calls_its_own_approvers(bot):
@@ -254,7 +284,7 @@ def test_a_plan_that_another_teams_rollback_ends_calls_its_own_approvers(bot):
         bot.press(bot.cards("CWEB")[-1], label)
         bot.minutes(9)
 
-    assert calls(bot) == [(True, everyone(BEN))]
+    assert called(bot) == [everyone(ANA, BEN)]
 
 
 def test_a_rollback_is_in_the_status_until_it_expires_which_the_channel_is_told(bot):
@@ -270,4 +300,4 @@ def test_a_rollback_is_in_the_status_until_it_expires_which_the_channel_is_told(
     bot.tick(15 * DAY)
 
     assert ReplyKind.ENDED.key(waiting.plan.id) in bot.view().card.said
-    assert sum(reply.broadcast for reply in bot.card.replies) == 1
+    assert replies(bot) == [(True, everyone(ANA))]

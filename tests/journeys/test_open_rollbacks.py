@@ -1,11 +1,22 @@
-"""What a rollback that is asked for does to other plans, and what Resume does to it."""
+"""An open rollback, beside other plans, blocks and withdrawals."""
 
 import pytest
 
 from bot.domain.audit import Action
 from bot.domain.news.cards import EntryStatus
 from bot.domain.rollout.reasons import Code
-from tests.support.bot import ANA, BEN, DNS, DNS_LATER, DNS_NEXT, MINORS, POLL, buttons, environment
+from tests.support.bot import (
+    ANA,
+    BEN,
+    DNS,
+    DNS_LATER,
+    DNS_NEXT,
+    MINORS,
+    POLL,
+    buttons,
+    environment,
+    text_of,
+)
 from tests.support.rollouts import THREE, a_while, approve, fail_first, offer, started
 
 
@@ -24,34 +35,35 @@ def soaked_in_dev(bot):
     return bot.card
 
 
-@pytest.mark.parametrize("redrafted", [True, False])
-def test_an_approval_given_while_a_rollback_is_asked_for_starts_nothing_until_resume(
-    bot, soaked_in_dev, redrafted
+def test_an_approval_that_was_shown_the_request_goes_on_until_the_rollback_is_approved(
+    bot, soaked_in_dev
 ):
+    bot.say("freeze prod 1h lunch")
     bot.press(soaked_in_dev, "Roll back")
-    if redrafted:
-        bot.settings["environments"]["prod"]["bake"] = "6m"
-        bot.configure(**bot.settings)
-        bot.tick(POLL)
+    rollback = bot.card
+    assert "on hold" in buttons(soaked_in_dev)["Approve prod (1)"]["confirm"]["text"]["text"]
 
     bot.press(soaked_in_dev, "Approve prod", BEN)
-    assert (bot.updates, bot.reasons("prod-a", soaked_in_dev)) == ([], [Code.PAUSED])
+    assert bot.reasons("prod-a", soaked_in_dev) == [Code.FROZEN]
 
-    bot.press(soaked_in_dev, "Resume")
-    assert started(bot) == ["prod-a"]
+    approve(bot, rollback)
+    a_while(bot, 5)
+    assert (bot.updates, bot.reasons("prod-a", soaked_in_dev)) == ([("dev-a", DNS)], [Code.ON_HOLD])
 
 
-def test_an_offer_is_paused_at_the_press_and_not_by_the_next_pass(bot, soaked_in_dev):
+def test_an_offer_is_void_at_the_press_and_not_by_the_next_pass(bot, soaked_in_dev):
     for label in ("Roll back", "Approve prod (1)"):
         bot.request(bot.press_request(soaked_in_dev, buttons(soaked_in_dev)[label], BEN))
     bot.deployment.drain()
 
-    assert (bot.updates, bot.reasons("prod-a", soaked_in_dev)) == ([], [Code.PAUSED])
+    assert (bot.updates, bot.offers(soaked_in_dev)) == ([], {"prod": ["prod-a"]})
+    assert "on hold" in text_of(bot.slack.ephemeral[-1])
 
 
-def test_an_offer_is_no_longer_paused_once_the_rollback_is_skipped(bot, soaked_in_dev):
+def test_a_skipped_rollback_leaves_its_hold_on_an_offer_that_can_be_approved(bot, soaked_in_dev):
     bot.press(soaked_in_dev, "Roll back")
     bot.press(bot.card, "Skip")
+    assert "on hold" in text_of(soaked_in_dev)
 
     bot.press(soaked_in_dev, "Approve prod")
 
@@ -73,7 +85,7 @@ def test_a_rollback_that_was_left_lapses_when_the_cluster_moves_up(bot):
     assert bot.paths() == {"prod-a": (DNS_LATER, DNS_NEXT)}
 
 
-def test_resume_calls_off_the_rollback_that_paused_it_although_they_share_no_cluster(bot):
+def test_a_rollback_stays_on_offer_while_the_rest_of_a_cancelled_plan_is_approved(bot):
     offer(bot, *THREE[:2])
     card = approve(bot)
     bot.press(card, "Cancel")
@@ -81,15 +93,15 @@ def test_resume_calls_off_the_rollback_that_paused_it_although_they_share_no_clu
     bot.tick(POLL)
     bot.press(card, "Roll back")
     rollback = bot.card
+
     approve(bot, card)
 
-    bot.press(card, "Resume")
-
-    assert (started(bot), bot.offers(rollback)) == (["prod-a", "prod-b"], {})
+    assert (started(bot), bot.offers(rollback)) == (["prod-a", "prod-b"], {"prod": ["prod-a"]})
 
 
-def test_resume_calls_off_the_rollback_of_its_own_environment_alone(bot):
-    clusters = [bot.cluster(name) for name in ("dev-a", "prod-a", "prod-b")]
+def test_resume_calls_off_no_rollback(bot):
+    for name in ("dev-a", "prod-a", "prod-b"):
+        bot.cluster(name)
     bot.start(environments={"dev": environment("dev"), "prod": environment("prod")})
     bot.release("coredns", DNS_NEXT)
     card = bot.card
@@ -101,42 +113,30 @@ def test_resume_calls_off_the_rollback_of_its_own_environment_alone(bot):
 
     bot.press(card, "Resume")
 
-    assert bot.offers(rollback) == {"dev": ["dev-a"]}
-    assert [line.clusters for line in bot.audit(Action.SKIP)] == [(clusters[1].arn,)]
+    assert bot.offers(rollback) == {"dev": ["dev-a"], "prod": ["prod-a"]}
+    assert bot.audit(Action.SKIP) == []
     bot.press(rollback, "Approve rollback of dev")
     assert bot.updates[-1] == ("dev-a", DNS)
 
 
-def approve_again_during_a_rollback(bot):
+@pytest.mark.parametrize("minutes", [1, 9], ids=["in its first step", "after it"])
+def test_resume_leaves_a_rollback_that_is_approved_to_run(bot, minutes):
     offer(bot, *THREE)
     card = approve(bot)
     bot.minutes(12)
     bot.press(card, "Roll back")
-    rollback = bot.card
     bot.minutes(9)
-    approve(bot, rollback)
-    bot.tick(60)
-    approve(bot, card)
-    return card
+    rollback = approve(bot)
+    bot.minutes(minutes, each=1)
 
+    bot.press(card, "Resume prod (1)")
+    a_while(bot, 2)
 
-def test_resume_leaves_a_rollback_that_is_approved_to_run(bot):
-    card = approve_again_during_a_rollback(bot)
-
-    bot.press(card, "Resume")
-    bot.minutes(21)
-
-    assert {("prod-a", DNS), ("prod-b", DNS)} <= set(bot.updates)
-    assert bot.audit(Action.SKIP) == []
-
-
-def test_resume_skips_no_cluster_that_a_rollback_has_just_finished(bot):
-    card = approve_again_during_a_rollback(bot)
-    bot.minutes(9)
-
-    bot.press(card, "Resume")
-
-    assert bot.audit(Action.SKIP) == []
+    assert [each.addons["coredns"].version for each in bot.eks.clusters] == [DNS, DNS, DNS_NEXT]
+    assert (bot.states(rollback), bot.audit(Action.SKIP)) == (
+        dict.fromkeys(THREE[:2], "healthy"),
+        [],
+    )
 
 
 def test_blocking_the_version_keeps_its_rollback_and_the_vote(bot):
@@ -153,22 +153,24 @@ def test_blocking_the_version_keeps_its_rollback_and_the_vote(bot):
     assert bot.updates[-1] == ("prod-a", DNS)
 
 
-def test_a_cancelled_rollback_cannot_be_skipped_until_its_step_has_ended(bot):
-    offer(bot, *THREE)
+@pytest.mark.parametrize(("outcome", "state"), [("succeed", "healthy"), ("fail", "failed")])
+def test_a_rollback_that_is_cancelled_and_skipped_still_follows_its_step(bot, outcome, state):
+    addon = offer(bot, *THREE)
     card = approve(bot)
     a_while(bot, 3)
     bot.press(card, "Roll back")
     rollback = bot.card
     skip = buttons(rollback)["Skip this rollback"]
+    addon.outcomes = [outcome]
     approve(bot)
     bot.press(rollback, "Cancel")
 
     bot.press(rollback, skip)
-    assert (bot.audit(Action.SKIP), "Skip this rollback" in buttons(rollback)) == ([], False)
+    a_while(bot, 2)
 
-    a_while(bot)
-    bot.press(rollback, "Skip")
-    assert len(bot.audit(Action.SKIP)) == 1
+    assert bot.states(rollback) == {"prod-a": state, "prod-b": "stopped", "prod-c": "stopped"}
+    assert sum(reply.broadcast for reply in rollback.replies) == (state == "failed")
+    assert (bot.offers(rollback), len(bot.audit(Action.SKIP))) == ({}, 1)
 
 
 def ask_to_roll_back_a_finished_upgrade(bot):
@@ -183,18 +185,19 @@ def on_offer(bot):
     return [bot.paths(card) for card in bot.cards() if bot.offers(card)]
 
 
-def test_a_blocked_version_keeps_a_card_when_resume_calls_off_the_rollback(bot):
+def test_a_blocked_version_keeps_its_rollback_when_an_old_resume_button_is_pressed(bot):
     offer(bot, *THREE[:2])
     card = approve(bot)
     bot.press(card, "Roll back")
     a_while(bot)
+    resume = buttons(card)["Resume prod (1)"]
     bot.say(f"block coredns {DNS_NEXT} drops queries", BEN)
     bot.tick(POLL)
 
-    bot.press(card, "Resume")
+    bot.press(card, resume)
     a_while(bot, 2)
 
-    assert any("prod-a" in each for each in on_offer(bot))
+    assert (started(bot), on_offer(bot)) == (["prod-a"], [{"prod-a": (DNS_NEXT, DNS)}])
 
 
 def test_a_blocked_version_is_offered_another_way_off_when_the_first_is_withdrawn(bot):

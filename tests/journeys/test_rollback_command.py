@@ -23,9 +23,20 @@ def fails(bot, canary):
     a_while(bot)
 
 
-def fails_and_is_cancelled(bot, canary):
+def fails_and_is_skipped(bot, canary):
     fails(bot, canary)
-    bot.press(bot.card, "Cancel")
+    bot.press(bot.card, "Skip")
+    a_while(bot)
+
+
+def fails_and_is_resumed(bot, canary):
+    fails(bot, canary)
+    bot.press(bot.card, "Resume")
+    a_while(bot)
+
+
+def is_cancelled(bot, canary):
+    bot.press(approve(bot), "Cancel")
     a_while(bot)
 
 
@@ -39,7 +50,15 @@ def is_upgraded_by_hand(bot, canary):
 
 
 @pytest.mark.parametrize(
-    "first", [fails, fails_and_is_cancelled, is_still_updating, is_upgraded_by_hand]
+    "first",
+    [
+        fails,
+        fails_and_is_skipped,
+        fails_and_is_resumed,
+        is_cancelled,
+        is_still_updating,
+        is_upgraded_by_hand,
+    ],
 )
 def test_it_leaves_out_the_clusters_that_the_upgrade_has_not_reached(bot, canary, first):
     first(bot, canary)
@@ -49,13 +68,13 @@ def test_it_leaves_out_the_clusters_that_the_upgrade_has_not_reached(bot, canary
     assert bot.paths() == {"prod-a": (DNS_LATER, DNS_NEXT)}
 
 
-@pytest.mark.parametrize("cancelled", [False, True])
-def test_it_offers_nothing_for_a_failure_that_installed_nothing(bot, canary, cancelled):
+@pytest.mark.parametrize("skipped", [False, True])
+def test_it_offers_nothing_for_a_failure_that_installed_nothing(bot, canary, skipped):
     canary.outcomes = ["fail"]
     card = approve(bot)
     a_while(bot)
-    if cancelled:
-        bot.press(card, "Cancel")
+    if skipped:
+        bot.press(card, "Skip")
         a_while(bot)
 
     bot.say("rollback prod coredns")

@@ -54,11 +54,10 @@ def test_a_later_plan_that_installed_nothing_leaves_the_whole_way_back(bot, atte
     for _ in range(4):
         bot.tick(POLL)
     bot.release("vpc-cni", CNI[3])
-    for _ in range(attempts):
+    for label in ("Approve", "Resume")[:attempts]:
         addon.outcomes = ["fail"]
-        bot.press(bot.card, "Approve")
+        bot.press(bot.card, label)
         bot.minutes(6)
-        bot.press(bot.card, "Cancel")
         bot.tick(POLL)
 
     bot.press(first, "Roll back")
@@ -70,10 +69,8 @@ def test_a_plan_is_not_credited_with_what_a_later_one_installed(bot):
     offer(bot, *THREE).outcomes = ["fail"]
     card = approve(bot)
     a_while(bot)
-    bot.press(card, "Cancel")
-    a_while(bot)
 
-    approve(bot)
+    bot.press(card, "Resume")
     a_while(bot, 3)
 
     assert [(each.changed, each.buttons) for each in bot.view().plans] == [(3, (Button.ROLL_BACK,))]

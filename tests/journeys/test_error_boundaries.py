@@ -17,13 +17,13 @@ from bot.app.records.failures import NotifierFailures, Work
 from bot.app.records.fleet import ClusterChunk, load_fleet
 from bot.app.records.outbox import OutboxMessage
 from bot.domain.fleet.controls import Controls
+from bot.domain.fleet.holds import Hold
 from bot.domain.fleet.snapshot import Heartbeat
 from bot.domain.news.announced import AnnouncedVersions
 from bot.domain.news.cards import Card
 from bot.domain.readiness.facts import RegionFacts
-from bot.domain.rollout.applied import Applied
 from bot.domain.rollout.plans import Plan, Status
-from bot.domain.rollout.reasons import Code
+from bot.domain.rollout.runs import Run
 from bot.domain.versions.catalogue import Catalogue
 from bot.slack.client import SlackChat
 from sandbox.emulator import OWN_ACCOUNT
@@ -41,7 +41,8 @@ from tests.support.bot import (
     text_of,
 )
 from tests.support.damage import damaged
-from tests.support.rollouts import approve, offer, started
+from tests.support.rollouts import a_while, approve, degrade, offer, started
+from tests.support.trouble import calls
 
 PAY, WEB = "CPAY", "CWEB"
 PAY_REGION = "eu-west-1"
@@ -171,7 +172,9 @@ def test_an_unreadable_plan_is_not_taken_for_the_end_of_a_failure_in_its_round(b
     bot.say("upgrade prod all")
     bot.press(bot.card, "Approve")
     bot.minutes(9)
-    [failed] = [plan for plan in bot.store.all(Plan) if plan.addon == "vpc-cni" and plan.runs]
+    [failed] = [
+        plan for plan in bot.store.all(Plan) if plan.addon == "vpc-cni" and plan.approved_at
+    ]
 
     with damaged(bot, failed):
         bot.minutes(3)
@@ -179,66 +182,104 @@ def test_an_unreadable_plan_is_not_taken_for_the_end_of_a_failure_in_its_round(b
     assert bot.updates == [("prod-a", CNI[1])]
 
 
+def first_run(bot):
+    """Of the first cluster."""
+    return next(r for r in bot.store.all(Run) if r.change.cluster == bot.eks.clusters[0].arn)
+
+
 @pytest.mark.parametrize("fails", [True, False])
-def test_a_step_ends_although_its_applied_item_is_unreadable(two_teams, fails):
-    """So a failure halts the other team, and a success gives it the slot."""
+def test_a_step_ends_although_an_earlier_run_on_its_cluster_is_unreadable(two_teams, fails):
+    """So a failure ends the other team's plan, and a success gives it the slot."""
     bot, addon = two_teams, two_teams.eks.clusters[0].addons["coredns"]
+    approve(bot, bot.cards(PAY)[0])
+    a_while(bot)
+    earlier = first_run(bot)
+    bot.release("coredns", DNS_LATER)
     for channel in (PAY, WEB):
-        bot.press(bot.cards(channel)[0], "Approve")
+        approve(bot, bot.cards(channel)[-1])
     bot.minutes(3)
 
-    with damaged(bot, of_pay(bot, Applied)) as name:
+    with damaged(bot, earlier) as name:
         if fails:
-            addon.status, addon.issues = "DEGRADED", ["AccessDenied"]
+            degrade(addon)
         bot.minutes(9)
-        assert failures(bot) == {(Work.ITEM, name, "")}
+        assert name in bot.say("status")
+        assert bot.states(bot.cards(PAY)[-1]) == {"prod-pay": "failed" if fails else "healthy"}
+        assert (("prod-web", DNS_LATER) in bot.updates) is not fails
+        assert (len(calls(bot, PAY)), len(calls(bot, WEB))) == (fails, fails)
 
-    assert bot.states(bot.cards(PAY)[0]) == {"prod-pay": "failed" if fails else "healthy"}
-    assert (("prod-web", DNS_NEXT) in bot.updates) is not fails
+
+def test_a_cluster_that_breaks_while_its_run_is_unreadable_still_ends_other_plans(two_teams):
+    bot, addon = two_teams, two_teams.eks.clusters[0].addons["coredns"]
+    for channel in (PAY, WEB):
+        approve(bot, bot.cards(channel)[0])
+    bot.minutes(3)
+
+    with damaged(bot, first_run(bot)) as name:
+        degrade(addon)
+        a_while(bot)
+        assert name in bot.say("status")
+        assert (len(calls(bot, PAY)), len(calls(bot, WEB))) == (1, 1)
+    a_while(bot)
+
+    assert started(bot) == ["prod-pay"]
 
 
-@pytest.mark.parametrize("rollback", [True, False])
-def test_only_a_rollback_begins_without_a_record_of_the_way_back(two_teams, rollback):
+def test_an_unreadable_hold_is_never_taken_for_no_trouble(two_teams):
     bot = two_teams
-    bot.press(bot.cards(PAY)[0], "Approve")
-    bot.minutes(9)
-    if rollback:
-        bot.press(bot.cards(PAY)[0], "Roll back")
-    else:
-        bot.release("coredns", DNS_LATER)
+    bot.eks.clusters[0].addons["coredns"].outcomes = ["fail-degraded"]
+    approve(bot, bot.cards(PAY)[0])
+    a_while(bot)
+
+    with damaged(bot, bot.store.get(Hold, "coredns", DNS_NEXT)) as name:
+        bot.tick(POLL)
+        approve(bot, bot.cards(WEB)[0])
+        a_while(bot)
+        assert name in bot.say("status")
+    a_while(bot)
+
+    assert (started(bot), len(calls(bot, PAY))) == (["prod-pay"], 1)
+
+
+@pytest.mark.parametrize("ask", ["the button", "the command"])
+def test_a_rollback_begins_although_the_run_that_it_undoes_is_unreadable(two_teams, ask):
+    bot = two_teams
+    card = approve(bot, bot.cards(PAY)[0])
+    a_while(bot)
     bot.forget_updates()
 
-    with damaged(bot, of_pay(bot, Applied)):
-        bot.press(bot.cards(PAY)[-1], "Approve")
+    with damaged(bot, first_run(bot)):
+        if ask == "the button":
+            bot.press(card, "Roll back")
+        else:
+            bot.say("rollback prod-pay coredns", channel=PAY)
+        approve(bot, bot.cards(PAY)[-1])
 
-    assert bot.updates == ([("prod-pay", DNS)] if rollback else [])
+    assert bot.updates == [("prod-pay", DNS)]
 
 
-def test_an_unreadable_record_of_the_way_back_holds_its_own_cluster_at_no_call_to_eks(bot):
+def test_an_unreadable_run_holds_up_neither_a_later_upgrade_nor_its_way_back(bot):
     offer(bot, "prod-a", "prod-b")
     approve(bot)
     bot.minutes(21)
     bot.release("coredns", DNS_LATER)
     bot.forget_updates()
 
-    with damaged(bot, bot.store.get(Applied, "coredns", bot.eks.clusters[0].arn)):
-        approve(bot)
-        bot.minutes(9)
-        bot.eks.calls.clear()
-        bot.minutes(3)
-        assert (started(bot), bot.reasons("prod-a")) == (["prod-b"], [Code.WAY_BACK_UNREAD])
-        assert bot.eks.calls == []
+    with damaged(bot, first_run(bot)):
+        card = approve(bot)
+        bot.minutes(21)
+        assert started(bot) == ["prod-a", "prod-b"]
 
-    bot.minutes(3)
-    assert started(bot) == ["prod-b", "prod-a"]
+        bot.press(card, "Roll back")
+        assert bot.paths() == dict.fromkeys(("prod-a", "prod-b"), (DNS_LATER, DNS_NEXT))
 
 
-def test_a_rollback_names_each_cluster_whose_record_of_the_way_back_is_unreadable(bot):
+def test_a_rollback_names_each_cluster_whose_run_is_unreadable(bot):
     offer(bot, "prod-a", "prod-b")
     card = approve(bot)
     bot.minutes(21)
 
-    with damaged(bot, bot.store.get(Applied, "coredns", bot.eks.clusters[0].arn)):
+    with damaged(bot, first_run(bot)):
         bot.press(card, "Roll back")
 
     note = bot.view().card.note
