@@ -73,7 +73,7 @@ class CardViews:
             environments=tuple(config.environments),
             mention=bool(team and team.mention),
             briefing=self._briefing(card, offers),
-            holds=self._holds(card, upgrades, plans),
+            holds=self._holds(card, offers, plans),
             withdrawals=self._withdrawals(card.addon, ahead),
             experience={v: self.experience(card.addon, v) for v in {o.path[-1] for o in ahead}},
         )
@@ -107,16 +107,17 @@ class CardViews:
 
     def way_back(self, team: str, addon: str, cluster: str) -> str | None:
         found = self._for_rollback(team, addon, cluster)
-        return way_back(*found).target if found else None
+        return way_back(*found, self.situations.holds).target if found else None
 
     def _holds(
-        self, card: Card, upgrades: Sequence[Offer], plans: Sequence[PlanProgress]
+        self, card: Card, offers: Sequence[Offer], plans: Sequence[PlanProgress]
     ) -> tuple[HoldView, ...]:
         """On the versions that it offers, or has put on its clusters."""
         if not (holds := self.situations.holds.of(card.addon)):
             return ()
-        versions = {v for offer in upgrades if offer.is_open for v in offer.path}
-        versions.update(o.target or "" for o in upgrades if o.standing is EntryStatus.DONE)
+        versions = {v for offer in offers if offer.is_open for v in offer.path}
+        done = (o for o in offers if o.standing is EntryStatus.DONE and not card.is_rollback(o))
+        versions.update(offer.target or "" for offer in done)
         for each in (each for each in plans if not each.plan.rollback):
             versions.update(each.plan.versions if each.plan.is_live else ())
             versions.update(version for cluster in each.clusters for version in cluster.run.sent)
@@ -170,7 +171,8 @@ class CardViews:
         if not found or self.offers_rollback(plan.addon, change.cluster):
             return False
         senders = (run.plan for run in found[1].runs if found[0].installed in run.sent)
-        return next(senders, None) == plan.id and bool(way_back(*found).target)
+        is_last = next(senders, None) == plan.id
+        return is_last and bool(way_back(*found, self.situations.holds).target)
 
     def _state_by_hand(self, card: Card, entry: Offer) -> ClusterState:
         found = self._finding(card.team, card.addon, entry.cluster)

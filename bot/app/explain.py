@@ -55,7 +55,8 @@ _WORDS: Mapping[Code, str] = {
     Code.WINDOW_CLOSED: "outside its window[ until {until}]",
     Code.SOAK_NOT_BEGUN: "[{version} ]must first run healthily in {place}[ for {length}]",
     Code.SOAKING: "[{version} ]soaks in {place} until {until}",
-    Code.SOAK_UNHEALTHY: "{version} is not seen healthy and quiet on {names} in {place}",
+    Code.SOAK_UNHEALTHY: "{version} is not seen healthy and quiet on {names} in {place}"
+    "[, where the alarm {detail} is not seen to be OK]",
     Code.SOAK_UNKNOWN: "no cluster of {place} is known, and not every account was read",
     Code.EARLIER_ROLLOUT: "the rollout [of {version} ]in {place} has not finished",
     Code.SOAKS_HERE: "no healthy cluster in {place} runs {version} or can take it, so the first "

@@ -10,7 +10,6 @@ from bot.app.ports import Store, Unreadable, readable
 from bot.app.records.pins import load_pin_index
 from bot.app.records.runs import StoredRuns
 from bot.config.model import Config, Team
-from bot.domain.fleet.alarms import are_quiet
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.holds import Hold, Incident
 from bot.domain.fleet.policy import Apply, Policy
@@ -195,7 +194,7 @@ class Situations:
                 read_at=read_at,
                 offered=found.available is not None and version in found.available.offered,
                 reliable=not found.advice.stale,
-                quiet=bool(are_quiet(self.record.alarms(found.cluster).values())),
+                unquiet=self.record.unquiet(found.cluster),
                 broke_at=faults.get(found.cluster.arn),
             )
             for found in own or self._by_environment(addon, None).get(environment, [])

@@ -32,7 +32,8 @@ class TroubleViews:
             return None
         named = [hold.incidents[at] for at in topic.incidents if at < len(hold.incidents)]
         lead = hold.incidents[topic.lead]
-        return self._view(team, hold, lead, named or [lead], topic.stops)
+        together = (i for i in hold.incidents if (i.cause, i.at) == (lead.cause, lead.at))
+        return self._view(team, hold, lead, named or together, topic.stops)
 
     def unhealed(self) -> Iterator[TroubleView]:
         """For each hold and team, the clusters that have not been seen to heal."""

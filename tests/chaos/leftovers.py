@@ -4,9 +4,10 @@ import json
 import traceback
 from collections import Counter
 
+from bot.domain.rollout.applied import Locks
+
 from bot.app.ports import Conflict, Unavailable
 from bot.app.records.outbox import OutboxMessage
-from bot.domain.rollout.applied import Locks
 from bot.domain.rollout.progress import Button, ClusterState
 from bot.domain.rollout.reasons import Code
 from bot.domain.rollout.runs import OVER, Phase

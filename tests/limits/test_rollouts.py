@@ -1,6 +1,6 @@
 import pytest
-
 from bot.domain.rollout.applied import Lock, Locks
+
 from bot.domain.rollout.reasons import Code
 from tests.support.bot import DNS, DNS_NEXT, MINORS, buttons, environment, text_of
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import msgspec
 import pytest
+from bot.adapters.store.pages import Pages
 
 from bot.adapters.store.items import FORMAT, PLACES, decode
-from bot.adapters.store.pages import Pages
 from bot.adapters.store.requests import TableRequests
 from bot.app.ports import NewerFormat
 from bot.app.records.fleet import load_assessment

@@ -30,6 +30,7 @@ from bot.domain.rollout.situation import UnreadablePlan
 from bot.domain.rollout.steps import in_rotation
 
 _WORK_FOR = UPGRADER_TIMEOUT - timedelta(seconds=45)
+_TWO_TICKS = timedelta(minutes=6)
 
 
 def advance(ctx: Context, eks: Eks, forge: Forge, pins: PinWatch) -> None:
@@ -134,5 +135,11 @@ def _wake_others(ctx: Context, recorders: Sequence[Recorder], found_trouble: boo
     # This is the only schedule that is quicker than a poll, so it also retries what Slack dropped.
     if found_trouble or any(each.concerns_others for each in recorders) or needs_retry(ctx):
         ctx.queues.send(Announce(changed_at=ctx.clock.now()))
-    elif teams := {each.plan.team for each in recorders if each.changed}:
+    elif teams := {each.plan.team for each in recorders if each.changed or _turned_slow(each)}:
         ctx.queues.send(Announce(teams=tuple(sorted(teams)), changed_at=ctx.clock.now()))
+
+
+def _turned_slow(recorder: Recorder) -> bool:
+    """That is news, though nothing is stored for it."""
+    now, runs = recorder.ctx.clock.now(), recorder.rollout.runs.values()
+    return any(run.is_slow(now) and not run.is_slow(now - _TWO_TICKS) for run in runs)

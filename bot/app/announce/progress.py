@@ -132,7 +132,7 @@ def _holds_that_only_warn(progress: PlanProgress) -> Iterator[ThreadReply]:
         if unshown := hold.incidents[plan.terms.holds.get(hold.version, 0) :]:
             text = (
                 f"{title(plan.addon)} {hold.version} is on hold, after trouble on another team's "
-                f"{unshown[0].name}. That does not stop {plan.environment}: the card has more."
+                f"{unshown[0].name}. So far that has not stopped {plan.environment}."
             )
             yield ThreadReply.about(ReplyKind.WARNING, f"{plan.id} {hold.version}", text, True)
 

@@ -42,7 +42,7 @@ from bot.domain.news.draft import Rollouts
 from bot.domain.news.offers import Offer, Route
 from bot.domain.news.planner import CardPlanner
 from bot.domain.people import EKSBOT
-from bot.domain.rollout.plans import Plan, Status
+from bot.domain.rollout.plans import Plan, Rollout, Status
 
 
 @dataclass(frozen=True)
@@ -126,6 +126,10 @@ class CardReconciler:
         for card, replies in planned:
             if card.closed_at and not card.is_open:
                 continue
+            if not all(map(self.situations.readable_rollout, self.situations.plans_on(card.id))):
+                # It cannot be drawn, which must not keep a rollback's card from being posted.
+                writes += [card] if card != cards.get(card.id) else []
+                continue
             view, plans = self._drafted(card, views, findings, until)
             replies += arrival_replies(view, planner.arrivals.get(card.id, ()))
             redrawn = list(self._redraw(cards.get(card.id), view, plans, replies))
@@ -176,7 +180,7 @@ class CardReconciler:
         """A rollout begins with an approval, or when an earlier environment is seen upgraded."""
         own = (plan for id in cards for plan in self.situations.plans_on(id))
         plans = [plan for plan in own if plan.approved_at and not plan.rollback]
-        rollouts = map(self.situations.rollout, plans)
+        rollouts = (self.situations.readable_rollout(plan) or Rollout.of(plan) for plan in plans)
         leading = {finding.policy.after for finding in findings.values()} - {None}
         led = {
             entry.target

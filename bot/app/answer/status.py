@@ -59,7 +59,12 @@ def ask_status(ctx: Context) -> Health:
     waiting = (each for each in views.rollbacks if not each.progress.plan.approved_at)
     return Health(
         fleet=fleet,
-        unread=(*fleet.unread(now), *unread_facts(facts, tried, now), *load_watched(ctx).unread),
+        unread=(
+            *fleet.unread(now),
+            *fleet.unread_alarms(),
+            *unread_facts(facts, tried, now),
+            *load_watched(ctx).unread,
+        ),
         undelivered=tuple(
             p for p in posts if isinstance(p, OutboxMessage) and p.is_owed and p.error
         ),

@@ -36,7 +36,7 @@ def roll_back_plan(who: Authority, plan_id: str) -> RequestResult:
             raise Refused(UNKNOWN_ID)
         who.require_approver(plan.team)
     assessment, runs = load_assessment(who.ctx), StoredRuns(who.ctx.store)
-    sent = {arn: run.sent for arn, run in runs.rollout(plan).runs.items() if run.sent}
+    sent = {change.cluster: each for change in plan.changes if (each := runs.sent(plan, change))}
     clusters = list(filter(None, map(assessment.fleet.by_arn.get, sent)))
     return request_rollback(who, assessment, clusters, plan.addon, sent.__getitem__)
 
@@ -46,6 +46,11 @@ def roll_back_trouble(who: Authority, team_name: str, addon: str, version: str) 
     with who.audited("roll back"):
         who.require_approver(team_name)
     assessment = load_assessment(who.ctx)
+    if (addon, version) in assessment.fleet.holds.unreadable:
+        raise Refused(
+            f"The hold on {addon} {version} cannot be read, so eksbot cannot tell which clusters "
+            f"it broke. Name them: /eks rollback CLUSTER {addon}"
+        )
     if not (hold := assessment.fleet.holds.on(addon, version)):
         raise Refused(UNKNOWN_ID)
     broken = dict.fromkeys(incident.cluster for incident in hold.incidents if incident.is_fault)
@@ -96,7 +101,7 @@ class _Request:
         unreached = {} if self.only else self._not_reached(runs, fresh)
         entries, notes, trouble = dict[Entry, TeamFinding](), dict[str, None](), []
         for arn, found in fresh.items():
-            way, name = way_back(found, histories[arn]), found.cluster.name
+            way, name = way_back(found, histories[arn], holds), found.cluster.name
             if self.only and found.installed not in self.only(arn):
                 result.leave_out(
                     name, f"it runs {found.installed}, which this button does not undo"

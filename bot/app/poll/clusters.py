@@ -7,7 +7,7 @@ from datetime import datetime
 
 from msgspec import json, structs
 
-from bot.app.context import Context, log
+from bot.app.context import Context
 from bot.app.jobs import Announce, ReadScope
 from bot.app.poll.checkpoints import ResumableRead, Unfinished
 from bot.app.poll.cluster_limits import admit
@@ -32,12 +32,17 @@ def read_scope(ctx: Context, eks: Eks, job: ReadScope) -> None:
     listed: list[str] = []
     policies: dict[str, Policy] = {}  # By cluster name.
     states: dict[str, AlarmState] = {}
+    alarms_error: str | None = None
 
     def fetch() -> list[Cluster]:
+        nonlocal alarms_error
         listed.extend(eks.cluster_names(scope))
         clusters = _describe(eks, job, read, admit(ctx, read.beat, listed))
         policies.update((cluster.name, _policy(ctx, cluster)) for cluster in clusters)
-        states.update(_read_alarms(eks, scope, _alarm_names(policies)))
+        try:
+            states.update(eks.alarms(scope, names) if (names := _alarm_names(policies)) else {})
+        except Unavailable as error:
+            alarms_error = str(error)  # The clusters are worth storing without them.
         return clusters
 
     def merge(fresh: list[Cluster], last: Heartbeat, beat: Heartbeat) -> list[Write]:
@@ -50,7 +55,7 @@ def read_scope(ctx: Context, eks: Eks, job: ReadScope) -> None:
         interval = Interval(
             since, read.began, not last.error and read.began - since <= ctx.longest_gap
         )
-        beat = structs.replace(beat, has_data=bool(fresh), alarms=alarms)
+        beat = structs.replace(beat, has_data=bool(fresh), alarms=alarms, alarms_error=alarms_error)
         return [beat, *_changes(ctx, scope, fresh, interval, policies, alarms)]
 
     try:
@@ -92,15 +97,6 @@ def _policy(ctx: Context, cluster: Cluster) -> Policy:
 
 def _alarm_names(policies: Mapping[str, Policy]) -> list[str]:
     return sorted({name for policy in policies.values() for name in policy.alarms})
-
-
-def _read_alarms(eks: Eks, scope: Scope, names: Sequence[str]) -> Mapping[str, AlarmState]:
-    """The clusters are worth storing without them. An alarm that is not read is never quiet."""
-    try:
-        return eks.alarms(scope, names) if names else {}
-    except Unavailable as error:
-        log.warning("alarms not read", extra={"source": str(scope), "cause": str(error)})
-        return {}
 
 
 def _changes(

@@ -6,7 +6,7 @@ from bot.app.ports import FEW_KEYS, Store, Unreadable
 from bot.domain.fleet.clusters import Addon, Scope, cluster_name
 from bot.domain.rollout.history import History
 from bot.domain.rollout.plans import Plan, Rollout
-from bot.domain.rollout.runs import Run
+from bot.domain.rollout.runs import Change, Run
 
 Key = tuple[str, ...]
 
@@ -48,6 +48,11 @@ class StoredRuns:
                 raise run
             runs += [run] if run else []
         return Rollout.of(plan, runs)
+
+    def sent(self, plan: Plan, change: Change) -> tuple[str, ...]:
+        """If its run cannot be read, all that it may have sent."""
+        run = self._on(plan.addon, change.cluster).get(plan.id)
+        return change.steps if isinstance(run, Unreadable) else run.sent if run else ()
 
     def take(self, runs: Iterable[Run]) -> None:
         """For runs that were just stored."""

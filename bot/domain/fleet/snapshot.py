@@ -1,6 +1,6 @@
 """Everything that was read from AWS, and how far each part can be relied on."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from bot.domain.fleet.clusters import Cluster, Scope
 from bot.domain.fleet.controls import Controls
 from bot.domain.fleet.holds import Holds
 from bot.domain.versions.catalogue import Catalogue
-from bot.domain.wording import count, span
+from bot.domain.wording import count, some, span
 
 POLL_INTERVAL = timedelta(minutes=15)
 STALE_AFTER = 3 * POLL_INTERVAL
@@ -45,6 +45,7 @@ class Heartbeat(Struct, frozen=True):
     left_out: int = 0  # How many more it has, for which there was no room.
     reading_since: datetime | None = None  # When a read began that has stopped at a checkpoint.
     alarms: Mapping[str, Alarm] = field(default_factory=dict)  # Of a scope's environments.
+    alarms_error: str | None = None  # Why they could not be read, though the clusters were.
 
     def is_stale(self, now: datetime) -> bool:
         return self.read_at is None or now - self.read_at >= STALE_AFTER
@@ -129,6 +130,12 @@ class Fleet(Struct, frozen=True, dict=True):
         """Each source, cluster, add-on and catalogue entry that could not be read."""
         problems = ((source, beat.problem(now)) for source, beat in self.heartbeats.items())
         return [*(Unread(source, why) for source, why in problems if why), *self._unread_parts]
+
+    def unread_alarms(self) -> Iterator[Unread]:
+        """The watch is blind to these, and no soak counts. What is installed is not in doubt."""
+        for source, beat in self.heartbeats.items():
+            if missing := [name for name, alarm in beat.alarms.items() if not alarm.state]:
+                yield Unread(source, f"alarm {some(missing)}: {beat.alarms_error or 'not found'}")
 
     @cached_property
     def _unread_parts(self) -> list[Unread]:

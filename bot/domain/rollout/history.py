@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from operator import itemgetter
 
+from bot.domain.fleet.health import AddonState
 from bot.domain.rollout.runs import IN_FLIGHT, Phase, Run
 
 _SENDS_KEPT = 3  # An upgrade that failed, a retry, and the upgrade before them.
@@ -12,9 +13,8 @@ _SENDS_KEPT = 3  # An upgrade that failed, a retry, and the upgrade before them.
 class History:
     def __init__(self, runs: Iterable[Run] = ()) -> None:
         begun = [(run.started_at, run) for run in runs if run.started_at]
-        self.runs = [
-            run for _, run in sorted(begun, key=itemgetter(0), reverse=True)
-        ]  # Newest first.
+        newest_first = sorted(begun, key=itemgetter(0), reverse=True)
+        self.runs = [run for _, run in newest_first]
 
     @property
     def last(self) -> Run | None:
@@ -46,6 +46,16 @@ class History:
         """The last run that asked for this version from another."""
         runs = (run for run in self.runs if version in run.sent)
         return next((run for run in runs if run.change.from_version != version), None)
+
+    def accounts_for(self, state: AddonState) -> bool:
+        """Whether its status is only the mark of a failed update to another version."""
+        last = self.last_sent
+        is_another = last and last.sent[-1] != state.version and last.phase is not Phase.DONE
+        return state.update_failed and bool(is_another)
+
+    def without_rollbacks_to(self, version: str) -> "History":
+        kept = (r for r in self.runs if not (r.change.goes_back and r.change.target == version))
+        return History(kept)
 
     def way_back_from(self, version: str) -> str | None:
         """To before the whole upgrade. None if no run brought the cluster to this version."""

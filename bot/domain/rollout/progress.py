@@ -205,6 +205,7 @@ def _cluster(at: Situation, change: Change) -> ClusterProgress:
     )
     ending = at.plan.ending if run.phase is Phase.WAITING else None
     casualty, rollback = _casualty(at, run, installed), _rollback_of(at, run, installed)
+    is_quiet = run.phase is Phase.BAKING and run.healthy_since  # That is later than the poll.
     return ClusterProgress(
         run=run,
         state=_cluster_state(at, run, installed, casualty, rollback is not None),
@@ -213,7 +214,7 @@ def _cluster(at: Situation, change: Change) -> ClusterProgress:
         reasons=(ending.reason,) if ending else tuple(dict.fromkeys((*wait.reasons, *run.reasons))),
         not_before=wait.not_before,
         slow=(waits or run.phase in ACTIVE) and run.is_slow(at.now),
-        firing=casualty.firing if casualty else (),
+        firing=casualty.firing if casualty and not is_quiet else (),
         rolled_back_by=rollback.by if rollback else (),
     )
 
@@ -232,8 +233,14 @@ def _cluster_state(
         return ClusterState.WAITING if waits else ClusterState.GONE
     if above(run.reached, installed.version) and not at.plan.rollback:
         return ClusterState.ROLLED_BACK
-    # A step that someone else took is this plan's concern only while it holds the rest back.
-    is_concerned = installed.version in change.path and (run.has_begun or at.plan.is_live)
+    if run.phase is Phase.DONE and installed.version == change.target and installed.update_failed:
+        history = at.record.history(change.cluster, at.plan.addon)
+        if history.accounts_for(installed) and not _is_ill(casualty):
+            return ClusterState.UNSEEN
+    # A step that someone else took is this plan's concern only if it holds the rest back.
+    ending = at.plan.ending.reason if at.plan.ending else None
+    holds_back = at.plan.is_live or (ending is not None and ending.version == installed.version)
+    is_concerned = installed.version in change.path and (run.has_begun or holds_back)
     is_ailing = is_concerned and (run.is_ailing(installed) or _is_ill(casualty))
     if run.phase is Phase.FAILED:
         is_stuck = installed.version == run.version_before and installed.is_worse_than(

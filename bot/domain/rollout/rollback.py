@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
+from bot.domain.fleet.holds import Holds
 from bot.domain.news.cards import Card, TeamFinding
 from bot.domain.rollout.history import History
 from bot.domain.rollout.plans import Rollout
@@ -16,8 +17,12 @@ class WayBack(Struct, frozen=True):
     ran_before: str | None  # If it is not the target, it can no longer be installed.
 
 
-def way_back(finding: TeamFinding, history: History) -> WayBack:
+def way_back(finding: TeamFinding, history: History, holds: Holds | None = None) -> WayBack:
     """To the version that ran before or, failing that, to the nearest one below it."""
+    hold = holds.on(finding.addon.name, finding.installed) if holds else None
+    if hold and any(incident.is_fault for incident in hold.on(finding.cluster.arn)):
+        # Otherwise a rollback is where it stops: asking twice must not go twice as far.
+        history = history.without_rollbacks_to(finding.installed)
     ran_before = _ran_before(finding, history)
     if not ran_before and not finding.trouble:
         return WayBack(None, None)

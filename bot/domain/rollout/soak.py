@@ -18,13 +18,13 @@ class SoakEvidence(Struct, frozen=True):
     read_at: datetime
     offered: bool
     reliable: bool = True
-    quiet: bool = True  # Its environment's alarms are all OK.
+    unquiet: tuple[str, ...] = ()  # Its environment's alarms that are not seen to be OK.
     broke_at: datetime | None = None  # Its last fault on the version, which no poll need have seen.
 
     @property
     def in_doubt(self) -> bool:
         is_newer = not self.broke_at or self.read_at > self.broke_at
-        return not (self.reliable and self.addon.healthy and self.quiet and is_newer)
+        return bool(self.unquiet) or not (self.reliable and self.addon.healthy and is_newer)
 
     @property
     def healthy_since(self) -> datetime | None:
@@ -80,8 +80,9 @@ def _wait(
     version: str, length: timedelta, place: str, clusters: Sequence[SoakEvidence]
 ) -> Reason | None:
     running = [each for each in clusters if each.addon.version == version]
-    if doubtful := [each.name for each in running if each.in_doubt]:
-        return Reason(Code.SOAK_UNHEALTHY, version, tuple(doubtful[:1]), place)
+    if doubtful := next((each for each in running if each.in_doubt), None):
+        alarms = ", ".join(doubtful.unquiet)
+        return Reason(Code.SOAK_UNHEALTHY, version, (doubtful.name,), place, detail=alarms)
     times = (each.healthy_time(version) for each in clusters)
     if any(time is not None and time >= length for time in times):
         return None

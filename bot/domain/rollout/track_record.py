@@ -57,12 +57,8 @@ class TrackRecord:
         alarms_of: Callable[[Cluster], Sequence[str]],
         history_of: Callable[[str, Addon], History] = lambda *_: History(),
     ) -> None:
-        self._fleet, self._now, self._alarms_of, self._history_of = (
-            fleet,
-            now,
-            alarms_of,
-            history_of,
-        )
+        self._fleet, self._now = fleet, now
+        self._alarms_of, self._history_of = alarms_of, history_of
         self._well, self.casualties = cache(self._find_well), cache(self._find_casualties)
 
     def alarms(self, cluster: Cluster) -> dict[str, Alarm]:
@@ -73,16 +69,22 @@ class TrackRecord:
         alarms = self.alarms(cluster).items()
         return tuple(name for name, alarm in alarms if alarm.state is AlarmState.FIRING)
 
+    def unquiet(self, cluster: Cluster) -> tuple[str, ...]:
+        alarms = self.alarms(cluster).items()
+        return tuple(name for name, alarm in alarms if alarm.state is not AlarmState.OK)
+
+    def history(self, arn: str, name: str) -> History:
+        cluster = self._fleet.by_arn.get(arn)
+        addon = cluster.addon(name) if cluster else None
+        return self._history_of(arn, addon) if addon else History()
+
     def finished_since_poll(self, arn: str, name: str) -> Run | None:
         """The last run, if it has passed a bake that no poll has caught up with."""
-        cluster = self._fleet.by_arn.get(arn)
-        if not cluster or not (addon := cluster.addon(name)):
+        history = self.history(arn, name)
+        if not history.last or history.last.phase is not Phase.DONE:
             return None
-        history = self._history_of(arn, addon)
-        is_newer = history.is_newer_than(self._fleet.polled_at(cluster, name))
-        return (
-            history.last if is_newer and history.last and history.last.phase is Phase.DONE else None
-        )
+        polled_at = self._fleet.polled_at(self._fleet.by_arn[arn], name)
+        return history.last if history.is_newer_than(polled_at) else None
 
     def running_well(self, addon: str, version: str) -> Sequence[RunningWell]:
         return self._well(addon).get(version, ())
@@ -134,7 +136,6 @@ class TrackRecord:
         firing = self.firing(cluster) if incident.is_fault else ()
         if firing or state.is_worse_than(incident.before):
             return Casualty(incident, Condition.ILL, state, firing)
-        alarms = [alarm for name, alarm in self.alarms(cluster).items() if name in fired]
         is_unread = cluster.error or addon.error or fleet.heartbeat(cluster).is_stale(self._now)
-        is_unseen = is_unread or state.busy or any(a.state is not AlarmState.OK for a in alarms)
+        is_unseen = is_unread or state.busy or not {*fired}.isdisjoint(self.unquiet(cluster))
         return Casualty(incident, Condition.UNSEEN if is_unseen else Condition.WELL, state)

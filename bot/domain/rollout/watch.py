@@ -98,10 +98,9 @@ def _fault(look: Look) -> Incident | None:
 
 def _is_excused(look: Look) -> bool:
     """Missing replicas have their grace, and an update to another version leaves its own mark."""
-    last, lacking_since = look.history.last_sent, look.addon.lacking_since
-    if look.addon.state.update_failed and last and last.sent[-1] != look.addon.version:
-        return last.phase is not Phase.DONE
-    return lacking_since is not None and look.polled_at - lacking_since < look.grace
+    since = look.addon.lacking_since
+    is_in_grace = since is not None and look.polled_at - since < look.grace
+    return is_in_grace or look.history.accounts_for(look.addon.state)
 
 
 def _was_silent_since(look: Look, alarm: Alarm, upgrade: datetime) -> bool:

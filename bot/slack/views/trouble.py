@@ -12,6 +12,7 @@ from bot.domain.rollout.progress import PlanState
 from bot.domain.rollout.reasons import Code
 from bot.domain.rollout.track_record import Casualty, Condition
 from bot.domain.versions.addons import title
+from bot.domain.versions.ordering import above
 from bot.domain.wording import count, some, span
 from bot.slack.actions import ActionId, pack
 from bot.slack.views.blocks import (
@@ -63,7 +64,9 @@ def call_message(view: CallView) -> Message:
         first = f"*{first}* {mentions(view.calls)}".strip() if not index else f"*{first}*"
         blocks += unfolded(first_lines((first, *rest), 1500))
         blocks += actions(*trouble_buttons(trouble, can_act=not view.closed_at))
-    closed = view.closed_at and f"As of {local_time(view.closed_at)}, and no longer updated"
+    closed = view.closed_at and (
+        f"As of {local_time(view.closed_at)}, and no longer updated. `/eks rollback` still works"
+    )
     text = f"{_headline(view.troubles[0])} {mentions(view.calls)}".strip()
     return {"text": text, "blocks": [*blocks, *context(closed or "")]}
 
@@ -152,8 +155,10 @@ def _headline(trouble: TroubleView) -> str:
     lead, addon, version = trouble.lead, escape(title(trouble.addon)), escape(trouble.version)
     worst = min(trouble.casualties, key=lambda each: each.condition.value).condition
     alike = [each for each in trouble.casualties if each.incident.is_fault == lead.is_fault]
-    never_landed = lead.seen is not None and lead.seen.version != trouble.version
-    mark = "🟠" if worst is Condition.OFF_IT and never_landed else _MARKS[worst]
+    landed = not lead.seen or lead.seen.version == trouble.version
+    now_on = (each.installed.version for each in trouble.casualties if each.installed)
+    went_back = landed and any(above(trouble.version, version) for version in now_on)
+    mark = "🟠" if worst is Condition.OFF_IT and not went_back else _MARKS[worst]
     where = _names(alike or trouble.casualties)
     if trouble.owner and trouble.owner != trouble.team:
         where += f" (team {escape(trouble.owner)})"

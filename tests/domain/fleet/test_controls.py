@@ -1,10 +1,10 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from bot.domain.fleet.halts import VersionHalt
 
 from bot.domain.fleet.clusters import Cluster, Match
 from bot.domain.fleet.controls import Controls, Freeze, TeamScope
-from bot.domain.fleet.halts import VersionHalt
 from bot.domain.people import Person
 
 NOW = datetime(2026, 3, 2, tzinfo=UTC)

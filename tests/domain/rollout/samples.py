@@ -3,17 +3,18 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
+from bot.domain.fleet.halts import VersionHalt
+from bot.domain.rollout.applied import Locks
+
 from bot.app.assessment import FleetAssessment
 from bot.app.situations import Situations
 from bot.config.model import Config, Environment, Team
 from bot.domain.fleet.clusters import Addon, Cluster, Match
 from bot.domain.fleet.controls import Controls
-from bot.domain.fleet.halts import VersionHalt
 from bot.domain.fleet.health import TOO_FEW_REPLICAS, AddonState
 from bot.domain.fleet.policy import Apply, Policy
 from bot.domain.fleet.snapshot import Fleet, Heartbeat
 from bot.domain.people import Person
-from bot.domain.rollout.applied import Locks
 from bot.domain.rollout.plans import Plan, Status, Terms, Vote
 from bot.domain.rollout.runs import Change, Phase, Run
 from bot.domain.rollout.situation import Live, Read

@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
+from bot.domain.rollout.applied import Locks
 from msgspec import structs
 
 from bot.app.announce.drafts import draft
@@ -27,7 +28,6 @@ from bot.domain.news.cards import Card, Entry, EntryStatus, Kind
 from bot.domain.news.draft import Rollouts
 from bot.domain.news.planner import CardPlanner
 from bot.domain.rollout import decisions, effects, gates, recovery, steps
-from bot.domain.rollout.applied import Locks
 from bot.domain.rollout.plans import Status
 from bot.domain.rollout.progress import Button
 from bot.domain.rollout.reasons import Code, NotAllowed, Reason

@@ -2,12 +2,12 @@ import dataclasses
 from datetime import time
 
 import pytest
+from bot.domain.rollout.applied import Lock
 from msgspec.structs import replace
 
 from bot.domain.fleet.controls import Block, Freeze, TeamScope
 from bot.domain.fleet.health import AddonState
 from bot.domain.fleet.policy import Apply, Window
-from bot.domain.rollout.applied import Lock
 from bot.domain.rollout.gates import Proceed, Void, Wait, doubted_by_poll, may_start, reads_needed
 from bot.domain.rollout.reasons import Code
 from bot.domain.rollout.runs import Phase

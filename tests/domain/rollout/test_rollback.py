@@ -1,11 +1,11 @@
 from dataclasses import replace
 
 import pytest
+from bot.domain.rollout.applied import Applied
 
 from bot.domain.fleet.clusters import PastVersion
 from bot.domain.fleet.health import AddonState
 from bot.domain.news.cards import TeamFinding
-from bot.domain.rollout.applied import Applied
 from bot.domain.rollout.rollback import WayBack, is_in_doubt, way_back
 from bot.domain.versions.advice import judge
 from tests.domain.rollout.samples import DAY, cluster, denied

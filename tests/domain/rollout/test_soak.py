@@ -1,9 +1,9 @@
 import pytest
+from bot.domain.rollout.applied import AlarmFailure
 from msgspec.structs import replace
 
 from bot.domain.fleet.clusters import Interval, PastVersion, carry_over
 from bot.domain.fleet.health import AddonState
-from bot.domain.rollout.applied import AlarmFailure
 from bot.domain.rollout.reasons import Code
 from bot.domain.rollout.soak import SoakEvidence, soak
 from tests.domain.rollout.samples import (
