@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.page import approve, button, public_messages
+from tests.browser.page import approve, button, last_answer, public_messages, type_command
 
 pytestmark = pytest.mark.xdist_group("demo-night")
 
@@ -44,7 +44,7 @@ def test_the_call_leads_back_to_the_old_version(page, addon, press, where, headl
     call = public_messages(page).filter(has_text=headline)
     expect(call).to_be_visible()
     page.screenshot(path=f"/tmp/s1-{addon}.png")
-    old = re.search(r"Roll back to (\S+)", button(call, "Roll back").last.inner_text())
+    old = re.search(r"The way back is (v\S+)", call.inner_text())[1]
     button(call, "Roll back").last.click()
     rollback = public_messages(page).filter(has_text="the rollback needs")
     expect(rollback).to_be_visible()
@@ -52,5 +52,7 @@ def test_the_call_leads_back_to_the_old_version(page, addon, press, where, headl
     approve(page, rollback, "rollback of dev")
 
     expect(public_messages(page).last).to_contain_text("rolled back and healthy")
+    type_command(page, f"/eks addons dev-web {addon}")
+    expect(last_answer(page)).to_contain_text(old)
     page.screenshot(path=f"/tmp/s3-{addon}.png")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390

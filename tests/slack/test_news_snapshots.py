@@ -19,9 +19,9 @@ from tests.support.bot import (
     POLL,
     environment,
 )
+from tests.support.trouble import calls
 
 pytestmark = pytest.mark.slow
-from tests.support.trouble import calls
 
 PROD = {"prod": environment("prod")}
 PATCH = "v1.12.5-eksbuild.1"

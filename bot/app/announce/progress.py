@@ -145,7 +145,9 @@ def _ended(
     # A bundle's expiry is told once for all of its add-ons: see `expiry_replies`.
     is_surprise = codes & _SURPRISES or (ending is Code.EXPIRED and not plan.bundle)
     is_stuck = plan.rollback and ending and ending not in _NO_SURPRISE_IN_A_ROLLBACK
-    calls = approvers if is_surprise or is_stuck or plan.left_open else ()
+    is_ill = any(c.run.phase is Phase.DONE and c.installed and c.installed.ill for c in clusters)
+    mended_nothing = plan.rollback and is_ill
+    calls = approvers if is_surprise or is_stuck or mended_nothing or plan.left_open else ()
     link = plan.pull_url if ending and not plan.merged_at else None
     was_closed = link and not plan.left_open and ending is not Code.PULL_CLOSED
     outcomes = [*_outcomes(plan, clusters), *(["Its pull request is closed"] if was_closed else ())]

@@ -121,9 +121,8 @@ def _offer(view: CardView, addon: str, reached: Sequence[_Reached]) -> str | Non
     targets = {entry.target for entry in ready}
     done = sum(each.target in targets for each in _in(reached, ClusterState.HEALTHY))
     news = f"{version} is ready" if version else "has new versions"
-    if any(hold.version in entry.path for hold in view.holds for entry in ready):
-        subject = f"{addon} {version}".strip()
-        return f"🟠 {subject} is on hold, and not yet on {clusters}"
+    if held := {h.version for h in view.holds if any(h.version in entry.path for entry in ready)}:
+        return f"🟠 {_subject(addon, held)} is on hold, and not yet on {clusters}"
     return f"{addon} {news} for {clusters}" + (f" ({done:,} done)" if done else "")
 
 
@@ -142,7 +141,9 @@ def _outcome(view: CardView, addon: str, reached: Sequence[_Reached]) -> str:
     if unseen := _in(reached, ClusterState.UNSEEN):
         return f"❔ {subject} is {on}; its health is not known now on {_names(unseen)}"
     if ClusterState.MOVED_ON in states:
-        return f"{subject}{' or later' if subject != addon else ''} is {on.removeprefix('back ')}"
+        if back:
+            return f"The rollback {'of' if subject == addon else 'to'} {subject}: upgraded since"
+        return f"{subject}{' or later' if subject != addon else ''} is {on}"
     return f"✅ {subject} is {on}" if subject != addon or back else f"✅ {addon} is done {on}"
 
 

@@ -176,6 +176,7 @@ def _installed(cluster: ClusterProgress) -> str:
     installed, state = cluster.installed, cluster.state
     short = state in (ClusterState.STOPPED, ClusterState.WAITING) and cluster.runs_what_was_sent
     unwell = state in (ClusterState.FAILED, ClusterState.UNHEALTHY, ClusterState.STILL_ILL)
+    unwell |= state is ClusterState.ROLLED_BACK and installed is not None and installed.ill
     if not installed or not (short or unwell):
         return ""
     is_said = any(reason.state == installed for reason in cluster.reasons)
@@ -202,7 +203,7 @@ def _state(progress: PlanProgress) -> tuple[str, str]:
             return "🔴" if unhealthy else "⏳", waiting_word(progress.waits)
         case PlanState.ROLLED_BACK:
             back = progress.in_state(ClusterState.ROLLED_BACK)
-            part = any(c.runs_what_was_sent for c in clusters)
+            part = len(back) < len(plan.changes)
             return "↩️", f"rolled back{f' on {len(back):,}' if part else ''}"
         case PlanState.DONE:
             return "✅", f"{'rolled back' if plan.rollback else 'upgraded'} and healthy"

@@ -105,7 +105,8 @@ def hold_line(hold: HoldView) -> str:
     worst_first = sorted(hold.casualties, key=lambda each: each.condition.value)
     alike = grouped(worst_first, lambda c: (c.incident.cause, _in_a_word(c), c.firing))
     told = [
-        f"{HAPPENED[cause]} on {_names(found)}{_environments(found)} ({dotted(state, _firing(firing))})"
+        f"{HAPPENED[cause]} on {_names(found)}{_environments(found)} "
+        f"({dotted(state, _firing(firing))})"
         for (cause, state, firing), found in alike.items()
     ]
     mark = "🔴" if any(each.is_unhealed for each in hold.casualties) else "🟠"
