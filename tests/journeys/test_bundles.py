@@ -23,7 +23,7 @@ from tests.support.bot import (
     environment,
     text_of,
 )
-from tests.support.rollouts import degrade, heal
+from tests.support.rollouts import a_while, degrade, heal
 from tests.support.trouble import calls
 
 PROXY_NEXT = "v1.33.2-eksbuild.1"
@@ -146,7 +146,7 @@ def test_a_failure_ends_the_round(bot, then):
         bot.press(card, then)
     if then == "Roll back kube-proxy":
         bot.press(bot.card, "Approve rollback")
-    bot.minutes(90, each=6)
+    a_while(bot, 6)
 
     rest = {"Resume": [DNS_NEXT], "Roll back kube-proxy": [PROXY], None: []}[then]
     assert [version for _, version in bot.updates] == [CNI[1], PROXY_NEXT, *rest]
@@ -193,6 +193,7 @@ def test_resume_starts_no_later_add_on_while_the_one_that_failed_is_ill(bot):
     assert bot.updates == [("prod-a", CNI[1])]
 
     heal(cni)
+    bot.tick(POLL)
     bot.minutes(33)
     assert [version for _, version in bot.updates] == IN_ORDER
 
