@@ -177,7 +177,9 @@ def test_a_withdrawal_and_a_return_are_edits_with_one_reply_each(two_regions):
         assert bot.view().card.said - {one_region_first} == {kind.key(DNS_LATER)}
 
     [card] = bot.cards()
-    assert versions_in_replies(card) == [[DNS_LATER, DNS_NEXT], [DNS_LATER], [DNS_LATER, DNS_NEXT]]
+    fell = [DNS_LATER, DNS_NEXT]
+    assert versions_in_replies(card) == [[*fell, DNS_LATER], [DNS_LATER], fell]
+    assert "still offers it" in text_of(card.replies[0])  # To the region that had not withdrawn it.
     assert [entry.path for entry in drawn(bot, card).offered] == [(DNS_NEXT,)] * 2
 
 
