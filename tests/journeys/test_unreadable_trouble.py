@@ -43,7 +43,8 @@ def test_an_unreadable_hold_does_not_bar_the_way_back(bot):
     addon, _ = fail_first(bot)
 
     with damaged(bot, *bot.store.all(Hold)):
-        bot.press(calls(bot)[0], "Roll back")
+        assert "/eks rollback" in bot.press(calls(bot)[0], "Roll back")
+        bot.say("rollback prod coredns")
         bot.press(bot.card, "Approve rollback")
         bot.minutes(9)
 
