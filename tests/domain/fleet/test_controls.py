@@ -1,10 +1,9 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from bot.domain.fleet.halts import VersionHalt
 
 from bot.domain.fleet.clusters import Cluster, Match
-from bot.domain.fleet.controls import Controls, Freeze, TeamScope
+from bot.domain.fleet.controls import Block, Controls, Freeze, TeamScope
 from bot.domain.people import Person
 
 NOW = datetime(2026, 3, 2, tzinfo=UTC)
@@ -61,58 +60,29 @@ def test_of_several_freezes_the_one_that_ends_last_is_named(hours, last):
     assert found == (None if last is None else freezes[last])
 
 
+def block(reach):
+    return Block("coredns", "v1.2.0", "why", reach, Person("U1", "a"), NOW)
+
+
 @pytest.mark.parametrize(
-    ("addon", "version", "left"),
+    ("reach", "addon", "teams", "is_blocked"),
     [
-        ("coredns", "v1.2.0", []),
-        ("coredns", "v1.3.0", [("b",)]),
-        ("coredns", "v1.1.0", [("a", "b")]),
-        ("vpc-cni", "v1.2.0", [("a", "b")]),
-    ],
-    ids=["the version itself", "a later one", "the way back", "another add-on"],
-)
-def test_what_is_left_of_a_halt_once_its_clusters_run_well(addon, version, left):
-    controls = Controls(
-        setbacks=(VersionHalt("p", "coredns", ("v1.2.0",), ("a", "b"), "prod", True, NOW),)
-    )
-
-    for cluster in "ab":
-        controls = controls.after_success(addon, version, cluster)
-
-    assert [halt.clusters for halt in controls.setbacks] == left
-
-
-@pytest.mark.parametrize(
-    ("cluster", "passed", "left"),
-    [("a", "v1.2.0", []), ("a", "v1.3.0", [("v1.2.0",)]), ("b", "v1.3.0", [("v1.2.0", "v1.3.0")])],
-)
-def test_a_step_that_failed_on_the_way_is_not_cleared_by_the_target(cluster, passed, left):
-    halt = VersionHalt("p", "vpc-cni", ("v1.2.0", "v1.3.0"), ("a",), "prod", False, NOW)
-
-    controls = Controls(setbacks=(halt,)).after_success("vpc-cni", passed, cluster)
-
-    assert [halt.versions for halt in controls.setbacks] == left
-
-
-@pytest.mark.parametrize(
-    ("days", "in_use", "is_kept"),
-    [
-        (181, ["v1.3.0-eksbuild.1"], False),
-        (181, [], False),
-        (179, ["v1.3.0-eksbuild.1"], True),
-        (181, ["v1.3.0-eksbuild.1", "v1.2.0-eksbuild.1"], True),
-        (181, ["v1.3.0-eksbuild.1", "v1.0.0-eksbuild.1"], True),
-        (181, ["v1.3.0-eksbuild.1", ""], True),
+        (TeamScope(), "coredns", (), True),
+        (TeamScope(), "vpc-cni", (), False),
+        (TeamScope("shop", DEV), "coredns", ("shop",), True),
+        (TeamScope("shop", DEV), "coredns", ("web",), False),
+        (TeamScope("shop", PROD), "coredns", ("renamed",), True),
     ],
 )
-def test_a_halt_is_dropped_once_it_is_old_and_every_cluster_is_known_to_be_past_it(
-    days, in_use, is_kept
+def test_a_block_holds_its_teams_clusters_whatever_the_team_is_called(
+    reach, addon, teams, is_blocked
 ):
-    versions = ("v1.1.0-eksbuild.1", "v1.2.0-eksbuild.1")
-    controls = Controls(
-        setbacks=(VersionHalt("p", "vpc-cni", versions, ("a",), "dev", False, NOW),)
-    )
+    found = Controls((block(reach),)).blocked(addon, Cluster("prod-a", "", "1", "r"), teams)
 
-    left = controls.without_spent({"vpc-cni": in_use}, NOW + timedelta(days=days))
+    assert found == ({"v1.2.0": "why"} if is_blocked else {})
 
-    assert bool(left.setbacks) is is_kept
+
+def test_only_freezes_that_have_ended_are_dropped():
+    controls = Controls((block(TeamScope()),), (freeze(hours=0), freeze(hours=1), freeze()))
+
+    assert controls.without_ended(NOW) == Controls(controls.blocks, controls.freezes[1:])

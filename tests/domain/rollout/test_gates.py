@@ -2,46 +2,61 @@ import dataclasses
 from datetime import time
 
 import pytest
-from bot.domain.rollout.applied import Lock
 from msgspec.structs import replace
 
+from bot.domain.fleet.alarms import AlarmState
 from bot.domain.fleet.controls import Block, Freeze, TeamScope
 from bot.domain.fleet.health import AddonState
+from bot.domain.fleet.holds import Holds
 from bot.domain.fleet.policy import Apply, Window
+from bot.domain.risk.hazards import Hazard, ShownHazard
+from bot.domain.rollout import gates
 from bot.domain.rollout.gates import Proceed, Void, Wait, doubted_by_poll, may_start, reads_needed
-from bot.domain.rollout.reasons import Code
+from bot.domain.rollout.locks import Lock
+from bot.domain.rollout.plans import Rollout
+from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import Phase
-from bot.domain.rollout.situation import Read, UnreadablePlan
-from bot.domain.rollout.updates import AlarmState, SettingsCheck, Update, UpdateStatus
+from bot.domain.rollout.situation import PinPreview, Read, UnreadablePlan
+from bot.domain.rollout.updates import SettingsCheck, Update, UpdateStatus
+from bot.domain.versions.catalogue import Malformed
+from bot.domain.versions.eligible import EligibleVersions, Rules
 from tests.domain.rollout.samples import (
     ANA,
+    CHECK,
     DAY,
     HOUR,
+    MINUTE,
     NEW,
     NEWER,
     NOW,
     OLD,
+    RETRY,
     A,
     B,
     arn,
     change,
     cluster,
     denied,
-    halt,
+    fleet,
+    hold,
+    incident,
     live,
     plan,
     run,
     short_of_replicas,
     situation,
+    update_failed,
 )
-from tests.domain.versions.samples import available
+from tests.domain.versions.samples import available, catalogue
 
 BLOCK = Block("coredns", NEW, "bad", TeamScope(), ANA, NOW)
 MORNINGS = Window(("mon", "tue", "wed", "thu", "fri", "sat"), time(8), time(15))
 SOAK = {"after": "dev", "soak": DAY}
 ILL = change("prod-a", ill_health=denied(OLD))
-UPDATE_FAILED = AddonState(OLD, "UPDATE_FAILED", ("ConfigurationConflict",))
-PUT_BACK = run(Phase.DONE, NEW, put_back=True)
+HAZARD = Hazard("drops", "coredns", NEW, "It drops queries.", "Wait.")
+AUTO, AUTO_ON = {"auto": True, "votes": ()}, {"auto_patch": True}
+ROUND = ("card", "other")
+CNI_BROKE = [hold(incident("prod-b", at=NOW), addon="vpc-cni")]
 
 
 def freeze(until=None):
@@ -71,61 +86,71 @@ def beside_unreadable(at, team, addon):
     return dataclasses.replace(at, unreadable_plans=[UnreadablePlan("other", team, addon)])
 
 
+def sharing_a_pin(at):
+    return dataclasses.replace(at, pins=lambda: PinPreview(unsoaked=(B.cluster,)))
+
+
+def refused(until):
+    why = (Reason(Code.ROLE_NOT_PASSABLE, until=until),)
+    return situation(plan(runs={"prod-b": run(Phase.WAITING, sent=(), reasons=why)}))
+
+
+def beside(addon, **details):
+    """Another add-on's plan in the same round."""
+    other = plan(id="other", card="other", addon=addon, bundle=ROUND, **details)
+    return situation(plan(bundle=ROUND), others=[other])
+
+
+def baking_elsewhere(**facts):
+    return plan([change("qa-a")], {"qa-a": run(Phase.BAKING, NEW, **facts)}, id="qa")
+
+
+# Whether prod-b may start. test_endings.py has every way in which a whole plan is over.
 STORED = {
     "nothing": (situation(), []),
-    "cancelled": (situation(plan(cancelled_by=ANA)), Code.CANCELLED),
     "expired": (situation(plan(expires_at=NOW - HOUR)), Code.EXPIRED),
-    "apply turned off": (situation(policy={"apply": Apply.OFF}), Code.APPLY_CHANGED),
-    "more approvals": (situation(policy={"approvals": 2}), Code.APPROVALS_CHANGED),
-    "team removed": (situation(plan(team="gone")), Code.TEAM_REMOVED),
-    "environment renamed": (situation(plan(environment="live")), Code.ENVIRONMENT_REMOVED),
-    "auto turned off": (situation(plan(auto=True, votes=())), Code.AUTO_OFF),
-    "another environment before": (
-        situation(plan(terms={"after": "test"}), policy=SOAK),
-        Code.AFTER_CHANGED,
+    "on hold": (situation(holds=[hold(incident("dev-a"))]), Code.ON_HOLD),
+    "on hold, as was shown": (
+        situation(plan(terms={"holds": {NEW: 1}}), holds=[hold(incident("dev-a"))]),
+        [],
     ),
-    "paused": (situation(plan(paused_by=ANA)), [Code.PAUSED]),
+    "its hold is unreadable": (
+        dataclasses.replace(situation(), holds=Holds(unreadable=frozenset({("coredns", NEW)}))),
+        [Code.STORE_UNREAD],
+    ),
+    "no longer polled": (dataclasses.replace(situation(), fleet=fleet()), Code.NOT_POLLED),
+    "its account has not been read": (
+        dataclasses.replace(situation(), fleet=fleet(read_at=None)),
+        [Code.STORE_UNREAD],
+    ),
+    "a new hazard": (dataclasses.replace(situation(), hazards=[HAZARD]), Code.HAZARD_NOT_SHOWN),
+    "a hazard that was shown": (
+        dataclasses.replace(
+            situation(plan([change("prod-b", hazards=(ShownHazard("drops", "It drops."),))])),
+            hazards=[HAZARD],
+        ),
+        [],
+    ),
+    "refused a moment ago": (refused(NOW + MINUTE), [Code.ROLE_NOT_PASSABLE]),
+    "refused a while ago": (refused(NOW), []),
+    "an earlier add-on of its round goes on": (beside("vpc-cni"), [Code.BUNDLE_ORDER]),
+    "a later add-on of its round": (beside("aws-ebs-csi-driver"), []),
+    "an earlier add-on, in another environment": (beside("vpc-cni", environment="dev"), []),
+    "another add-on is ill": (situation(holds=CNI_BROKE), []),
+    "another add-on is ill, under auto": (
+        situation(plan(**AUTO), policy=AUTO_ON, holds=CNI_BROKE),
+        [Code.OTHER_ADDON_FAILED],
+    ),
+    "another add-on is ill, in a round": (
+        situation(plan(bundle=ROUND), holds=CNI_BROKE),
+        [Code.OTHER_ADDON_FAILED],
+    ),
     "blocked and frozen": (
         situation(blocks=(BLOCK,), freezes=(freeze(),)),
         [Code.BLOCKED, Code.FROZEN],
     ),
     "a freeze that is over": (situation(freezes=(freeze(NOW - HOUR),)), []),
-    "a rollback in a freeze": (situation(plan(rollback=True), freezes=(freeze(),)), []),
-    "a rollback to what is blocked": (
-        situation(plan(rollback=True), blocks=(BLOCK,)),
-        [Code.BLOCKED],
-    ),
-    "failed here": (situation(setbacks=(halt("prod-z"),)), [Code.HALTED_BY_FAILURE]),
-    "failed here, and shown": (
-        situation(plan(terms={"halts": (halt().id,)}), setbacks=(halt("prod-z"),)),
-        [],
-    ),
-    "failed here, and shown to nobody": (
-        situation(
-            plan(terms={"halts": (halt().id,)}, auto=True, votes=()),
-            policy={"auto_patch": True},
-            setbacks=(halt("prod-z"),),
-        ),
-        [Code.HALTED_BY_FAILURE],
-    ),
-    "failed, and resumed": (situation(plan(waived=(halt().id,)), setbacks=(halt("prod-z"),)), []),
-    "failed in an unrelated place": (situation(setbacks=(halt("qa-a", environment="qa"),)), []),
-    "failed in an earlier place, since renamed": (
-        situation(
-            clusters=[soaking(30)], policy=SOAK, setbacks=(halt("dev-a", environment="test"),)
-        ),
-        [Code.HALTED_BY_FAILURE],
-    ),
-    "rolled back since": (
-        situation(setbacks=(halt("prod-z", rolled_back=True),)),
-        Code.ROLLED_BACK,
-    ),
-    "rolled back, and approved anew": (
-        situation(
-            plan(terms={"halts": (halt().id,)}), setbacks=(halt("prod-z", rolled_back=True),)
-        ),
-        [],
-    ),
+    "outside the window": (situation(policy={"window": Window(("mon",))}), [Code.WINDOW_CLOSED]),
     "soaked": (situation(clusters=[soaking(24)], policy=SOAK), []),
     "soaking": (situation(clusters=[soaking(23)], policy=SOAK), [Code.SOAKING]),
     "a soak that a deploy took away": (situation(plan(terms=SOAK), [soaking(1)]), [Code.SOAKING]),
@@ -145,71 +170,72 @@ STORED = {
         ),
         [Code.EARLIER_ROLLOUT],
     ),
-    "another plan's lock": (situation(locks={B.cluster: Lock("x", "dev")}), [Code.CLUSTER_LOCKED]),
-    "no slot": (situation(locks={arn("prod-z"): Lock("x", "prod")}), [Code.MAX_PARALLEL]),
-    "no slot, taken under the environment's old name": (
-        situation(clusters=[cluster("prod-z")], locks={arn("prod-z"): Lock("x", "live")}),
-        [Code.MAX_PARALLEL],
+    "a pin that has come to be shared with dev": (
+        sharing_a_pin(situation(clusters=[soaking(1)], policy=SOAK)),
+        Code.PIN_NOW_SHARED,
     ),
-    "no slot, by pull request": (
-        situation(
-            plan(apply=Apply.PULL_REQUEST),
-            policy={"apply": Apply.PULL_REQUEST},
-            locks={arn("prod-z"): Lock("x", "prod")},
-        ),
+    "a pin that was shown as shared with dev": (
+        sharing_a_pin(situation(plan(terms={"unsoaked": (B.cluster,)}), [soaking(1)], SOAK)),
         [],
     ),
+    "another plan's lock": (situation(locks=[Lock(B.cluster, "x", "dev")]), [Code.CLUSTER_LOCKED]),
+    "no slot": (situation(locks=[Lock(arn("prod-z"), "x", "prod")]), [Code.MAX_PARALLEL]),
+    "no slot, taken under the environment's old name": (
+        situation(clusters=[cluster("prod-z")], locks=[Lock(arn("prod-z"), "x", "live")]),
+        [Code.MAX_PARALLEL],
+    ),
+    "a rollback takes no slot from an upgrade": (
+        situation(locks=[Lock(arn("prod-z"), "x", "prod", rollback=True)]),
+        [],
+    ),
+    "an upgrade takes no slot from a rollback": (
+        situation(plan(rollback=True), locks=[Lock(arn("prod-z"), "x", "prod")]),
+        [],
+    ),
+    "a rollback has no slot of its own": (
+        situation(plan(rollback=True), locks=[Lock(arn("prod-z"), "x", "prod", rollback=True)]),
+        [Code.MAX_PARALLEL],
+    ),
+    "a rollback, beside another add-on's bake on the cluster": (
+        situation(plan(rollback=True), locks=[Lock(B.cluster, "x", "prod")]),
+        [],
+    ),
+    "a rollback, during the update that it undoes": (
+        situation(plan(rollback=True), others=[plan([B], {"prod-b": run(Phase.UPDATING)}, id="x")]),
+        [Code.CLUSTER_LOCKED],
+    ),
+    "another plan's cluster bakes": (situation(others=[baking_elsewhere()]), []),
     "another plan's cluster is in its grace": (
-        situation(
-            others=[
-                plan([change("qa-a")], {"qa-a": run(Phase.BAKING, NEW, grace_since=NOW)}, id="qa")
-            ]
-        ),
+        situation(others=[baking_elsewhere(grace_since=NOW)]),
         [Code.UNHEALTHY_ELSEWHERE],
     ),
     "the canary bakes": (with_first(run(Phase.BAKING, NEW), NEW), [Code.CANARY_FIRST]),
     "the canary is healthy": (with_first(run(Phase.DONE, NEW), NEW), []),
-    "the canary has failed": (
-        with_first(run(Phase.FAILED, OLD), OLD),
-        [Code.HALTED_BY_FAILURE, Code.CANARY_FIRST],
-    ),
-    "the canary was resumed, and is still degraded": (
-        with_first(run(Phase.WAITING, attempt=1), denied(NEW)),
-        [Code.UNHEALTHY_ELSEWHERE, Code.RETRY_FIRST],
-    ),
     "the canary did not stay healthy": (
         with_first(run(Phase.DONE, NEW), denied(NEW)),
         [Code.UNHEALTHY_ELSEWHERE],
     ),
     "the canary's request may yet land": (with_first(run(Phase.WAITING), OLD), [Code.CANARY_FIRST]),
-    "the canary was void before it began": (with_first(run(Phase.VOID, sent=()), OLD), []),
-    "the canary was put back": (with_first(PUT_BACK, OLD), [Code.PUT_BACK]),
-    "the canary was put back, and forward again": (with_first(PUT_BACK, NEW), [Code.PUT_BACK]),
-    "the canary was put back, and resumed": (with_first(PUT_BACK, OLD, waived=(A.cluster,)), []),
-    "the canary's retry is void": (
-        with_first(run(Phase.VOID, UPDATE_FAILED, attempt=1), UPDATE_FAILED),
-        [Code.RETRY_VOID],
+    "the canary was void before it began": (with_first(run(Phase.STOPPED, sent=()), OLD), []),
+    "a cluster in trouble is to be tried again": (
+        with_first(None, update_failed(OLD), (RETRY, B)),
+        [Code.TROUBLED_FIRST],
     ),
-    "the canary's reply was lost, and it is void and the worse for it": (
-        with_first(run(Phase.VOID, UPDATE_FAILED), UPDATE_FAILED),
-        [Code.RETRY_VOID],
+    "a cluster in trouble has the version, and is still degraded": (
+        with_first(None, denied(NEW), (CHECK, B)),
+        [Code.UNHEALTHY_ELSEWHERE, Code.TROUBLED_FIRST],
     ),
-    "the canary's reply was lost, and it is void and as it was": (
-        with_first(run(Phase.VOID, OLD), OLD),
+    "a cluster in trouble has passed its bake": (
+        with_first(run(Phase.DONE, NEW, sent=()), NEW, (CHECK, B)),
         [],
-    ),
-    "a rollback's retry is void": (with_first(run(Phase.VOID, attempt=1), OLD, rollback=True), []),
-    "a rollback's failure is void": (
-        with_first(run(Phase.VOID, failed=True), OLD, rollback=True),
-        [Code.RETRY_VOID],
     ),
     "a plan of its round is unreadable": (
         beside_unreadable(situation(plan(bundle=("card", "other"))), "team", "vpc-cni"),
-        [Code.PLAN_UNREAD],
+        [Code.STORE_UNREAD],
     ),
     "what may be dev's plan is unreadable": (
         beside_unreadable(situation(clusters=[soaking(30)], policy=SOAK), "team", "coredns"),
-        [Code.PLAN_UNREAD],
+        [Code.STORE_UNREAD],
     ),
     "another team's plan is unreadable": (
         beside_unreadable(situation(clusters=[soaking(30)], policy=SOAK), "web", "coredns"),
@@ -224,7 +250,7 @@ STORED = {
 
 @pytest.mark.parametrize(("at", "expected"), STORED.values(), ids=STORED)
 def test_what_is_stored_decides_without_a_read(at, expected):
-    assert codes(may_start(at, B)) == expected
+    assert codes(may_start(at, at.plan.changes[-1])) == expected
 
 
 def test_an_ill_cluster_is_no_canary_for_a_healthy_one():
@@ -272,8 +298,21 @@ def alarmed(state):
     return situation(plan(terms={"alarms": ("dns",)})), live(alarms=alarms)
 
 
-def retrying(state, **facts):
-    return situation(plan(runs={"prod-a": run(Phase.WAITING, attempt=1, **facts)})), live(state)
+def lacking_for(minutes):
+    state = short_of_replicas(OLD)
+    polled = cluster("prod-a", state, lacking_since=NOW - minutes * MINUTE)
+    return situation(clusters=[polled]), live(state)
+
+
+def after_canary(state):
+    """prod-b was the canary, and the last poll found it healthy."""
+    at = situation(plan(runs={"prod-b": run(Phase.DONE, NEW)}), [cluster("prod-b", NEW)])
+    return at, live(canaries={B: state})
+
+
+def malformed():
+    entries = catalogue("coredns", ["1.1.0"], malformed=(Malformed("coredns", NEW),))
+    return EligibleVersions(entries, "coredns", "1.33", "eks.9", Rules(), NOW)
 
 
 def on_cluster(**changes):
@@ -303,15 +342,36 @@ LIVE = {
         [Code.UPDATE_RUNNING],
     ),
     "never created": (situation(), live(AddonState(OLD, "CREATE_FAILED")), Code.ADDON_STUCK),
-    "ill since the approval": (situation(), live(denied(OLD)), [Code.TURNED_ILL]),
+    "ill since the approval": (situation(), live(denied(OLD)), Code.TURNED_ILL),
     "ill as was shown": (situation(plan([ILL])), live(denied(OLD)), []),
-    "ill in another way": (situation(plan([ILL])), live(short_of_replicas(OLD)), [Code.TURNED_ILL]),
-    "ill, in a rollback": (situation(plan(rollback=True)), live(denied(OLD)), []),
-    "a retry from a failed update": (*retrying(UPDATE_FAILED), []),
-    "a retry that has landed and not healed": (*retrying(denied(NEW)), [Code.NOT_HEALED]),
-    "a retry that has healed": (*retrying(NEW), []),
-    "a retry that was taken off since": (*retrying(OLD, had_landed=True), Code.VERSION_CHANGED),
-    "no record of the way back": (situation(), live(unreadable="item"), [Code.WAY_BACK_UNREAD]),
+    "ill in another way": (situation(plan([ILL])), live(update_failed(OLD)), Code.TURNED_ILL),
+    "short of replicas, in its grace": (*lacking_for(14), [Code.NOT_HEALED]),
+    "short of replicas, past its grace": (*lacking_for(15), Code.TURNED_ILL),
+    "a retry from a failed update": (situation(plan([RETRY])), live(update_failed(OLD)), []),
+    "a check that has not healed": (situation(plan([CHECK])), live(denied(NEW)), [Code.NOT_HEALED]),
+    "a check that only an update can heal": (
+        situation(plan([CHECK])),
+        live(update_failed(NEW)),
+        [],
+    ),
+    "a check that has healed": (situation(plan([CHECK])), live(NEW), []),
+    "a check that was taken off since": (situation(plan([CHECK])), live(OLD), Code.VERSION_CHANGED),
+    "another configuration": (
+        situation(),
+        live(cluster=cluster("prod-a", config_hash="new")),
+        Code.CONFIGURATION_CHANGED,
+    ),
+    "another owner": (*on_cluster(name="prod-web"), Code.LEFT_TEAM),
+    "its catalogue entry is malformed": (
+        situation(),
+        live(available=malformed()),
+        [Code.CATALOGUE_UNREADABLE],
+    ),
+    "the canary is healthy": (*after_canary(AddonState(NEW)), []),
+    "the canary is ill": (*after_canary(denied(NEW)), [Code.UNHEALTHY_ELSEWHERE]),
+    "the canary is ill on a later version": (*after_canary(denied(NEWER)), []),
+    "the canary has gone back": (*after_canary(AddonState(OLD)), [Code.UNHEALTHY_ELSEWHERE]),
+    "the canary is being changed": (*after_canary(AddonState(NEW, "UPDATING")), [Code.ADDON_BUSY]),
     "a quiet alarm": (*alarmed(AlarmState.OK), []),
     "a firing alarm": (*alarmed(AlarmState.FIRING), [Code.ALARM_FIRING]),
     "an alarm with no data": (*alarmed(AlarmState.NO_DATA), [Code.ALARM_NO_DATA]),
@@ -324,29 +384,70 @@ def test_what_is_read_live_voids_or_holds_a_step(at, found, expected):
     assert codes(may_start(at, at.plan.changes[0], found)) == expected
 
 
-@pytest.mark.parametrize(
-    ("canary", "expected"),
-    [
-        (AddonState(NEW), []),
-        (denied(NEW), [Code.UNHEALTHY_ELSEWHERE]),
-        (denied(NEWER), []),
-        (AddonState(OLD), [Code.PUT_BACK]),
-        (AddonState(NEW, "UPDATING"), [Code.ADDON_BUSY]),
-    ],
-    ids=["healthy", "ill", "ill on a later version", "put back", "being changed"],
-)
-def test_a_canary_that_was_polled_as_healthy_is_judged_by_a_live_read(canary, expected):
-    at = with_first(run(Phase.DONE, NEW), NEW)
+def verdicts(**of_plan):
+    """For every case above, as it is or with this changed in each plan."""
+    cases = [(at, -1, gates.NOTHING_READ) for at, _ in STORED.values()]
+    cases += [(at, 0, found) for at, found, _ in LIVE.values()]
+    for at, which, found in cases:
+        made = dataclasses.replace(at.plan, **of_plan)
+        policy = dataclasses.replace(at.policy, apply=made.apply)
+        at = dataclasses.replace(at, rollout=Rollout(made, at.rollout.runs), policy=policy)
+        yield codes(may_start(at, made.changes[which], found))
 
-    assert at.canaries.vouching(B) == [A]
-    assert (
-        codes(may_start(at, B, live(cluster=cluster("prod-b"), canaries={A: canary}))) == expected
-    )
+
+def objections(**of_plan):
+    found = verdicts(**of_plan)
+    return {code for each in found for code in (each if isinstance(each, list) else [each])}
+
+
+@pytest.mark.parametrize("gate", gates.GATES, ids=lambda gate: gate.check.__name__)
+def test_every_gate_has_a_case_that_fails_without_it(gate, monkeypatch):
+    with_it = list(verdicts())
+
+    monkeypatch.setattr(gates, "GATES", [each for each in gates.GATES if each is not gate])
+
+    assert list(verdicts()) != with_it
+
+
+def test_a_rollback_is_stopped_only_by_what_would_make_it_wrong_or_impossible():
+    assert objections(rollback=True) == {
+        *(Code.EXPIRED, Code.NOT_POLLED, Code.LEFT_ENVIRONMENT, Code.LEFT_TEAM),
+        *(Code.CLUSTER_DELETED, Code.ADDON_REMOVED, Code.RECREATED, Code.ADDON_STUCK),
+        *(Code.ALREADY_BACK, Code.VERSION_CHANGED),
+        *(Code.BLOCKED, Code.WITHDRAWN, Code.CONFIGURATION_MISFITS),
+        *(Code.STORE_UNREAD, Code.CATALOGUE_UNREADABLE, Code.ROLE_NOT_PASSABLE),
+        *(Code.CLUSTER_LOCKED, Code.MAX_PARALLEL, Code.CLUSTER_BUSY, Code.UPDATE_RUNNING),
+    }
+
+
+def test_a_pull_request_has_no_canary_and_takes_no_slot():
+    assert objections() - objections(apply=Apply.PULL_REQUEST) == {
+        Code.CANARY_FIRST,
+        Code.ADDON_BUSY,  # The canary's.
+        Code.CLUSTER_LOCKED,
+        Code.MAX_PARALLEL,
+    }
+
+
+@pytest.mark.parametrize("differs", [{"role": "r"}, {"config_hash": "new"}])
+def test_a_rollback_keeps_the_settings_that_it_finds(differs):
+    found = live(cluster=cluster("prod-a", denied(OLD), **differs))
+
+    assert may_start(situation(plan(rollback=True)), A, found) == Proceed()
+
+
+def test_a_run_keeps_only_the_reasons_that_a_card_cannot_find_again():
+    at, found = situation(freezes=(freeze(),)), on_cluster(status="UPDATING")[1]
+
+    verdict = may_start(at, A, found)
+
+    assert codes(verdict) == [Code.FROZEN, Code.CLUSTER_BUSY]
+    assert [reason.code for reason in verdict.kept] == [Code.CLUSTER_BUSY]
 
 
 def test_the_canary_is_the_cluster_that_finished_first_whatever_its_name():
     ends = {"prod-a": NOW - HOUR, "prod-b": NOW - 2 * HOUR}
-    runs = {name: run(Phase.DONE, NEW, ended_at=end) for name, end in ends.items()}
+    runs = {name: run(Phase.DONE, NEW, changed_at=end) for name, end in ends.items()}
     third = change("prod-c")
 
     at = situation(plan([A, B, third], runs), [cluster(name, NEW) for name in ends])
@@ -378,19 +479,20 @@ def test_a_rollback_ignores_the_window_and_reads_no_alarm():
     at = situation(plan(rollback=True), policy={"window": Window(("mon",))})
 
     assert may_start(at, A) == Proceed()
-    assert set(Read) - set(reads_needed(at)) == {Read.ALARMS, Read.WAY_BACK, Read.CANARY}
+    assert set(Read) - set(reads_needed(at)) == {Read.ALARMS, Read.CANARY}
 
 
 @pytest.mark.parametrize(
     ("at", "doubted"),
     [
         (situation(), False),
-        (with_first(run(Phase.FAILED, denied(NEW)), denied(NEW)), False),
-        (with_first(run(Phase.FAILED, denied(NEW)), NEWER), True),
+        (with_first(None, denied(NEW), (CHECK, B)), False),
+        (with_first(None, NEWER, (CHECK, B)), True),
+        (with_first(run(Phase.WAITING, OLD, sent=(), changed_at=NOW), NEWER), False),
         (situation(clusters=[cluster("prod-a", NEWER)]), True),
         (situation(plan(runs={"prod-a": run(Phase.WAITING)}), [cluster("prod-a", NEW)]), True),
-        (situation(clusters=[cluster("prod-a", NEWER)], locks={A.cluster: Lock("x", "p")}), False),
+        (situation(clusters=[cluster("prod-a", NEWER)], locks=[Lock(A.cluster, "x", "p")]), False),
     ],
 )
 def test_only_a_poll_that_contradicts_the_plan_earns_a_live_read(at, doubted):
-    assert doubted_by_poll(at, A, None) is doubted
+    assert doubted_by_poll(at, at.plan.changes[0], None) is doubted

@@ -1,36 +1,23 @@
 import pytest
-from bot.domain.rollout.applied import AlarmFailure
-from msgspec.structs import replace
 
-from bot.domain.fleet.clusters import Interval, PastVersion, carry_over
+from bot.domain.fleet.clusters import PastVersion
 from bot.domain.fleet.health import AddonState
 from bot.domain.rollout.reasons import Code
 from bot.domain.rollout.soak import SoakEvidence, soak
-from tests.domain.rollout.samples import (
-    DAY,
-    HOUR,
-    MINUTE,
-    NEW,
-    NEWER,
-    NOW,
-    OLD,
-    addon,
-    cluster,
-    denied,
-    short_of_replicas,
-)
+from tests.domain.rollout.samples import DAY, HOUR, NEW, NEWER, NOW, OLD, addon, denied
 
 
 def seen(state, hours=None, past=(), offered=True, **details):
     since = None if hours is None else NOW - hours * HOUR
-    return SoakEvidence("c", addon(state, healthy_since=since, past=past), NOW, offered, **details)
+    found = addon(state, since=since, healthy_since=since, past=past)
+    return SoakEvidence("c", found, NOW, offered, **details)
 
 
-def alarm(baked_hours_ago=None):
-    return AlarmFailure(NEW, baked_hours_ago and NOW - baked_hours_ago * HOUR)
+def came_from(state):
+    return (PastVersion(OLD, DAY, state=state),)
 
 
-STILL_ILL = seen(denied(NEW), started_ill=denied(OLD))
+STILL_ILL = seen(denied(NEW), past=came_from(denied(OLD)))
 
 # The earlier environment's clusters; this one's; what it waits for; whether it soaks here.
 CASES = {
@@ -44,27 +31,27 @@ CASES = {
         Code.SOAK_NOT_BEGUN,
         False,
     ),
-    "earned, and then rolled back, which a halt answers for": (
-        [seen(OLD, 1, (PastVersion(NEW, DAY),), rolled_back=True)],
-        [],
-        None,
-        False,
-    ),
     "unhealthy on another": ([seen(NEW, 30), seen(denied(NEW))], [], Code.SOAK_UNHEALTHY, False),
     "not read lately": ([seen(NEW, 30, reliable=False)], [], Code.SOAK_UNHEALTHY, False),
     "beside one that was always ill": ([seen(NEW, 30), STILL_ILL], [], None, False),
     "only on one that was always ill": ([STILL_ILL], [], Code.SOAK_NOT_BEGUN, True),
-    "an alarm failed it": ([seen(NEW, 30, alarm=alarm())], [], Code.SOAK_UNHEALTHY, False),
-    "and it has baked since": ([seen(NEW, 30, alarm=alarm(23))], [], Code.SOAKING, False),
-    "earned since that bake": ([seen(NEW, 30, alarm=alarm(24))], [], None, False),
-    "an alarm failed it, and it was rolled back": (
-        [seen(OLD, 1, (PastVersion(NEW, DAY),), rolled_back=True, alarm=alarm())],
+    "only on one that it made ill": (
+        [seen(denied(NEW), past=came_from(AddonState(OLD)))],
         [],
-        Code.SOAK_NOT_BEGUN,
+        Code.SOAK_UNHEALTHY,
         False,
     ),
-    "an alarm failed it, and it moved on": (
-        [seen(NEWER, 1, (PastVersion(NEW, DAY),), alarm=alarm())],
+    "an alarm is not quiet": ([seen(NEW, 30, unquiet=("dns",))], [], Code.SOAK_UNHEALTHY, False),
+    "it broke since the last poll": ([seen(NEW, 30, broke_at=NOW)], [], Code.SOAK_UNHEALTHY, False),
+    "it broke between two polls": (
+        [seen(NEW, 30, broke_at=NOW - 23 * HOUR)],
+        [],
+        Code.SOAKING,
+        False,
+    ),
+    "earned since it broke": ([seen(NEW, 30, broke_at=NOW - DAY)], [], None, False),
+    "it broke, and moved on": (
+        [seen(NEWER, 1, (PastVersion(NEW, DAY),), broke_at=NOW - 2 * HOUR)],
         [],
         Code.SOAK_NOT_BEGUN,
         True,
@@ -87,21 +74,7 @@ def test_a_soak_is_earned_by_time_that_was_seen_healthy(earlier, own, code, here
     assert (result.wait and result.wait.code, result.here) == (code, here)
 
 
-@pytest.mark.parametrize(
-    ("reads", "kept"),
-    [
-        ([short_of_replicas(NEW)], True),
-        ([short_of_replicas(NEW)] * 2, False),
-        ([denied(NEW)], False),
-        ([AddonState(NEW, "UPDATING")] * 3, True),
-    ],
-)
-def test_a_short_lack_of_replicas_pauses_a_soak_and_anything_worse_resets_it(reads, kept):
-    known, now = cluster("dev-a", NEW, healthy_since=NOW - 20 * HOUR), NOW
-    poll = Interval(NOW, NOW, grace=15 * MINUTE)
+def test_a_soak_ends_by_the_cluster_that_has_been_well_for_longest():
+    earlier = [seen(NEW, 2), seen(NEW, 5), seen(NEW, 20, broke_at=NOW - HOUR)]
 
-    for state in (*reads, NEW):
-        poll, now = replace(poll, start=now, end=now + 15 * MINUTE), now + 15 * MINUTE
-        known = carry_over(known, cluster("dev-a", state), poll)
-
-    assert known.addons[0].healthy_time(NEW, now) == 20 * HOUR * kept
+    assert soak(NEW, DAY, "dev", earlier, "prod", []).wait.until == NOW + 19 * HOUR

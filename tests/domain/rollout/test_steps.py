@@ -2,14 +2,17 @@ from datetime import timedelta
 
 import pytest
 
+from bot.domain.fleet.alarms import AlarmState
 from bot.domain.fleet.health import TOO_FEW_REPLICAS, AddonState
-from bot.domain.fleet.policy import Apply
-from bot.domain.rollout import steps
+from bot.domain.fleet.holds import Cause
+from bot.domain.rollout import effects, steps
+from bot.domain.rollout.plans import Ending, Proposal
 from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import Phase
-from bot.domain.rollout.transitions import Trigger
-from bot.domain.rollout.updates import AlarmState, Update, UpdateStatus
+from bot.domain.rollout.transitions import RunEvent, Trigger
+from bot.domain.rollout.updates import Update, UpdateStatus
 from tests.domain.rollout.samples import (
+    CHECK,
     HOUR,
     MINUTE,
     NEW,
@@ -17,26 +20,37 @@ from tests.domain.rollout.samples import (
     NOW,
     OLD,
     A,
+    B,
     addon,
     change,
     cluster,
     denied,
-    halt,
+    hold,
+    incident,
     plan,
     run,
     short_of_replicas,
     situation,
+    update_failed,
 )
 
 UPDATING = AddonState(OLD, "UPDATING")
-UPDATE_FAILED = AddonState(OLD, "UPDATE_FAILED", ("ConfigurationConflict",))
+UPDATE_FAILED = update_failed(OLD)
 BAKED = {"healthy_since": NOW - 5 * MINUTE}
 DNS = {"alarms": ("dns",)}
+ROLLED_BACK = [hold(incident("prod-a", Cause.ROLLBACK_APPROVED))]
+CANCELLED = Ending(Reason(Code.CANCELLED), NOW)
+OPEN = Proposal("acme/infra", "eksbot/branch", 1)
 
 
-def on(phase, terms=None, policy=None, setbacks=(), **facts):
-    of = plan([A], {"prod-a": run(phase, **facts)}, terms)
-    return situation(of, policy=policy, setbacks=setbacks)
+def on(phase, terms=None, policy=None, holds=(), shown=A, of=None, **facts):
+    made = plan([shown], {"prod-a": run(phase, **facts)}, terms, **of or {})
+    return situation(made, policy=policy, holds=holds)
+
+
+def checking(**details):
+    """The cluster had the version already, so nothing was sent."""
+    return baking(shown=CHECK, sent=(), **BAKED, **details)
 
 
 def baking(**details):
@@ -88,19 +102,41 @@ BAKES = {
         Trigger.FAILED,
     ),
     "being updated again": (baking(**BAKED), AddonState(NEW, "UPDATING"), None, Trigger.HELD),
-    "changed by hand": (baking(), NEWER, None, Trigger.VOIDED),
-    "to be rolled back": (
-        baking(setbacks=(halt("prod-a", rolled_back=True),)),
+    "changed by hand": (baking(), NEWER, None, Trigger.STOPPED),
+    "to be rolled back": (baking(holds=ROLLED_BACK), NEW, None, Trigger.STOPPED),
+    "rolled back before, as was shown": (
+        baking(holds=ROLLED_BACK, terms={"holds": {NEW: 1}}),
         NEW,
         None,
-        Trigger.VOIDED,
+        Trigger.STEADY,
+    ),
+    "the first of two steps": (
+        baking(shown=change("prod-a", (NEW, NEWER)), **BAKED),
+        NEW,
+        None,
+        Trigger.STEP_PASSED,
+    ),
+    "applied, and not merged": (baking(of={"proposal": OPEN}, **BAKED), NEW, None, Trigger.STEADY),
+    "applied, and cancelled": (
+        baking(of={"proposal": OPEN, "ending": CANCELLED}, **BAKED),
+        NEW,
+        None,
+        Trigger.FINISHED,
+    ),
+    "a check that stayed well": (checking(terms=DNS), NEW, AlarmState.OK, Trigger.FINISHED),
+    "a check that is ill again": (checking(), denied(NEW), None, Trigger.STOOD_DOWN),
+    "a check whose alarm fires again": (
+        checking(terms=DNS),
+        NEW,
+        AlarmState.FIRING,
+        Trigger.STOOD_DOWN,
     ),
 }
 
 
 @pytest.mark.parametrize(("at", "state", "alarm", "trigger"), BAKES.values(), ids=BAKES)
 def test_a_look_at_a_bake(at, state, alarm, trigger):
-    assert steps.in_bake(at, A, addon(state), {"dns": alarm}, NOW).trigger is trigger
+    assert steps.in_bake(at, *at.plan.changes, addon(state), {"dns": alarm}, NOW).trigger is trigger
 
 
 def test_a_slow_reply_does_not_finish_a_bake():
@@ -143,7 +179,7 @@ def test_a_failed_update_is_baked_only_if_it_landed_and_lacks_nothing_but_replic
     ],
 )
 def test_any_trace_of_an_update_whose_reply_was_lost_is_adopted(state, listed, lease, trigger):
-    at = on(Phase.SENDING, lease_until=NOW + lease * MINUTE)
+    at = on(Phase.SENDING, seen=OLD, lease_until=NOW + lease * MINUTE)
     updates = [Update("1", UpdateStatus.RUNNING, version) for version in listed]
 
     event = steps.after_lost_reply(at, A, addon(state), updates)
@@ -151,12 +187,34 @@ def test_any_trace_of_an_update_whose_reply_was_lost_is_adopted(state, listed, l
     assert (event and event.trigger) is trigger
 
 
-@pytest.mark.parametrize(("shown", "attempt"), [(UPDATE_FAILED, 0), (None, 1)])
-def test_a_failed_status_from_before_a_lost_request_is_no_trace_of_it(shown, attempt):
-    first = change("prod-a", ill_health=shown)
-    at = situation(plan([first], {"prod-a": run(Phase.SENDING, attempt=attempt)}))
+def test_a_failed_status_from_before_a_lost_request_is_no_trace_of_it():
+    at = on(Phase.SENDING, seen=UPDATE_FAILED)
 
-    assert steps.after_lost_reply(at, first, addon(UPDATE_FAILED), []) is None
+    assert steps.after_lost_reply(at, A, addon(UPDATE_FAILED), []) is None
+
+
+@pytest.mark.parametrize(("role", "trigger"), [(None, Trigger.FAILED), ("r", Trigger.STOOD_DOWN)])
+def test_a_refusal_is_a_failure_unless_it_is_about_the_role(role, trigger):
+    assert steps.after_refusal(on(Phase.SENDING), A, "No.", role).trigger is trigger
+
+
+@pytest.mark.parametrize(
+    ("ending", "minutes", "trigger"),
+    [(None, 31, Trigger.HELD), (CANCELLED, 29, Trigger.HELD), (CANCELLED, 31, Trigger.STOPPED)],
+)
+def test_a_step_that_cannot_be_seen_is_given_up_once_it_is_slow_and_its_plan_has_ended(
+    ending, minutes, trigger
+):
+    at = on(Phase.UPDATING, of={"ending": ending}, started_at=NOW - minutes * MINUTE)
+
+    assert steps.unseen(at, A, Reason(Code.UNREADABLE)).trigger is trigger
+
+
+@pytest.mark.parametrize(("rollback", "order"), [(True, [B, A]), (False, [A, B])])
+def test_a_rollback_takes_the_unhealthy_first(rollback, order):
+    at = situation(plan(rollback=rollback), [cluster("prod-b", denied(OLD))])
+
+    assert steps.in_turn(at) == order
 
 
 def test_every_item_comes_first_within_as_many_minutes():
@@ -165,42 +223,31 @@ def test_every_item_comes_first_within_as_many_minutes():
     assert {steps.in_rotation(items, NOW + n * MINUTE)[0] for n in items} == set(items)
 
 
-def voided(code, **facts):
-    return run(Phase.VOID, reasons=(Reason(code),), **facts)
-
-
-DONE, BACK = run(Phase.DONE, NEW), cluster("prod-a", OLD)
-PUT_BACKS = {
-    "done, and still on it": (DONE, cluster("prod-a", NEW), {}, False),
-    "done, and moved on": (DONE, cluster("prod-a", NEWER), {}, False),
-    "done, and put back": (DONE, BACK, {}, True),
-    "done, and created again on the old version": (DONE, cluster("prod-a", arn="new"), {}, True),
-    "done since the last poll": (run(Phase.DONE, NEW, seen_at=NOW + MINUTE), BACK, {}, False),
-    "known already": (run(Phase.DONE, NEW, put_back=True), BACK, {}, False),
-    "in its bake": (voided(Code.VERSION_CHANGED), BACK, {}, True),
-    "before anything was sent": (voided(Code.VERSION_CHANGED, sent=()), BACK, {}, False),
-    "after it failed": (voided(Code.VERSION_CHANGED, failed=True), BACK, {}, False),
-    "void for another cause": (voided(Code.ROLE_CHANGED), BACK, {}, False),
-    "in a rollback": (DONE, BACK, {"rollback": True}, False),
-    "by pull request": (DONE, BACK, {"apply": Apply.PULL_REQUEST}, False),
-}
-
-
-@pytest.mark.parametrize(("its_run", "polled", "of", "expected"), PUT_BACKS.values(), ids=PUT_BACKS)
-def test_a_cluster_that_took_the_version_and_is_below_it_was_put_back(
-    its_run, polled, of, expected
-):
-    events = steps.put_backs(situation(plan([A], {"prod-a": its_run}, **of), [polled]))
-
-    assert [event.trigger for event in events.values()] == [Trigger.PUT_BACK] * expected
-
-
 @pytest.mark.parametrize(
-    ("found", "put_back"),
-    [(addon(OLD), True), (addon(OLD, arn="new"), True), (addon(NEWER), False), (None, False)],
-    ids=["older", "created again, older", "newer", "deleted"],
+    ("found", "rollback", "cause"),
+    [
+        (addon(NEW), False, None),
+        (addon(denied(NEW)), False, Cause.FAILED),
+        (addon(denied(NEW)), True, None),
+        (addon(OLD), False, Cause.WENT_BACK),
+        (addon(OLD, arn="new"), False, Cause.WENT_BACK),
+        (addon(NEWER), False, None),
+        (None, False, None),
+    ],
+    ids=["well", "ill", "ill in a rollback", "older", "created again, older", "newer", "deleted"],
 )
-def test_the_event_that_ends_a_bake_says_whether_the_cluster_was_put_back(found, put_back):
-    event = steps.in_bake(baking(), A, found, {}, NOW)
+def test_a_bake_that_fails_or_finds_an_older_version_is_trouble(found, rollback, cause):
+    at = baking(of={"rollback": rollback})
 
-    assert (event.trigger, event.put_back) == (Trigger.VOIDED, put_back)
+    trouble = effects.trouble_in(at.plan, at.run(A), steps.in_bake(at, A, found, {}, NOW))
+
+    assert (trouble and (trouble[0], trouble[1].cause)) == (cause and (NEW, cause))
+
+
+def test_a_failure_on_the_way_holds_its_own_step_and_remembers_where_the_upgrade_began():
+    at = baking(shown=change("prod-a", (NEW, NEWER, "v1.2.0")), step=1)
+    failure = RunEvent(Trigger.FAILED, NOW, (Reason(Code.UNHEALTHY_AFTER_UPDATE),))
+
+    version, found = effects.trouble_in(at.plan, at.run(A), failure)
+
+    assert (version, found.before, found.why) == (NEWER, AddonState(OLD), failure.reasons[0])

@@ -15,56 +15,66 @@ from bot.domain.rollout.transitions import (
     RunEvent,
     Trigger,
     advanced,
+    finished,
     transition,
 )
-from tests.domain.rollout.samples import HOUR, NEW, NEWER, NOW, OLD, A, change, denied, plan
+from tests.domain.rollout.samples import (
+    HOUR,
+    NEW,
+    NEWER,
+    NOW,
+    OLD,
+    RETRY,
+    A,
+    B,
+    change,
+    denied,
+    plan,
+)
 
 ROOT = Path(__file__).parents[3]
 TWO_STEPS = change("prod-a", (NEW, NEWER))
-CANCEL = RunEvent.ending(NOW, Reason(Code.CANCELLED))
+STOP = RunEvent.stop(NOW, Reason(Code.ROLE_CHANGED))
 
 
 def after(*events, of=A):
-    run = Run()
+    run = Run("plan", "coredns", of)
     for event in events:
-        run = transition(of, run, RunEvent(event, NOW) if isinstance(event, Trigger) else event)
+        run = transition(run, RunEvent(event, NOW) if isinstance(event, Trigger) else event)
     return run
 
 
 @pytest.mark.parametrize(("phase", "trigger"), list(product(sorted(OVER), Trigger)))
 def test_a_run_that_is_over_stays_over(phase, trigger):
-    if trigger is Trigger.PUT_BACK and phase is not Phase.CANCELLED:
-        assert transition(A, Run(phase), RunEvent(trigger, NOW)) == Run(phase, put_back=True)
-        return
     with pytest.raises(IllegalTransition):
-        transition(A, Run(phase), RunEvent(trigger, NOW))
+        transition(replace(after(), phase=phase), RunEvent(trigger, NOW))
 
 
 def test_the_drawing_of_the_phases_has_every_arrow_and_no_other():
     drawing = (ROOT / "docs/architecture.md").read_text()
     drawn = set(re.findall(r"(\w+) --> (\w+): (\w+)", drawing))
-    endings = (Trigger.VOIDED, Trigger.CANCELLED)  # These lead from any phase, as the text says.
 
+    # A run can stop in any unfinished phase, as the text below the drawing says.
     assert drawn == {
         (source, phase, trigger)
         for trigger, (sources, phase) in TRANSITIONS.items()
         for source in sources
-        if phase not in (None, source) and trigger not in endings
+        if phase not in (None, source) and trigger is not Trigger.STOPPED
     }
 
 
 def test_what_was_sent_is_remembered_however_the_run_ends():
-    assert after(Trigger.SENT, Trigger.STOOD_DOWN, CANCEL).sent == (NEW,)
-    assert after(Trigger.PROPOSED, CANCEL).sent == (NEW,)
-    assert after(CANCEL).sent == ()
-    assert after(Trigger.SENT, RunEvent(Trigger.FAILED, NOW, refused=True)).sent == ()
+    assert after(Trigger.SENT, Trigger.STOOD_DOWN, STOP).sent == (NEW,)
+    assert after(Trigger.PROPOSED, STOP).sent == (NEW,)
+    assert after(STOP).sent == ()
+    assert after(Trigger.SENT, RunEvent(Trigger.FAILED, NOW, unsent=True)).sent == ()
 
 
-@pytest.mark.parametrize(("seen", "took_effect"), [([OLD], False), ([NEW, OLD], True)])
-def test_that_a_step_took_effect_is_remembered_whatever_is_seen_later(seen, took_effect):
-    looks = [RunEvent(Trigger.HELD, NOW, seen=AddonState(version)) for version in seen]
+@pytest.mark.parametrize(("seen", "reached"), [(OLD, None), (NEW, NEW)])
+def test_a_run_that_stops_has_reached_what_it_last_saw_installed(seen, reached):
+    look = RunEvent(Trigger.HELD, NOW, seen=AddonState(seen))
 
-    assert after(Trigger.SENT, *looks, CANCEL).took_effect is took_effect
+    assert after(Trigger.SENT, look, STOP).reached == reached
 
 
 def test_each_step_of_a_path_is_sent_and_baked_in_turn():
@@ -76,61 +86,56 @@ def test_each_step_of_a_path_is_sent_and_baked_in_turn():
     assert (between.sent, second.sent) == ((NEW,), (NEW, NEWER))
 
 
-def test_a_failure_outlasts_a_cancel_but_not_a_retry():
-    failure = RunEvent(Trigger.FAILED, NOW, (Reason(Code.UPDATE_FAILED),))
-
-    cancelled = after(Trigger.SENT, failure, CANCEL)
-    retried = after(Trigger.SENT, failure, Trigger.RETRIED)
-
-    assert cancelled.failed
-    assert [reason.code for reason in cancelled.reasons] == [Code.CANCELLED, Code.UPDATE_FAILED]
-    assert (retried.failed, retried.attempt, retried.reasons) == (False, 1, ())
-
-
-@pytest.mark.parametrize("setback", [Trigger.HELD, Trigger.WAVERED])
-def test_a_bake_starts_again_after_anything_but_health(setback):
+@pytest.mark.parametrize("trigger", [Trigger.HELD, Trigger.WAVERED])
+def test_a_bake_starts_again_after_anything_but_health(trigger):
     later = RunEvent(Trigger.STEADY, NOW + HOUR)
 
     assert after(Trigger.LANDED, Trigger.STEADY, later).healthy_since == NOW
-    assert after(Trigger.LANDED, Trigger.STEADY, setback, later).healthy_since == NOW + HOUR
+    assert after(Trigger.LANDED, Trigger.STEADY, trigger, later).healthy_since == NOW + HOUR
 
 
-def test_only_ill_health_from_before_the_first_attempt_is_an_excuse():
+def test_only_ill_health_from_before_the_step_is_an_excuse():
     ill = RunEvent(Trigger.SENT, NOW, seen=denied(OLD))
     stuck = RunEvent(Trigger.SENT, NOW, seen=AddonState(OLD, "UPDATE_FAILED"))
 
     assert after(ill).started_ill == denied(OLD)
     assert after(stuck).started_ill is None
-    assert after(Trigger.SENT, Trigger.FAILED, Trigger.RETRIED, ill).started_ill is None
 
 
 def test_looking_again_and_seeing_the_same_changes_nothing():
-    held = RunEvent(Trigger.HELD, NOW, (Reason(Code.TURNED_ILL),), denied(OLD))
+    held = RunEvent(Trigger.HELD, NOW, (Reason(Code.NOT_HEALED),), denied(OLD))
 
     assert after(held, replace(held, at=NOW + HOUR)) == after(held)
 
 
-def test_a_plan_ends_with_its_last_run():
-    first, second = plan().changes
-    half = advanced(plan(), {first: CANCEL})
+PASSES = (Trigger.SENT, Trigger.LANDED, Trigger.FINISHED)
+FAILS = (Trigger.SENT, Trigger.FAILED)
 
-    assert (half.status, advanced(half, {second: CANCEL}).status) == (Status.APPROVED, Status.ENDED)
+# What happens to prod-a and to prod-b; the plan's status; its ending.
+ENDINGS = {
+    "one has passed": (A, PASSES, (), Status.APPROVED, None),
+    "both have passed": (A, PASSES, PASSES, Status.ENDED, None),
+    "one is void": (A, (STOP,), (), Status.APPROVED, None),
+    "one is void, and one has passed": (A, (STOP,), PASSES, Status.ENDED, Code.ROLE_CHANGED),
+    "one has failed": (A, FAILS, (), Status.ENDED, Code.STEP_FAILED),
+    "one has failed, and one is in flight": (
+        A,
+        FAILS,
+        PASSES[:1],
+        Status.APPROVED,
+        Code.STEP_FAILED,
+    ),
+    "the one in trouble is void": (RETRY, (STOP,), (), Status.ENDED, Code.TROUBLED_VOID),
+}
 
 
-@pytest.mark.parametrize(
-    ("stored", "sent"),
-    [
-        (Run(), ()),
-        (Run(step=1), (NEW,)),
-        (Run(attempt=1), (NEW,)),
-        (Run(Phase.BAKING, 1), (NEW, NEWER)),
-        (Run(Phase.CANCELLED), ()),
-        (Run(Phase.CANCELLED, failed=True), (NEW,)),
-    ],
-)
-def test_a_run_from_the_first_release_gains_its_facts(stored, sent):
-    old = replace(plan([TWO_STEPS], {"prod-a": replace(stored, note="why")}), terms=None)
+@pytest.mark.parametrize(("shown", "a", "b", "status", "code"), ENDINGS.values(), ids=ENDINGS)
+def test_a_plan_ends_with_a_failure_or_its_last_run(shown, a, b, status, code):
+    rollout = plan([shown, B])
+    for each, event in (*product([B], b), *product([shown], a)):
+        event = RunEvent(event, NOW) if isinstance(event, Trigger) else event
+        rollout = advanced(rollout, {each: event})
 
-    assert old.run(TWO_STEPS).sent == sent
-    assert old.run(TWO_STEPS).reasons == (Reason(Code.STORED_TEXT, detail="why"),)
-    assert old.with_terms(plan().terms).run(TWO_STEPS) == old.run(TWO_STEPS)
+    found = finished(rollout, NOW).plan
+
+    assert (found.status, found.ending and found.ending.reason.code) == (status, code)

@@ -31,7 +31,7 @@ def test_an_old_update_is_never_taken_for_new_however_the_list_has_changed():
         assert set(found) <= set(later)
 
 
-def test_every_id_that_the_first_release_stored_still_counts():
+def test_a_long_list_of_plain_ids_counts_in_full():
     earlier = ids(500)
 
     assert new_since(tuple(earlier), [*earlier, "ours"]) == ["ours"]
