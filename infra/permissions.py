@@ -6,6 +6,7 @@ from typing import Any
 
 from bot.adapters.aws import READER_ROLE, WRITER_ROLE
 from bot.adapters.store.items import ARCHIVE, PLACES, place_of
+from bot.adapters.store.migration.old_items import PAGES
 from bot.config.model import Config
 from bot.domain.audit import Event
 from bot.domain.fleet.policy import Apply
@@ -84,6 +85,7 @@ class Needs:
     sends: tuple[str, ...]
     deletes: bool = False  # Wherever it writes, but for the audit log.
     deletes_only: tuple[str, ...] = ()  # Or in no partitions but these.
+    migrates: bool = False  # It moves what an earlier release has stored.
     checks: bool = False  # Its transactions depend on items that they do not write.
     reads_audit: bool = False
     receives: str | None = None
@@ -125,6 +127,7 @@ NEEDS = {
             *_ARCHIVES,
         ),
         deletes=True,
+        migrates=True,
         checks=True,
         sends=("upgrade",),
         receives="notify",
@@ -284,6 +287,10 @@ def _table(needs: Needs, table: str) -> list[Statement]:
     ]
     if deletes := {*needs.writes} - {AUDIT} if needs.deletes else needs.deletes_only:
         policy.append(within(deletes, "DeleteItem"))
+    if needs.migrates:
+        # For the marker, and for a large copy of the pins, which was kept in pages.
+        policy.append(within(["fleet", "upgrader"], "PutItem"))
+        policy.append(within([PAGES], "Query", "DeleteItem"))
     if needs.checks:
         # AWS does not say whether a check is judged by its own key or by all of its transaction's.
         policy.append(_allow(["dynamodb:ConditionCheckItem"], [table]))

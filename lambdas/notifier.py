@@ -1,8 +1,10 @@
 """It alone posts and edits messages. It also answers presses, and questions that need EKS."""
 
 from bot.adapters.eks.client import EksApi
+from bot.adapters.store.migration.stages import migrate
 from bot.app.announce.wake_ups import WakeUps
-from bot.app.jobs import Announce, AnswerDiff, Job, PrivateReply
+from bot.app.jobs import Advance, Announce, AnswerDiff, Job, PrivateReply
+from bot.app.timing import NOTIFIER_WRITES_FOR, SPARE_BEFORE_A_PASS
 from bot.slack.client import SlackChat
 from bot.slack.deferred import send_reply
 from bot.slack.deferred_diff import answer_diff
@@ -19,7 +21,19 @@ def build(wiring: Wiring) -> Handler:
     )
     wake_ups = WakeUps(wiring.ctx, eks, chat)
 
+    def is_ready() -> bool:
+        """Moves an earlier release's data first. The upgrader wakes it again each minute."""
+        if wiring.marker.is_finished():
+            return True
+        ctx, began = wiring.ctx, wiring.ctx.clock.now()
+        if not migrate(wiring.requests, ctx, began + NOTIFIER_WRITES_FOR):
+            return False
+        ctx.queues.send(Advance())
+        return ctx.clock.now() - began < SPARE_BEFORE_A_PASS
+
     def do(job: Job) -> None:
+        if not isinstance(job, PrivateReply) and not is_ready():
+            return
         match job:
             case Announce():
                 if (undelivered := wake_ups.answer(job)) is not None:

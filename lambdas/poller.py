@@ -43,6 +43,8 @@ def build(wiring: Wiring) -> Handler:
 
     @sources.skipping_unreadable()
     def do(job: Job) -> None:
+        if wiring.waits_for_migration():
+            return  # The next round reads everything again.
         match job:
             case StartRound():
                 rounds.start_round(ctx, accounts, int(settings.round_delay))

@@ -8,6 +8,8 @@ from lambdas.starting import first_without_collecting, without_collecting
 
 with without_collecting():
     from bot.adapters.store.lazy_catalogue import with_lazy_catalogues
+    from bot.adapters.store.migration.marker import MOVING
+    from bot.domain.errors import Refused
     from bot.slack.api import SlackApi
     from bot.slack.app import build_app
     from bot.slack.gateway import serve
@@ -16,7 +18,13 @@ with without_collecting():
 
 def build(wiring: Wiring) -> Handler:
     chat = SlackApi(lambda: wiring.slack_secret("bot_token"), wiring.settings.slack_url, timeout=2)
-    app = build_app(replace(wiring.ctx, store=wiring.table(with_lazy_catalogues)), chat)
+
+    def require_ready() -> None:
+        if wiring.waits_for_migration():
+            raise Refused(MOVING)
+
+    ctx = replace(wiring.ctx, store=wiring.table(with_lazy_catalogues))
+    app = build_app(ctx, chat, require_ready)
 
     def handle(event: Event, context: Any) -> Event:
         return serve(

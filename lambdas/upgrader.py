@@ -21,6 +21,8 @@ def build(wiring: Wiring) -> Handler:
     pins = PinWatch(ctx, github)
 
     def do(_: Job) -> None:
+        if wiring.waits_for_migration():
+            return
         # This runs every minute, so it gives the alarm a steady signal for the notifier too.
         # A metric is billed for the hours in which it is sent, so a zero is not.
         if failures := load_failures(ctx):

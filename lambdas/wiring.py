@@ -14,8 +14,11 @@ from bot.adapters.queues import SqsQueues
 from bot.adapters.sdk import BotocoreSession
 from bot.adapters.secrets import Secrets
 from bot.adapters.store.items import Parse, record_from
+from bot.adapters.store.migration.marker import Marker
+from bot.adapters.store.requests import TableRequests
 from bot.adapters.store.table import Table
 from bot.app.context import Context, log
+from bot.app.jobs import Announce
 from bot.app.ports import Clock
 from lambdas.logs import JsonLogs
 from lambdas.settings import Settings
@@ -43,6 +46,14 @@ class Wiring:
             ),
             longest_gap=timedelta(seconds=int(settings.longest_gap)),
         )
+        self.requests = TableRequests(self.aws.client("dynamodb", settings.region), settings.table)
+        self.marker = Marker(self.requests)
+
+    def waits_for_migration(self) -> bool:
+        """If so, the notifier is woken to do it."""
+        if is_waiting := not self.marker.is_finished():
+            self.ctx.queues.send(Announce())
+        return is_waiting
 
     def table(self, parse: Parse = record_from) -> Table:
         client = self.aws.client("dynamodb", self.settings.region)

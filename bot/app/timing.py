@@ -10,6 +10,7 @@ SLACK_TIMEOUT = timedelta(seconds=15)
 NOTIFIER_WRITES_FOR = NOTIFIER_TIMEOUT / 2
 # The rest is left for the Slack call that is under way, and to finish.
 NOTIFIER_SENDS_FOR = NOTIFIER_TIMEOUT - timedelta(seconds=45)
+SPARE_BEFORE_A_PASS = timedelta(seconds=15)  # After a longer migration, the pass waits its turn.
 
 # Once a lease has run out, whoever took it is certainly dead.
 POST_LEASE = NOTIFIER_TIMEOUT + timedelta(seconds=30)

@@ -61,6 +61,7 @@ def examine(aws: Aws, regions: list[str], config: Config) -> Iterator[Check]:
     if config.uses(Apply.PULL_REQUEST):
         yield (credentials := _check("GitHub secret", partial(_github_secret, installation)))
     try:
+        installation.require_migrated()
         health = ask_status(installation.context(config))
     except (Unavailable, NewerFormat, Unreadable) as error:
         yield Check("table", False, str(error), "Run this with credentials that can query it.")

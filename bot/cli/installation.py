@@ -13,6 +13,8 @@ from bot.adapters.aws import Aws, explained
 from bot.adapters.clock import SystemClock
 from bot.adapters.github.client import GitHub
 from bot.adapters.queues import SqsQueues
+from bot.adapters.store.migration.marker import MOVING, Marker
+from bot.adapters.store.requests import TableRequests
 from bot.adapters.store.table import Table
 from bot.app.context import Context
 from bot.app.ports import Unavailable
@@ -49,6 +51,11 @@ class Installation:
     @cached_property
     def table(self) -> Table:
         return Table(self.client("dynamodb"), self.output("TableName"))
+
+    def require_migrated(self) -> None:
+        requests = TableRequests(self.client("dynamodb"), self.output("TableName"))
+        if not Marker(requests).is_finished():
+            raise Unavailable(MOVING)
 
     def context(self, config: Config) -> Context:
         """It can queue work for the poller, and for no other function."""

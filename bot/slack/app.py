@@ -27,7 +27,7 @@ from bot.slack.views.text import code, escape
 _ANY = re.compile(".*")
 
 
-def build_app(ctx: Context, chat: SlackApi) -> App:
+def build_app(ctx: Context, chat: SlackApi, require_ready: Callable[[], None]) -> App:
     """Requests reach it through `gateway`, which has checked their signature."""
     quiet = logging.getLogger("slack_bolt")
     quiet.setLevel(logging.WARNING)  # Below this, Bolt logs whole bodies with their response_url.
@@ -44,7 +44,12 @@ def build_app(ctx: Context, chat: SlackApi) -> App:
     def on_command(ack: Ack, body: dict[str, Any], context: BoltContext) -> None:
         who = Authority(ctx, chat, _typist(body))
         text, url = body.get("text", ""), body.get("response_url", "")
-        ack(_guarded(lambda: _answer(who, text, url).page(1, text), context))
+
+        def answer() -> Message:
+            require_ready()
+            return _answer(who, text, url).page(1, text)
+
+        ack(_guarded(answer, context))
 
     def on_press(
         ack: Ack, body: dict[str, Any], action: dict[str, Any], context: BoltContext
@@ -57,6 +62,7 @@ def build_app(ctx: Context, chat: SlackApi) -> App:
         url, private = body.get("response_url", ""), body.get("container", {}).get("is_ephemeral")
 
         def reply() -> Message | None:
+            require_ready()
             result = press(who, action["action_id"].partition(":")[0], value)
             if isinstance(result, View):
                 return result.page()

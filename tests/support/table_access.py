@@ -23,7 +23,8 @@ def is_allowed(function, action, partition):
     for statement in _policy(function):
         if f"dynamodb:{action}" in statement["Action"]:
             condition = statement.get("Condition", {}).get("ForAllValues:StringEquals")
-            return not condition or partition in condition["dynamodb:LeadingKeys"]
+            if not condition or partition in condition["dynamodb:LeadingKeys"]:
+                return True
     return False
 
 

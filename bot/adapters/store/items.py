@@ -21,6 +21,7 @@ from bot.domain.audit import Event
 
 FORMAT = 3
 ARCHIVE = "archive#"
+MIGRATION, MOVED = "migration", {"S": "finished"}  # The marker, which holds no record.
 
 Item = dict[str, Any]
 Parse = Callable[[bytes, type], Any]
@@ -30,6 +31,7 @@ class Place(Struct, frozen=True):
     partition: str
     prefix: str
     key: Callable[[Any], tuple[str, ...]] = lambda _: ()
+    oldest: int = 1  # Set where an older format would decode, and mean something else.
 
     def sort_key(self, *parts: str) -> str:
         return "".join(f"{part}#" for part in (self.prefix, *parts))
@@ -82,7 +84,7 @@ PLACES: dict[str, Place] = {
     "bot.app.records.calls:Calls": Place("news", "calls", _by("team")),
     "bot.domain.news.cards:Card": Place("cards", "card", _by("id")),
     "bot.app.records.outbox:OutboxMessage": Place("outbox", "post", _by("key")),
-    "bot.domain.rollout.plans:Plan": Place("plans", "plan", _by("id")),
+    "bot.domain.rollout.plans:Plan": Place("plans", "plan", _by("id"), oldest=3),
     "bot.domain.rollout.runs:Run": Place("upgrades", "run", _by_run),
     "bot.domain.rollout.locks:Locks": Place("upgrades", "locks"),
     "bot.app.records.failures:NotifierFailures": Place("notifier", "notifier-failures"),
@@ -102,7 +104,7 @@ def place_of(kind: type) -> Place:
 
 
 @cache
-def _kind_of(prefix: str) -> type | None:
+def kind_of(prefix: str) -> type | None:
     return resolve_name(_KINDS[prefix]) if prefix in _KINDS else None
 
 
@@ -140,13 +142,18 @@ def encode(record: object, archived: bool = False) -> Item:
     return identity_of(record, archived) | {"v": {"N": str(FORMAT)}, "body": {"B": body}}
 
 
+def format_of(item: Item) -> Decimal:
+    """0 if it has none."""
+    return Decimal(item.get("v", {}).get("N", 0))
+
+
 def decode(
     item: Item, join: Callable[[Item], bytes] | None = None, parse: Parse = record_from
 ) -> Any:
     """`join` gives the whole body of a record with chunks. Raises NewerFormat or Unreadable."""
-    name, version = item["sk"]["S"], Decimal(item.get("v", {}).get("N", 0))
+    name, version = item["sk"]["S"], format_of(item)
     prefix, *key = name.removesuffix("#").split("#")
-    kind = _kind_of(prefix)
+    kind = kind_of(prefix)
     if version > FORMAT or (version and kind is None):
         raise NewerFormat(
             f"The stored item {name} (format {version}) was written by a later release of eksbot "
@@ -155,6 +162,8 @@ def decode(
     try:
         if kind is None or not version or "B" not in item.get("body", {}):
             raise ValueError("it lacks a format version or a binary body")
+        if version < place_of(kind).oldest:
+            raise ValueError(f"it is in format {version}, and has not been moved to this one")
         body = join(item) if join and "chunks" in item else item["body"]["B"]
         record: object = parse(zlib.decompress(body), kind)
         # Such a record could never be written again: every commit of it would conflict.

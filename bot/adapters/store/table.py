@@ -10,6 +10,8 @@ from msgspec import Struct, structs
 
 from bot.adapters.store.chunks import chunk_count, chunk_keys, cut, is_chunk, joined
 from bot.adapters.store.items import (
+    MIGRATION,
+    MOVED,
     Item,
     Parse,
     decode,
@@ -88,7 +90,7 @@ class Table:
         for item in (
             requests.starting_with(partition, prefix) if prefix else requests.query(partition)
         ):
-            if is_chunk(item):
+            if is_chunk(item) or item.get(MIGRATION) == MOVED:
                 continue
             name = item["sk"]["S"]
             self._note_chunks(item)

@@ -37,7 +37,6 @@ class TeamMemory:
     team: str
     known: frozenset[str] = frozenset()  # Clusters that have been read whole at least once.
     digest_at: datetime | None = None  # None until the opening summary.
-    digest_of: str = ""  # Only the first release wrote this.
     outages: frozenset[str] = frozenset()  # The sources that the team was told are failing.
     last_summary: PostedSummary | None = None
     first_asked: FirstAsked = field(default_factory=dict)

@@ -42,7 +42,7 @@ class Freeze(Struct, frozen=True):
     reach: TeamScope
     by: Person
     at: datetime
-    # The environment's match as it was, where known, so that a rename does not lift the freeze.
+    # The environment's match as it was, so that a rename does not lift the freeze.
     match: Match | None = None
     former_environment: str | None = None  # Set by `under`, where the name is no longer configured.
 
@@ -58,9 +58,6 @@ class Freeze(Struct, frozen=True):
         """This freeze as it stands among the environments that are configured now."""
         if self.environment is None or self.environment in environments:
             return self
-        if self.match is None:
-            # Nothing says which clusters the name meant, so all of them are held.
-            return replace(self, environment=None, former_environment=self.environment)
         renamed = (name for name, match in environments.items() if match == self.match)
         name = next(renamed, self.environment)
         return replace(self, environment=name, former_environment=self.environment)

@@ -36,7 +36,6 @@ class Trouble(StrEnum):
     BLOCKED = "blocked"
     INCOMPATIBLE = "incompatible"
     WITHDRAWN = "withdrawn"
-    UNKNOWN = "unknown"  # Only read: stored cards may use it for a withdrawn version.
 
 
 class Fate(StrEnum):

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from msgspec import structs
 
-from bot.app.announce.revision import Revision, note_configuration
+from bot.app.announce.revision import note_configuration
 from bot.config.load import loads
 from bot.domain.fleet import policy
 
@@ -25,21 +25,6 @@ teams:
   pay: {channel: CPAY, approvers: [UANA, UBEN], environments: {dev: {bake: 1h}}}
   web: {channel: CWEB, match: {names: ["web-*"]}, track: default}
 """
-# What the first release stored for that file.
-FIRST_DIGESTS = {
-    "workspaces": "03e8da754c21e1db30a4",
-    "regions": "79711b371d6837ef0f1c",
-    "accounts": "2e38e77b22c314a449e9",
-    "organization": "60a33e6cf5151f2d52ed",
-    "admins": "396039cef5d41830fe6a",
-    "self_managed": "60a33e6cf5151f2d52ed",
-    "images": "dc937b59892604f5a86a",
-    "github_url": "b2fd47bfbc5a4de17a62",
-    "environments.dev": "6b21277c5a045d35812e",
-    "environments.prod": "8d95f351802db2dfd6c7",
-    "teams.pay": "01e3973b4ce437e87c4b",
-    "teams.web": "be556e84c7288604761c",
-}
 PAY, WEB = YAML.splitlines(keepends=True)[-2:]
 
 
@@ -107,29 +92,6 @@ def test_a_release_that_adds_a_setting_logs_nothing(deploy):
     deploy(edited())
 
     assert deploy(in_a_release_with_a_new_setting(edited())) == []
-
-
-def test_an_upgrade_from_the_first_release_logs_nothing_and_can_be_undone(bot, deploy):
-    bot.store.commit(Revision(FIRST_DIGESTS))
-
-    assert deploy(in_a_release_with_a_new_setting(edited())) == []
-    assert bot.store.get(Revision).digests == FIRST_DIGESTS
-
-
-@pytest.mark.parametrize(
-    ("config", "logged"),
-    [
-        (edited("UANA, UBEN", "UANA, UEVE"), "teams.pay"),
-        (
-            in_a_release_with_a_new_setting(edited(), patience=timedelta()),
-            "environments.dev; environments.prod",
-        ),
-    ],
-)
-def test_a_change_deployed_with_that_upgrade_is_still_logged(bot, deploy, config, logged):
-    bot.store.commit(Revision(FIRST_DIGESTS))
-
-    assert deploy(config) == [logged]
 
 
 def test_more_changes_than_one_transaction_holds_are_counted(deploy):
