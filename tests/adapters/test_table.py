@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
-from bot.domain.rollout.applied import Lock, Locks
+from bot.domain.rollout.locks import Lock, Locks
 
 from bot.adapters.store.items import encode
 from bot.app.ports import MOST_WRITES, Archive, Conflict, Delete, Unavailable, Unchanged, Unreadable
@@ -30,12 +30,12 @@ def post(key, body=""):
 
 def test_a_write_from_a_stale_read_conflicts(store):
     first = store.save(Locks())
-    store.save(replace(first, held={"a": Lock("plan", "prod")}))
+    store.save(replace(first, held=(Lock("a", "plan", "prod"),)))
 
     for stale in (Locks(), first, Delete(first), Unchanged(first), Archive(first)):
         with pytest.raises(Conflict):
             store.commit(stale)
-    assert list(store.get(Locks).held) == ["a"]
+    assert [lock.cluster for lock in store.get(Locks).held] == ["a"]
 
 
 def test_an_audit_entry_whose_detail_was_an_enum_is_read_back(store):
@@ -95,7 +95,7 @@ def test_a_partition_is_read_as_it_is_now_and_without_the_others(store):
     first = store.save(Locks(), post("a"))
     assert store.read_partition(Locks) == [first]
 
-    second = store.save(replace(first, held={"a": Lock("plan", "prod")}))
+    second = store.save(replace(first, held=(Lock("a", "plan", "prod"),)))
 
     assert store.read_partition(Locks) == [second]
 
