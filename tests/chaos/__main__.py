@@ -7,12 +7,10 @@ import time
 import traceback
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
 from sandbox.session import forget_real_credentials
-from tests.chaos.sabotage import SABOTAGE
 from tests.chaos.story import Result, simulate
 from tests.chaos.totals import hollow
 from tests.chaos.twists.table import TWISTS
@@ -27,7 +25,6 @@ def main():
     parser.add_argument("--jobs", type=int, default=1, help="processes to run at once")
     parser.add_argument("--generated", action="store_true", help="use no recorded history")
     parser.add_argument("--brief", action="store_true", help="leave out the traces of failures")
-    parser.add_argument("--without", choices=SABOTAGE, help="take a safeguard out of eksbot")
     parser.add_argument("--twists", nargs="*", choices=TWISTS, help="give every run just these")
     options = parser.parse_args()
     forget_real_credentials()
@@ -37,7 +34,7 @@ def main():
     size = min(_SEEDS_A_BATCH, -(-len(seeds) // options.jobs))
     batches = [seeds[start : start + size] for start in range(0, len(seeds), size)]
     with ProcessPoolExecutor(options.jobs) as pool:
-        run = partial(_run, recordings=recordings, without=options.without, twists=options.twists)
+        run = partial(_run, recordings=recordings, twists=options.twists)
         for results in pool.map(run, batches):
             for result in results:
                 totals += result.totals
@@ -59,17 +56,16 @@ def _seeds(text):
     return [seed for ends in ranges for seed in range(int(ends[0]), int(ends[-1]) + 1)]
 
 
-def _run(seeds, recordings, without, twists):
+def _run(seeds, recordings, twists):
     results = []
-    with SABOTAGE[without]() if without else nullcontext():
-        for seed in seeds:
-            try:
-                result = simulate(seed, None if seed % 2 else recordings, twists)
-            except Exception:
-                result = Result(seed, [traceback.format_exc()], [], Counter())
-            results.append(result)
-            if seed == seeds[0]:
-                gc.freeze()  # The SDK's models are loaded by now, and are slow to walk.
+    for seed in seeds:
+        try:
+            result = simulate(seed, None if seed % 2 else recordings, twists)
+        except Exception:
+            result = Result(seed, [traceback.format_exc()], [], Counter())
+        results.append(result)
+        if seed == seeds[0]:
+            gc.freeze()  # The SDK's models are loaded by now, and are slow to walk.
     return results
 
 

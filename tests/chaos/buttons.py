@@ -1,12 +1,11 @@
 """At the end of a run: what was sent can be rolled back, and a button that is shown can act."""
 
 from bot.domain.rollout.progress import Button
-from tests.support.invariants import ways_back
 
 
 def check(stage, people):
     """Unlike the other checks, these press things, so they come last and a run has only one."""
-    tried = stage.random.choice((_dead_buttons, _no_way_back))
+    tried = stage.random.choice((_dead_buttons, no_way_back))
     return list(tried(stage, people))
 
 
@@ -24,11 +23,9 @@ def _dead_buttons(stage, people):
             stage.mail.drain(only="notifier")
 
 
-def _no_way_back(stage, people):
+def no_way_back(stage, people):
     evidence = stage.evidence
-    for send, before in ways_back(
-        evidence, lambda *key: getattr(stage.addon(*key), "version", None)
-    ):
+    for send, before in _ways_back(stage):
         listed = before in evidence.offered_now(send.cluster, send.addon)
         if not listed or evidence.did("block", f"{send.addon} {before}"):
             continue
@@ -43,6 +40,17 @@ def _no_way_back(stage, people):
             stage.mail.drain(only="notifier")
         if not _is_offered(evidence, send, before):
             yield f"way back: {send.addon} on {send.cluster} cannot be rolled back to {before}"
+
+
+def _ways_back(stage):
+    """Each upgrade that is still installed, and the version that its rollback should go to."""
+    evidence = stage.evidence
+    last = {(s.cluster, s.addon): s for s in evidence.sends if s.before != s.version}
+    for key, send in last.items():
+        offer, addon = evidence.offers[send.plan], stage.addon(*key)
+        moved = any(at > send.at and what == "version" for at, what in evidence.meddling[key])
+        if addon and addon.version == send.version and not offer.rollback and not moved:
+            yield send, offer.routes[send.cluster][0]
 
 
 def _is_offered(evidence, send, before):

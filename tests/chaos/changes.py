@@ -3,10 +3,9 @@
 from datetime import timedelta
 from itertools import combinations
 
-from bot.domain.rollout.progress import Button
-from sandbox.services.eks.catalogue import numbers
+from tests.chaos.trouble import shown_by_polls
 from tests.support.bot import ADMIN
-from tests.support.invariants import check_send
+from tests.support.invariants import check_step
 
 _SLOW = timedelta(minutes=30)
 AWAITED_FOR = timedelta(seconds=150)  # How long a request that got no answer is waited for.
@@ -14,8 +13,14 @@ AWAITED_FOR = timedelta(seconds=150)  # How long a request that got no answer is
 
 def check(stage):
     evidence = stage.evidence
-    for send in evidence.sends:
-        for why in (*check_send(evidence, send), *_unapproved(evidence, send)):
+    if unstored := [send for send in evidence.sends if not send.decided]:
+        yield from (against(send, "no intent was stored") for send in unstored)
+        return
+    troubles = [*evidence.incidents, *shown_by_polls(evidence)]
+    sent = {(send.plan, send.cluster, send.decided) for send in evidence.sends}
+    unsent = [s for s in evidence.intents if (s.plan, s.cluster, s.decided) not in sent]
+    for send in (*evidence.sends, *unsent):
+        for why in (*check_step(evidence, send, troubles), *_unapproved(evidence, send)):
             yield against(send, why)
     for write in evidence.writes:
         for why in (
@@ -45,41 +50,18 @@ def _unapproved(evidence, send):
     if not (offer := evidence.offers.get(send.plan)):
         return
     for at, what in evidence.meddling[send.cluster, send.addon]:
-        if what in ("role", "configuration") and offer.at < at < send.at:
+        if what in ("role", "configuration") and offer.at < at < send.at and not offer.rollback:
             yield f"its {what} changed after the plan was shown"
-    old, new = numbers(send.before), numbers(send.version)
-    if offer.auto and not (old[:2] == new[:2] and new > old):
-        yield "it needed no click, and is no patch"
     step = (send.plan, send.cluster, send.version)
     earlier = [
         s for s in evidence.sends if (s.plan, s.cluster, s.version) == step and s.at < send.at
     ]
-    resumes = [act for act in evidence.did(Button.RESUME, send.plan) if act.began < send.decided]
-    if len(earlier) > len(resumes) and not send.by_pull_request:
+    if earlier and send in evidence.sends and not send.by_pull_request:
         yield "the step was applied twice"
     if _held(evidence, "block", f"{send.addon} {send.version}", offer, send.decided):
         yield "the version was blocked"
     if not offer.rollback and _held(evidence, "freeze", offer.environment, offer, send.decided):
         yield "the environment was frozen"
-    if not offer.rollback and any(_halts(evidence, f, send) for f in evidence.failures.values()):
-        yield "halt: the version had failed, and nobody had resumed"
-
-
-def _halts(evidence, failure, send):
-    offer, failed = evidence.offers[send.plan], evidence.offers[failure.plan]
-    if (failed.addon, failure.version) != (send.addon, send.version):
-        return False
-    if failed.environment == offer.environment:
-        reaches = offer.at < failure.step_began  # A later approval is given with it on the card.
-    else:
-        reaches = failed.environment == evidence.rules(offer, offer.at).after
-    resumes = evidence.did(Button.RESUME, send.plan)
-    resumed = any(failure.step_began < act.ended and act.began < send.decided for act in resumes)
-    healed = any(
-        look.healthy and look.version == failure.version and look.at > failure.drawn_after
-        for look in evidence.seen(failure.cluster, send.addon, send.decided)
-    )
-    return reaches and failure.shown_at < send.began and not resumed and not healed
 
 
 def _unfaithful(write):
@@ -96,7 +78,7 @@ def misdirected(evidence, send, cluster):
         return
     if not cluster or cluster.addons[send.addon].arn != shown[0]:
         yield "the cluster is not the one that was shown"
-    elif cluster.kubernetes != shown[1]:
+    elif cluster.kubernetes != shown[1] and not offer.rollback:
         yield f"it was shown for Kubernetes {shown[1]}, and sent to {cluster.kubernetes}"
     elif cluster.status != "ACTIVE":
         yield "the control plane was being upgraded"
@@ -108,10 +90,13 @@ def _crowded(evidence, write):
 
     def holds_a_slot(other):
         ended = evidence.deleted(other.send.cluster, other.send.at, send.at)
-        let_go = send.at - other.send.at > _SLOW and evidence.did(Button.CANCEL, other.send.plan)
+        let_go = (
+            send.at - other.send.at > _SLOW and evidence.plan_at(other.send.plan, send.at).ending
+        )
         running = other.update.started_at < send.at < other.update.ends_at
         there = evidence.environments[other.send.cluster] == environment
-        return running and there and not (ended or let_go or _is_stray(other))
+        alike = evidence.offers[other.send.plan].rollback == offer.rollback
+        return running and there and alike and not (ended or let_go or _is_stray(other))
 
     if offer := evidence.offers.get(send.plan):
         most = evidence.rules(offer, send.at).max_parallel

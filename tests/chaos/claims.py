@@ -91,12 +91,14 @@ def _repeated(evidence, messages):
 
 
 def _may_end_alike(evidence, ts):
-    """Whether the card has had two attempts, or two plans with votes, for one cluster."""
+    """Whether the card has had two plans with votes, for one cluster."""
     plans = {p.plan.id: p for s in evidence.screens if s.ts == ts and s.view for p in s.view.plans}
     tries = Counter()
     for plan in (shown.plan for shown in plans.values()):
-        for change in plan.changes if plan.runs or evidence.did(Button.APPROVE, plan.id) else ():
-            tries[change.cluster] += 1 + len(evidence.did(Button.RESUME, plan.id))
+        for change in (
+            plan.changes if plan.approved_at or evidence.did(Button.APPROVE, plan.id) else ()
+        ):
+            tries[change.cluster] += 1
     return any(times > 1 for times in tries.values())
 
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from bot.app.messages import CardView
-from bot.domain.rollout.runs import Phase
 from sandbox.services.eks.catalogue import compatibility, numbers
 from sandbox.services.eks.clusters import SimCluster
 from sandbox.services.eks.updates import SimUpdate
-from tests.chaos.fleet import account_of
+from tests.chaos.fleet import REGIONS, account_of, region_of
+from tests.chaos.ledger import Ledger
 from tests.chaos.screen import VERSION, Drawing, fingerprint, screens_of
 from tests.support.observations import Look, Observations, Send
 
@@ -22,7 +22,7 @@ class Origin:
 
     running: object
     plan: str
-    decided: datetime | None
+    intents: dict[tuple[str, str], datetime]
     at: datetime
     clusters: dict[str, SimCluster]  # Copies, and only for a request that starts a step.
 
@@ -35,15 +35,12 @@ class Write:
 
 
 @dataclass(frozen=True)
-class Failure:
-    """A step that a card showed as failed."""
+class Tick:
+    """A scheduled run of the upgrader that met no fault."""
 
-    plan: str
-    cluster: str
-    version: str
-    step_began: datetime
-    drawn_after: datetime  # It was still failed then, or later.
-    shown_at: datetime
+    began: datetime
+    ended: datetime
+    idle: set[str]  # The clusters that could be reached, and on which EKS was doing nothing.
 
 
 class Evidence(Observations):
@@ -52,12 +49,15 @@ class Evidence(Observations):
         self._stage, self._edits = stage, {}
         self._drawings = {}  # By fingerprint: the last that gave those blocks.
         self.screens, self.writes = [], []
-        self.failures = {}  # By plan, cluster, step and attempt.
+        self._ledger, self.ticks = Ledger(stage, self), []
+        self.alarms = defaultdict(list)  # By cluster: when, and the state from then.
+        self.refusals = defaultdict(list)  # By cluster, add-on and version: when EKS refused it.
+        self.new_minors = defaultdict(list)  # By cluster: when its control plane was upgraded.
+        self.closed_by_hand = set()  # The plans whose pull request an engineer closed.
         # By cluster and add-on: when, and the versions from then.
         self.listings = defaultdict(list)
         self.first_listed = {}  # By add-on and version. None: before the first poll.
         self.catalogue_reads = []
-        self.catalogues_kept = []  # When each poll began and ended that surely stored one.
         self.rounds_told = []  # When each pass began that surely told a round's news.
         self.renames = defaultdict(list)  # By first name: when.
         self.deletions = defaultdict(list)  # By cluster: when.
@@ -72,7 +72,36 @@ class Evidence(Observations):
             for cluster in self._stage.eks.clusters:
                 addons = {name: copy(addon) for name, addon in cluster.addons.items()}
                 clusters[cluster.name] = replace(cluster, addons=addons)
-        return Origin(running, plan, running.wrote_at, self._stage.clock.now(), clusters)
+        return Origin(running, plan, dict(running.intents), self._stage.clock.now(), clusters)
+
+    def listening(self, call, send, running):
+        """`send`, with a note of what DynamoDB accepts and of what CloudWatch answers."""
+
+        def write():
+            reply = send()
+            self._ledger.note(call.params, running)
+            return reply
+
+        def read_alarms():
+            reply, account = send(), self._stage.aws.account_of(call.access_key)
+            states = {each["AlarmName"]: each["StateValue"] for each in reply["MetricAlarms"]}
+            for name in call.params["AlarmNames"]:
+                for cluster in self.sharing(name, account, call.region):
+                    running.alarms[cluster] = states.get(name)
+                    self.alarm_reads[cluster].append((self._stage.clock.now(), states.get(name)))
+            return reply
+
+        listeners = {"PutItem": write, "TransactWriteItems": write, "DescribeAlarms": read_alarms}
+        return listeners.get(call.operation, send)
+
+    def sharing(self, alarm, account, region):
+        rules = self._stage.setup.rules
+        return [
+            name
+            for name, place in self.environments.items()
+            if place
+            and (rules[place].alarm, account_of(name), region_of(name)) == (alarm, account, region)
+        ]
 
     def observe(self, call, origin, answered):
         eks = self._stage.eks
@@ -105,7 +134,7 @@ class Evidence(Observations):
 
     def note_catalogue(self):
         eks, now = self._stage.eks, self._stage.clock.now()
-        for entry in eks.listed("us-east-1"):
+        for entry in (entry for region in REGIONS for entry in eks.listed(region)):
             for version in entry["addonVersions"]:
                 key = (entry["addonName"], version["addonVersion"])
                 self.first_listed.setdefault(key, now if self.catalogue_reads else None)
@@ -142,29 +171,47 @@ class Evidence(Observations):
 
     def _note_read(self, asked, running):
         def note(key, *state):
-            running.looks.append(look := Look(asked.at, running.function, *state))
+            running.looks[key] = look = Look(asked.at, running.function, running.began, *state)
             self.looks[key].append(look)
 
         stage = self._stage
         if asked.operation == "DescribeAddonVersions":
             self.catalogue_reads.append(stage.clock.now())
-            running.read_catalogue = True
-        elif asked.operation == "DescribeAddon" and stage.find(asked.cluster):
-            addon = stage.addon(asked.cluster, asked.addon)
-            note((asked.cluster, asked.addon), addon.version, addon.status, tuple(addon.issues))
+            running.listed[asked.region] = {
+                (entry["addonName"], version["addonVersion"])
+                for entry in stage.eks.listed(asked.region)
+                for version in entry["addonVersions"]
+            }
+        elif asked.operation == "DescribeAddon" and (
+            found := stage.addon(asked.cluster, asked.addon)
+        ):
+            state = (found.version, found.status, tuple(found.issues), found.arn)
+            note((asked.cluster, asked.addon), *state)
         elif self.deletions:
-            for key in [key for key in self.looks if self._tells_of_deletion(asked, key[0])]:
+            for key in [
+                key
+                for key in self.looks
+                if self.looks[key] and self._tells_of_deletion(asked, key[0])
+            ]:
                 note(key, None, "DELETED", ())
 
     def _tells_of_deletion(self, asked, name):
-        listed = asked.operation == "ListClusters" and asked.account == account_of(name)
+        listed = asked.operation == "ListClusters" and (asked.account, asked.region) == (
+            account_of(name),
+            region_of(name),
+        )
         return (listed or asked.cluster == name) and not self._stage.find(name)
 
     def _watch_updates(self, origin):
         for update in self._stage.eks.history.started[len(self.writes) + len(self.applies) :]:
             cluster = origin.clusters[update.cluster.name]
             move = (update.addon, cluster.addons[update.addon].version, update.version)
-            times = (origin.running.began, origin.decided, origin.at)
+            times = (
+                origin.running.began,
+                origin.intents.get((origin.plan, cluster.name)),
+                origin.at,
+            )
+            self.updates[cluster.name, update.addon].append(update)
             self.sends.append(send := Send(origin.plan, cluster.name, *move, *times))
             self.writes.append(Write(send, update, cluster))
             self._stage.totals[f"updates in {cluster.tags['env']}"] += 1
@@ -179,17 +226,8 @@ class Evidence(Observations):
                     self.screens += (new := self._screens(message, stage.clock.now(), origin.at))
                     for screen in (each for each in new if each.view):
                         self.note_offers(screen.view, screen.at)
-                        self._note_failures(screen)
                     kind = "edits" if message.edits else "cards" if new[0].view else "notes"
                     stage.count(kind, f"{message.ts} {' | '.join(new[0].text.splitlines())}")
-
-    def _note_failures(self, screen):
-        for shown in screen.view.plans:
-            for each in (each for each in shown.clusters if each.run.phase is Phase.FAILED):
-                plan, run, name = shown.plan, each.run, each.change.name
-                times = (run.started_at or plan.approved_at, screen.drawing.began, screen.at)
-                failure = Failure(plan.id, name, each.change.path[run.step], *times)
-                self.failures.setdefault((plan.id, name, run.step, run.attempt), failure)
 
 
 def fits(version, cluster):

@@ -29,7 +29,7 @@ class Generated:
             stage.count("returns", back)
         elif len(self._released) > len(ADDONS) and random.random() < 0.3:
             self._withdrawn.append(gone := self._released[-1])
-            stage.eks.withdraw(*gone)
+            stage.eks.withdraw(*gone, random.choice((None, "us-east-1", "eu-west-1")))
             stage.count("withdrawals", gone)
             return
         if random.random() < 0.3:

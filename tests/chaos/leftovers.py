@@ -8,11 +8,13 @@ from bot.domain.rollout.applied import Locks
 
 from bot.app.ports import Conflict, Unavailable
 from bot.app.records.outbox import OutboxMessage
+from bot.domain.rollout.locks import Locks
 from bot.domain.rollout.progress import Button, ClusterState
-from bot.domain.rollout.reasons import Code
-from bot.domain.rollout.runs import OVER, Phase
+from bot.domain.rollout.runs import Phase
 from sandbox.services.eks.catalogue import numbers
+from tests.chaos.reasons import waits_truly
 from tests.chaos.screen import VERSION, fingerprint
+from tests.chaos.trouble import check_calls
 from tests.chaos.twists.ages import is_surely_of_age
 from tests.support.observations import green_on
 
@@ -20,7 +22,8 @@ from tests.support.observations import green_on
 def check(stage):
     cards = stage.evidence.on_show()
     checks = (_stuck, _lost_votes, _untold, _outdated, _unfinished)
-    return [f"left over: {why}" for each in checks for why in each(stage, cards)]
+    found = [why for each in checks for why in each(stage, cards)]
+    return [f"left over: {why}" for why in (*found, *check_calls(stage.evidence))]
 
 
 def under_way(stage):
@@ -30,7 +33,7 @@ def under_way(stage):
 
 def next_start(stage):
     """When the first soak or closed window that a card names is over."""
-    starts = (cluster.run.not_before for _, _, cluster in _runs(stage.evidence.on_show()))
+    starts = (cluster.not_before for _, _, cluster in _runs(stage.evidence.on_show()))
     return min(filter(None, starts), default=None)
 
 
@@ -40,70 +43,13 @@ def _runs(cards):
 
 def _stuck(stage, cards):
     for card, plan, cluster in _runs(cards):
-        run = cluster.run
-        held = run.phase in (Phase.WAITING, Phase.PROPOSED) and any(
-            _is_so(stage, cards, plan, cluster.change.name, reason) for reason in run.reasons
+        name, phase = cluster.change.name, cluster.run.phase
+        held = phase in (Phase.WAITING, Phase.PROPOSED) and any(
+            waits_truly(stage, plan.id, name, reason) for reason in cluster.reasons
         )
-        if not held and run.phase not in (*OVER, Phase.FAILED):
-            codes = ", ".join(reason.code for reason in run.reasons)
-            yield f"{card.ts}: {cluster.change.name} is still {run.phase} ({codes})"
-
-
-def _is_so(stage, cards, plan, cluster, reason):
-    """Whether a reason to wait is true, and is one that only a person or the clock can end."""
-    evidence, addon = stage.evidence, plan.addon
-    offer, now = evidence.offers[plan.id], stage.clock.now()
-    others = [(p, each) for _, p, each in _runs(cards) if each.run.phase not in OVER]
-    match reason.code:
-        case Code.PAUSED:
-            return any(act.verb is Button.ROLL_BACK for act in evidence.acts)
-        case Code.HALTED_BY_ROLLBACK:
-            return any(each.rollback and each.addon == addon for each in evidence.offers.values())
-        case Code.HALTED_BY_FAILURE:
-            looks = (look for name in reason.names for look in evidence.looks[name, addon])
-            failed = {
-                u.cluster.name
-                for u in stage.eks.updates
-                if (u.addon, u.status) == (addon, "Failed")
-            }
-            seen = any(look.ill for look in looks) or not failed.isdisjoint(reason.names)
-            return seen or bool(stage.totals["alarms fired"])
-        case Code.BLOCKED:
-            return bool(evidence.did("block", f"{addon} {reason.version}"))
-        case Code.WINDOW_CLOSED:
-            return now.hour not in evidence.rules(offer, now).hours
-        case Code.TURNED_ILL | Code.NOT_HEALED:
-            return _is_ill(stage.addon(cluster, addon))
-        case Code.SOAK_UNHEALTHY if _failed_on_an_alarm(evidence, reason.names[0], addon):
-            return True
-        case Code.SOAK_UNHEALTHY | Code.UNHEALTHY_ELSEWHERE:
-            return _is_ill(stage.addon(reason.names[0], addon))
-        case Code.OTHER_ADDON_FAILED:
-            return _is_ill(stage.addon(cluster, reason.detail))
-        case Code.SOAK_NOT_BEGUN:
-            place = {"env": evidence.first_name(reason.place), "team": offer.team}
-            there = (c.addons.get(addon) for c in stage.eks.clusters if c.tags == place)
-            return not any(a and (a.version, a.status) == (reason.version, "ACTIVE") for a in there)
-        case Code.EARLIER_ROLLOUT:
-            return any((p.addon, p.environment) == (addon, reason.place) for p, _ in others)
-        case Code.RETRY_FIRST | Code.CANARY_FIRST | Code.HEALTHY_CANARY_FIRST:
-            return any(p.id == plan.id and each.change.name != cluster for p, each in others)
-        case Code.PULL_NEEDS_HELP | Code.PIN_WAITS:
-            return stage.pin_is_stuck(cluster, addon, plan)
-        case Code.PULL_NOT_APPLIED | Code.PIN_LEFT:
-            return stage.addon(cluster, addon).version != reason.version
-        case Code.BUNDLE_ORDER | Code.BUNDLE_HALTED:
-            return any((p.bundle, p.addon) == (plan.bundle, reason.detail) for p, _ in others)
-    return False
-
-
-def _failed_on_an_alarm(evidence, cluster, addon):
-    runs = _runs(screen for screen in evidence.screens if screen.view)
-    return any((p.addon, c.change.name) == (addon, cluster) and c.run.alarmed for _, p, c in runs)
-
-
-def _is_ill(addon):
-    return bool(addon) and addon.status != "ACTIVE"
+        if cluster.is_planned and not held:
+            codes = ", ".join(reason.code for reason in cluster.reasons)
+            yield f"{card.ts}: {name} is still {phase} in {plan.id} ({codes})"
 
 
 def _lost_votes(stage, cards):

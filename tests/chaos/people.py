@@ -1,6 +1,9 @@
 """People, who know only what Slack shows them, and sometimes change a cluster by hand."""
 
+import json
+
 from bot.domain.rollout.progress import Button
+from bot.slack.actions import ActionId
 from tests.chaos.screen import confirms
 from tests.support.bot import ADMIN, ANA, BEN, EVE, OUTSIDER, text_of
 from tests.support.observations import Act
@@ -28,9 +31,8 @@ class People:
         return bool(found)
 
     def meddle(self):
-        self._random.choice(
-            (self._press_anything, self._press_stale, self._steer, self._steer, self._brake)
-        )()
+        acts = (self._press_anything, self._press_stale, self._steer, self._brake, self.dismiss)
+        self._random.choices(acts, (2, 2, 4, 2, 1))[0]()
 
     def press_too(self):
         """A second press on the button that is being handled, or else any other act."""
@@ -39,17 +41,39 @@ class People:
         else:
             self.meddle()
 
-    def answer_a_halt(self):
-        """Resume or, at times, a rollback, which someone may follow with the old card's Resume."""
-        halted = self.buttons(Button.RESUME)
-        plans = {each.plan.id for each in halted}
-        undo = [each for each in self.buttons(Button.ROLL_BACK) if each.plan.id in plans]
-        if undo and not self._stage.running and self._random.random() < 0.4:
-            self._press_one(undo)
-            self._stage.mail.drain()
-            self.approve()
-        self._press_one(halted)
-        return bool(halted)
+    def answer_a_call(self):
+        """Someone who was called presses Roll back, and at times the rollback is approved."""
+        calls = {screen.ts: screen for screen in self._evidence.screens if screen.call}.values()
+        found = [(s, each) for s in calls for each in s.elements(ActionId.ROLL_BACK_VERSION)]
+        if found:
+            self.roll_back_version(*self._random.choice(found))
+            if not self._stage.running and self._random.random() < 0.8:
+                self._stage.mail.drain()
+                self.approve()
+        return bool(found)
+
+    def roll_back_version(self, screen, element):
+        team, *subject = json.loads(element["value"])
+        user = self._evidence.approvers(team)[0]
+        send = self._sending(screen, element, user)
+        return self._act(user, "roll back version", " ".join(subject), send)
+
+    def dismiss(self, verb=None, cards=None):
+        """Snooze or Skip, for choice on a card that has an automatic patch."""
+        cards = [card for card in cards or self._evidence.on_show() if not card.view.card.bundle]
+        verb = verb or self._random.choice(("snooze", "snooze", "skip"))
+        found = [
+            (card, menu, option["text"]["text"])
+            for card in cards
+            for menu in card.elements(ActionId.MENU)
+            for option in menu.get("options", ())
+            if option["value"].startswith(verb)
+        ]
+        automatic = [each for each in found if any(p.plan.auto for p in each[0].view.plans)]
+        if found:
+            card, menu, option = self._random.choice(automatic or found)
+            user = self._evidence.approvers(card.view.card.team)[0]
+            self._act(user, verb, card.view.card.id, self._sending(card, menu, user, option))
 
     def ask(self):
         self.type("installed")
@@ -71,18 +95,21 @@ class People:
         return [each for each in found if each.button in kinds]
 
     def press(self, pressed, user):
-        stage = self._stage
-
-        def send():
-            message = stage.slack.channels[pressed.screen.channel].log[pressed.screen.ts]
-            before = len(stage.slack.ephemeral)
-            stage.request(stage.press_request(message, pressed.element, user))
-            return "\n".join(map(text_of, stage.slack.ephemeral[before:]))
-
+        screen, send = pressed.screen, self._sending(pressed.screen, pressed.element, user)
         self._pressing.append(pressed)
-        act = self._act(user, pressed.button, pressed.element["value"], send)
+        act = self._act(user, pressed.button, pressed.element["value"], send, screen.incidents)
         self._pressing.pop()
         return act
+
+    def _sending(self, screen, element, user, option=None):
+        def send():
+            stage = self._stage
+            message = stage.slack.channels[screen.channel].log[screen.ts]
+            before = len(stage.slack.ephemeral)
+            stage.request(stage.press_request(message, element, user, option))
+            return "\n".join(map(text_of, stage.slack.ephemeral[before:]))
+
+        return send
 
     def change_by_hand(self):
         stage, random = self._stage, self._random
@@ -98,16 +125,16 @@ class People:
                 ("role", f"arn:aws:iam::{cluster.account}:role/other-{serial}"),
             )
         )
-        self._set(cluster, addon, what, value)
+        self.set(cluster, addon, what, value)
 
     def upgrade_by_hand(self, environment):
         self._stage.eks.settle()
         for cluster in (c for c in self._stage.eks.clusters if c.tags["env"] == environment):
             for addon in cluster.addons.values():
                 for newest in self._evidence.offered_now(cluster.name, addon.name)[-1:]:
-                    self._set(cluster, addon, "version", newest)
+                    self.set(cluster, addon, "version", newest)
 
-    def _set(self, cluster, addon, what, value):
+    def set(self, cluster, addon, what, value):
         if addon.status != "UPDATING":
             setattr(addon, what, value)
             addon.status, addon.issues = "ACTIVE", []
@@ -123,7 +150,7 @@ class People:
         self._press_one([each for screen in self._evidence.screens for each in screen.buttons])
 
     def _steer(self):
-        self._press_one(self.buttons(Button.CANCEL, Button.RESUME, Button.ROLL_BACK))
+        self._press_one(self.buttons(Button.CANCEL, Button.ROLL_BACK))
 
     def _brake(self):
         cards = self._evidence.on_show()
@@ -133,7 +160,7 @@ class People:
         if targets and self._random.random() < 0.5:
             verb, subject = "block", " ".join(self._random.choice(targets))
         else:
-            verb, subject = "freeze", self._random.choice(("dev", "prod"))
+            verb, subject = "freeze", self._random.choice(list(self._stage.setup.rules))
         self.brakes.append((f"un{verb}", subject))
         self.type(verb, subject, "just in case")
 
@@ -144,9 +171,9 @@ class People:
                 pressed, self._random.choice(users or self._evidence.approvers(pressed.plan.team))
             )
 
-    def _act(self, user, verb, subject, send):
+    def _act(self, user, verb, subject, send, shown=frozenset()):
         stage = self._stage
-        self._evidence.acts.append(act := Act(user, verb, subject, stage.clock.now()))
+        self._evidence.acts.append(act := Act(user, verb, subject, stage.clock.now(), shown=shown))
         stage.count(f"act {getattr(verb, 'name', verb).lower()}", f"{subject} by {user}")
         before = len(stage.slack.ephemeral)
         act.answer = send()

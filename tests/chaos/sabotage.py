@@ -1,23 +1,96 @@
-"""Safeguards taken out of eksbot, one at a time, to show that the checks notice."""
+"""Ways to take a safeguard out of eksbot. `test_safeguards` shows that the checks notice."""
 
 from dataclasses import replace
+from itertools import count
 from unittest.mock import patch
 
 from msgspec import structs
 
 from bot.adapters.store.items import decode
-from bot.app.approve import votes
+from bot.app.announce import trouble_calls
+from bot.app.approve.requests import RequestResult
 from bot.domain.audit import Action
-from bot.domain.pins import moves
-from bot.domain.rollout import bundles, decisions, gates, live_checks, stored_checks
+from bot.domain.rollout import decisions, gates, progress
 from bot.domain.rollout.plans import Vote
-from bot.domain.versions.eligible import EligibleVersions
-from bot.slack.client import SlackChat
 from sandbox.memory.client import DirectClient
+
+
+def answering(target, answer=None):
+    """The function of this dotted name below `bot` always gives this answer."""
+    return patch(f"bot.{target}", lambda *_: answer)
+
+
+def without_gates(*names):
+    kept = tuple(gate for gate in gates.GATES if gate.check.__name__ not in names)
+    assert len(kept) == len(gates.GATES) - len(names)
+    return patch.object(gates, "GATES", kept)
+
+
+def with_every_gate_for_a_rollback():
+    return patch.object(gates, "GATES", tuple(replace(g, holds_rollback=True) for g in gates.GATES))
+
+
+def with_slots_shared_by_rollbacks():
+    every_lock = property(lambda at: len(at.locks.held))
+    return patch("bot.domain.rollout.situation.Situation.slots_taken", every_lock)
+
+
+def with_a_new_way_back_each_time():
+    ids = count()
+    return patch("bot.app.advance.way_back.new_id", lambda *_: f"{next(ids):020x}")
+
+
+def with_the_deployed_terms():
+    return patch("bot.domain.rollout.plans.Terms.with_caution_of", lambda _, current: current)
+
+
+def with_the_shown_terms():
+    return patch("bot.domain.rollout.plans.Terms.with_caution_of", lambda shown, _: shown)
+
+
+def with_unseen_time_counted():
+    return patch("bot.domain.fleet.clusters._unseen", lambda known, _: known)
+
+
+def with_green_for_whatever_is_installed():
+    return patch.object(progress, "_cluster_state", lambda *_: progress.ClusterState.HEALTHY)
+
+
+def with_every_incident_binding_every_team():
+    return patch("bot.domain.fleet.holds.Incident.binds_other_teams", True)
+
+
+def with_auto_after_trouble():
+    return patch("bot.app.auto_patches.AutoPatches._has_unanswered_trouble", False)
+
+
+def without_the_way_back():
+    return answering("app.approve.rollbacks._Request.post", RequestResult())
+
+
+def without_the_window():
+    return patch.object(gates, "_with_window", lambda *_: None)
+
+
+def without_the_memory_of_calls():
+    news = trouble_calls._news
+    return patch.object(trouble_calls, "_news", lambda situations, _: news(situations, ()))
 
 
 def without_the_token():
     return _editing("UpdateAddon", lambda params: params.pop("clientRequestToken", None))
+
+
+def without_the_last_check_of(partition):
+    """A transaction no longer depends on the items there being as they were read."""
+
+    def is_kept(action):
+        return action.get("ConditionCheck", {}).get("Key", {}).get("pk") != {"S": partition}
+
+    def strip(params):
+        params["TransactItems"] = list(filter(is_kept, params["TransactItems"]))
+
+    return _editing("TransactWriteItems", strip)
 
 
 def without_the_condition_on_a_vote():
@@ -43,74 +116,6 @@ def without_one_vote_a_person():
     return patch.object(decisions, "voted", forgetful)
 
 
-def without_the_history_search():
-    return patch.object(SlackChat, "find", lambda *_: None)
-
-
-def without_the_canary_after_resume():
-    def until_resumed(gate):
-        def check(at, change, live):
-            return None if at.plan.waived else gate.check(at, change, live)
-
-        return replace(gate, check=check) if gate.check in guards else gate
-
-    guards = (
-        stored_checks.retry_first,
-        stored_checks.canary_first,
-        stored_checks.unhealthy_elsewhere,
-    )
-    return patch.object(gates, "GATES", tuple(map(until_resumed, gates.GATES)))
-
-
-def without_the_end_of_what_is_rolled_back():
-    """A rollback only halts the plan that it undoes, as a failure does, so Resume revives it."""
-    with_rollback = decisions.with_rollback
-
-    def halting(*arguments):
-        controls = with_rollback(*arguments)
-        halts = tuple(structs.replace(halt, rolled_back=False) for halt in controls.setbacks)
-        return structs.replace(controls, setbacks=halts)
-
-    return patch.object(decisions, "with_rollback", halting)
-
-
-def without_the_soak_that_was_shown():
-    """Any plan may fall back to soaking on its own first cluster."""
-    return _without_gate(stored_checks.soak_impossible)
-
-
-def without_the_alarm_gate():
-    return _without_gate(live_checks.alarms_not_quiet)
-
-
-def without_the_wait_in_a_bundle():
-    return _without_gate(bundles.bundle_waits)
-
-
-def without_the_look_at_what_has_changed():
-    return _without_gate(live_checks.changed_fact)
-
-
-def without_the_slots():
-    return _without_gate(stored_checks.no_slot)
-
-
-def without_min_age():
-    return patch.object(EligibleVersions, "_old_enough", lambda *_: True)
-
-
-def without_the_second_look_at_voters():
-    return patch.object(votes, "_unfit_voters", lambda *_: [])
-
-
-def without_the_wait_for_a_shared_pin():
-    return patch.object(moves, "_why_it_stays", lambda *_: None)
-
-
-def _without_gate(check):
-    return patch.object(gates, "GATES", tuple(g for g in gates.GATES if g.check is not check))
-
-
 def _editing(operation, edit):
     send = DirectClient.send
 
@@ -120,24 +125,3 @@ def _editing(operation, edit):
         return send(client, call)
 
     return patch.object(DirectClient, "send", edited)
-
-
-SABOTAGE = {
-    without.__name__.removeprefix("without_"): without
-    for without in (
-        without_the_token,
-        without_the_condition_on_a_vote,
-        without_one_vote_a_person,
-        without_the_history_search,
-        without_the_canary_after_resume,
-        without_the_end_of_what_is_rolled_back,
-        without_the_soak_that_was_shown,
-        without_the_alarm_gate,
-        without_the_wait_in_a_bundle,
-        without_the_look_at_what_has_changed,
-        without_the_slots,
-        without_min_age,
-        without_the_second_look_at_voters,
-        without_the_wait_for_a_shared_pin,
-    )
-}

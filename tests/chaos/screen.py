@@ -8,26 +8,27 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
-from bot.app.messages import BundleView, CardView, Opening, Subject
+from bot.app.messages import BundleView, CallView, CardView, Opening, Subject
 from bot.domain.rollout.progress import Button, PlanProgress
 from bot.slack.actions import ActionId
 from sandbox.services.slack.blocks import nodes
 from tests.support.bot import text_of
 
 VERSION = re.compile(r"v\d+\.\d+\.\d+(?:-minimal)?-eksbuild\.\d+")
-_CLUSTER = re.compile(r"\b(?:dev|prod)-[a-z]\b")
+_CLUSTER = re.compile(r"\b(?:dev|prod|edge|lab)-[a-z]\b")
 _CURRENT = re.compile(r"\*([\w-]+)\* is current([^`]*)`(.*?)`")
 _BUTTONS = {
     ActionId.APPROVE: Button.APPROVE,
     ActionId.CANCEL: Button.CANCEL,
-    ActionId.RESUME: Button.RESUME,
     ActionId.ROLL_BACK: Button.ROLL_BACK,
 }
 _CONFIRMATIONS = {
     Button.APPROVE: "is recorded|is approved",
     Button.CANCEL: "^Cancelled",
-    Button.RESUME: "^Resumed",
-    Button.ROLL_BACK: "A card is on its way|is paused",
+    Button.ROLL_BACK: "on hold",
+    "snooze": "^Snoozed",
+    "skip": "^Skipped|called off",
+    "unblock": "no longer blocked|is unblocked",
     "block": "is blocked",
     "freeze": "frozen",
 }
@@ -64,7 +65,24 @@ class Screen:
         self.key = (message.metadata or {}).get("event_payload", {}).get("key")
         self.blocks, self.drawing, self.view = message.blocks, drawing, view
         self.addon = self.view and self.view.card.addon
-        self.is_opening = isinstance(drawing and drawing.subject, Opening)
+        self.edits, subject = message.edits, drawing and drawing.subject
+        self.is_opening = isinstance(subject, Opening)
+        self.call = subject if isinstance(subject, CallView) else None
+
+    @property
+    def incidents(self):
+        """Those that someone who presses a button on this message has been shown."""
+        views = getattr(self.drawing.subject, "cards", [self.view])
+        return frozenset(
+            (hold.addon, hold.version, place)
+            for view in views
+            for hold in view.holds
+            if re.search(rf"{re.escape(hold.version)}`? is on hold", self.text)
+            for place in range(len(hold.incidents))
+        )
+
+    def elements(self, action):
+        return [n for n in nodes(self.blocks) if n.get("action_id", "").partition(":")[0] == action]
 
     @property
     def buttons(self):

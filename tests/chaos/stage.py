@@ -3,7 +3,7 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from random import Random
 from unittest.mock import patch
@@ -15,7 +15,8 @@ from bot.slack.client import SlackChat
 from sandbox.deployment import Killed
 from sandbox.events import schedule_event
 from tests.chaos.clock import EventClock
-from tests.chaos.evidence import Evidence
+from tests.chaos.evidence import Evidence, Tick
+from tests.chaos.fleet import account_of, region_of
 from tests.chaos.mail import Mail
 from tests.chaos.weather import Weather
 from tests.chaos.wire import failure, tapped
@@ -29,6 +30,12 @@ _TIMEOUTS = {
 }
 _READ_TIMEOUT = 15
 _DEEPEST = 3
+_ALARM_EVENTS = {
+    "OK": "alarms cleared",
+    "ALARM": "alarms fired",
+    "INSUFFICIENT_DATA": "alarms without data",
+    None: "alarms deleted",
+}
 
 
 @dataclass
@@ -37,9 +44,10 @@ class Running:
     began: datetime
     dead: bool = False
     disturbed: bool = False
-    looks: list = field(default_factory=list)
-    wrote_at: datetime | None = None
-    read_catalogue: bool = False
+    looks: dict = field(default_factory=dict)  # The last, by cluster and add-on.
+    alarms: dict = field(default_factory=dict)  # The state that it last read, by cluster.
+    listed: dict = field(default_factory=dict)  # The catalogue that it read, by region.
+    intents: dict = field(default_factory=dict)  # When it last stored one, by plan and cluster.
 
     @property
     def deadline(self):
@@ -47,7 +55,8 @@ class Running:
 
 
 class Stage(Bot):
-    def __init__(self, seed):
+    def __init__(self, seed, real_gap=False):
+        """With `real_gap`, the time between two polls over 45 minutes apart is not seen."""
         super().__init__(clock=EventClock(MONDAY))
         # Apart, so that one request more or fewer moves the faults and leaves the plot much alike.
         self.random, self.weather = Random(seed), Weather(Random(f"weather {seed}"))
@@ -62,13 +71,24 @@ class Stage(Bot):
         self.deployment.around = self._invoke
         self.enter_context(tapped(self._carry, self.clock))
         self._watch_rendering()
+        if real_gap:
+            del self.deployment.environ["EKSBOT_LONGEST_GAP"]
+            self.evidence.longest_gap = timedelta(minutes=45)
 
     def find(self, name):
         return next((cluster for cluster in self.eks.clusters if cluster.name == name), None)
 
     def addon(self, cluster, name):
         found = self.find(cluster)
-        return found and found.addons[name]
+        return found and found.addons.get(name)
+
+    def alarm(self, cluster, state):
+        """Sets the alarm of the cluster's environment, in its account and region."""
+        name = self.setup.rules[self.evidence.environments[cluster]].alarm
+        self.set_alarm(name, state, account_of(cluster), region_of(cluster))
+        for other in self.evidence.sharing(name, account_of(cluster), region_of(cluster)):
+            self.evidence.alarms[other].append((self.clock.now(), state))
+        self.count(_ALARM_EVENTS[state], cluster)
 
     def note(self, text):
         self.trace.append(f"{self.clock.now():%m-%d %H:%M:%S} {'  ' * len(self.running)}{text}")
@@ -78,7 +98,20 @@ class Stage(Bot):
         self.note(f"{what} {detail}")
 
     def schedule(self, function):
-        self.deployment.invoke(function, schedule_event(self.clock.now()))
+        began, idle = self.clock.now(), self._idle()
+        result = self.deployment.invoke(function, schedule_event(began))
+        if function == "upgrader" and result is not None and not self.last_ran.disturbed:
+            if not self.running:
+                self.evidence.ticks.append(Tick(began, self.clock.now(), idle & self._idle()))
+
+    def _idle(self):
+        self.eks.settle()
+        return {
+            cluster.name
+            for cluster in self.eks.clusters
+            if cluster.status == "ACTIVE" and cluster.account not in self.eks.denied
+            if all(addon.status != "UPDATING" for addon in cluster.addons.values())
+        }
 
     def wait(self, seconds, *functions):
         """Time passes, and then each of these runs, with all that it queues."""
@@ -99,12 +132,6 @@ class Stage(Bot):
         finally:
             self.running.pop()
         self.last_ran = running
-        # The upgrader also looks at add-ons in passing, and stores nothing about those.
-        if function == "poller" and not running.disturbed:
-            for look in running.looks:
-                look.kept_at = self.clock.now()
-            if running.read_catalogue:
-                self.evidence.catalogues_kept.append((running.began, self.clock.now()))
         return result
 
     def _watch_rendering(self):
@@ -121,6 +148,7 @@ class Stage(Bot):
             return send()
         running = self.running[-1]
         self._go_on(running)
+        send = self.evidence.listening(call, send, running)
         fault = self.weather.fault_for(running.function, call) or ""
         running.disturbed |= bool(fault)
         mishap, _, when = fault.partition(" ")
@@ -144,8 +172,6 @@ class Stage(Bot):
         self.totals["requests"] += call.service != "secretsmanager"
         if call.service == "sqs":
             send = partial(self.mail.send_message_batch, call.params)
-        if call.operation == "TransactWriteItems" and not call.resent:
-            running.wrote_at = self.clock.now()
         if error and call.service in ("dynamodb", "sqs", "cloudwatch"):
             if error == "lose-reply":
                 send()

@@ -6,18 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.app.records.absences import SWEEP_HOUR
-from tests.chaos import buttons, changes, claims, leftovers
-from tests.chaos.fleet import DEV_ACCOUNT, PROD_ACCOUNT, Setup, populate
-from tests.chaos.history import Generated, Recorded
+from tests.chaos import buttons, changes, claims, leftovers, reasons, rollbacks, trouble
+from tests.chaos.fleet import DEV_ACCOUNT, PROD_ACCOUNT, Setup, draw_rules, populate
+from tests.chaos.history import ADDONS, Generated, Recorded
 from tests.chaos.people import People
 from tests.chaos.stage import Stage
 from tests.chaos.totals import count_reasons
+from tests.chaos.twists import alarms, bundles
 from tests.chaos.twists.table import TWISTS, twists_for
 from tests.support.bot import DAY, HOUR, MINUTE, POLL
 
 _EPISODES = 3
-# A run takes on no new work after this many requests, which keeps it to about 1.5 seconds.
-_REQUESTS = 1350
+# A run takes on no new work after this many requests, which keeps it to about 2 seconds.
+_REQUESTS = 2800
 
 
 @dataclass(frozen=True)
@@ -36,17 +37,32 @@ def simulate(seed, recordings: Path | None = None, twists=None):
     twists = twists_for(seed) if twists is None else twists
     logging.disable()  # Every injected fault would be logged, with its traceback.
     try:
-        with Stage(seed) as stage:
+        with Stage(seed, real_gap=seed % 3 == 0) as stage:
             story = _Story(stage, recordings, twists, dev_runs_ahead=seed % 10 == 9)
             story.storm()
             story.calm()
-            broken = [*changes.check(stage), *claims.check(stage), *story.left_over]
+            broken = [*judge(stage), *story.left_over]
             broken += (why for twist in story.twists for why in twist.check())
             broken += story.try_the_buttons()
             count_reasons(stage)
             return Result(seed, list(dict.fromkeys(broken)), stage.trace, stage.totals)
     finally:
         logging.disable(logging.NOTSET)
+
+
+def judge(stage):
+    """What must hold of all that has happened so far, whatever is still under way."""
+    evidence = stage.evidence
+    return [
+        *changes.check(stage),
+        *claims.check(stage),
+        *trouble.check_causes(evidence),
+        *trouble.check_holds(evidence),
+        *rollbacks.check(evidence),
+        *reasons.check(stage),
+        *alarms.check(evidence),
+        *bundles.check(stage),
+    ]
 
 
 class _Story:
@@ -56,7 +72,9 @@ class _Story:
         self.left_over, self._dev_runs_ahead = [], dev_runs_ahead
         stage.note(f"twists: {', '.join(twists) or 'none'}")
         populate(stage, self._history.minors)
-        stage.setup = Setup(stage)
+        places = filter(None, stage.evidence.environments.values())
+        stage.setup = Setup(stage, {place: draw_rules(stage.random, place) for place in places})
+        stage.note(f"{stage.evidence.owners} {stage.setup.rules}")
         self.twists = [TWISTS[name](stage, self._people, self._history) for name in twists]
         stage.setup.deploy()
         stage.meanwhile = self._meanwhile
@@ -81,7 +99,7 @@ class _Story:
         stage.weather.calm = True
         stage.eks.denied.clear()
         stage.note("the faults stop")
-        for environment in ("dev", "prod"):
+        for environment in stage.setup.rules:
             if stage.evidence.did("freeze", environment):
                 self._people.type("unfreeze", environment)
         for twist in self.twists:
@@ -113,23 +131,25 @@ class _Story:
         people.lift()
         for twist in self.twists:
             twist.on_news()
+        if random.random() < 0.3:
+            people.dismiss()
         people.approve()
         self._twist()
         if self._dev_runs_ahead:
             self._overtake()
         stage.schedule("upgrader")
         idle = 0
-        for turn in range(14):
-            if random.random() < 0.5:
+        for turn in range(22):
+            if random.random() < 0.4:
                 acts = (
                     people.meddle,
-                    people.answer_a_halt,
+                    people.answer_a_call,
                     people.approve,
                     people.lift,
                     people.ask,
                 )
                 events = (people.change_by_hand, self._turn_ill, self._release, self._deny)
-                random.choices((*acts, *events), weights=(9, 3, 2, 3, 3, 2, 1, 1, 1))[0]()
+                random.choices((*acts, *events), weights=(6, 3, 4, 4, 2, 3, 1, 1, 1))[0]()
             self._twist()
             # The notifier is the dearest function, so it is often left to lag.
             stage.clock.advance(random.choice((1, 3, 3, 3)) * MINUTE)
@@ -145,13 +165,25 @@ class _Story:
                 stage.count("waits for a soak or window")
                 if random.random() < 0.4:
                     self._overtake()
-                self._stage.wait(
-                    max((start - stage.clock.now()).total_seconds(), 0) + MINUTE, "poller"
-                )
-            elif not (people.answer_a_halt() or people.approve()):
-                idle += 1  # The next tick may yet find that a soak has begun.
-                if idle == 2:
+                wait = max((start - stage.clock.now()).total_seconds(), 0) + MINUTE
+                stage.wait(min(wait, 35 * MINUTE) if random.random() < 0.5 else wait, "poller")
+            elif not ((random.random() < 0.4 and people.answer_a_call()) or people.approve()):
+                idle += 1
+                if idle == 3:
                     return
+                self._after_the_bake()
+
+    def _after_the_bake(self):
+        """A poll finds that a soak has begun or, at times, that something has broken."""
+        stage, random = self._stage, self._random
+        if stage.evidence.sends and random.random() < 0.45:
+            send = random.choice(stage.evidence.sends[-3:])
+            if stage.evidence.rules_of(send.cluster, send.at).alarm and random.random() < 0.6:
+                stage.wait(POLL, "poller")
+                stage.alarm(send.cluster, "ALARM")
+            else:
+                self._turn_ill(send.cluster, send.addon)
+        stage.wait(random.choice((POLL, POLL, 3 * HOUR)), "poller")
 
     def _until_the_sweep(self):
         if not any(twist.leaves_things_behind for twist in self.twists):
@@ -169,14 +201,15 @@ class _Story:
         self._people.upgrade_by_hand("dev")
         self._stage.wait(MINUTE, "poller", "upgrader")
 
-    def _turn_ill(self):
-        stage = self._stage
+    def _turn_ill(self, cluster=None, name=None):
+        stage, random = self._stage, self._random
         stage.eks.settle()
-        cluster = self._random.choice(stage.eks.clusters)
-        addon = self._random.choice(list(cluster.addons.values()))
-        if addon.status == "ACTIVE":
-            addon.status, addon.issues = "DEGRADED", ["InsufficientNumberOfReplicas"]
-            stage.count("illnesses", f"{cluster.name} {addon.name}")
+        cluster = cluster or random.choice(stage.eks.clusters).name
+        addon = stage.addon(cluster, name or random.choice(ADDONS))
+        if addon and addon.status == "ACTIVE":
+            issue = random.choice(("InsufficientNumberOfReplicas", "AccessDenied"))
+            addon.status, addon.issues = "DEGRADED", [issue]
+            stage.count("illnesses", f"{cluster} {addon.name} {issue}")
 
     def _release(self):
         self._move_catalogue(self._random.choice((1, 14)))

@@ -20,10 +20,7 @@ _LEAST = {
     "buttons tried": 0.25,
     "ways back tried": 0.25,
     "slack lose-reply": 0.1,
-    **{
-        f"act {verb}": 0.1
-        for verb in ("approve", "cancel", "resume", "roll_back", "block", "freeze")
-    },
+    **{f"act {verb}": 0.1 for verb in ("approve", "cancel", "roll_back", "block", "freeze")},
     **{
         f"{service} {error}": 0.1
         for service in ("eks", "dynamodb")
@@ -59,7 +56,6 @@ _LEAST_OF_TWISTS = {
     "control planes upgraded": 0.1,
     "approvals voided by a deletion": 0.01,
     "approvals voided by a control plane": 0.01,
-    "resumes after a rollback": 0.01,
     "waits for a slot": 0.1,
     "posts doubled by Slack's delay": 0.03,
     **{f"late {service} writes": 0.04 for service in ("eks", "dynamodb", "slack", "github")},
@@ -87,11 +83,11 @@ def hollow(totals, seeds):
 def count_reasons(stage):
     """That an event happened is not enough: some must have met a plan, as its card showed."""
     runs = (
-        (shown.plan.id, each.run)
+        (shown.plan.id, each)
         for screen in stage.evidence.screens
         if screen.view
         for shown in screen.view.plans
         for each in shown.clusters
     )
-    met = {(plan, _MET.get(reason.code)) for plan, run in runs for reason in run.reasons}
+    met = {(plan, _MET.get(reason.code)) for plan, each in runs for reason in each.reasons}
     stage.totals.update(what for _, what in met if what)

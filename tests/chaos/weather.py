@@ -52,12 +52,15 @@ class Weather:
         self._severity = random.choice((0.5, 1, 1, 1.5))
         self._spells = {}  # By service: the errors still to come.
         self.calm = False
+        self.scripted = {}  # By function and operation: a fault for the next such request.
         self.delays = ()  # How many seconds late a write may land.
 
     def strikes(self, odds):
         return not self.calm and self.random.random() < odds * self._severity
 
     def fault_for(self, function, call):
+        if fault := self.scripted.pop((function, call.operation), None):
+            return fault
         # A secret is cached by the real clock, so a fault there could not be repeated.
         if self.calm or call.service == "secretsmanager":
             return None

@@ -25,6 +25,7 @@ class Call:
     resent: bool = False  # By the SDK itself.
     params: dict | None = None  # Only from the in-memory clients, as is the key.
     access_key: str = ""
+    region: str = ""
 
 
 def tapped(carry, clock):
@@ -42,7 +43,8 @@ def tapped(carry, clock):
 
     def to_memory(client, sent):
         service = sent.model.service_model.signing_name
-        call = Call(service, sent.model.name, sent.attempt > 1, sent.params, sent.access_key)
+        details = (sent.params, sent.access_key, sent.region)
+        call = Call(service, sent.model.name, sent.attempt > 1, *details)
         return carry(call, lambda: direct(client, sent))
 
     def to_slack(client, url, request):

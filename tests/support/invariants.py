@@ -1,4 +1,4 @@
-"""What must hold of every rollout, judged from `Observations` and never by the core's own rules.
+"""When a step may start, by the rules of docs/upgrades.md. It uses none of eksbot's own rule code.
 
 Each check yields what is wrong, beginning with the name of the invariant.
 """
@@ -6,26 +6,36 @@ Each check yields what is wrong, beginning with the name of the invariant.
 from datetime import timedelta
 from itertools import groupby, pairwise
 
+from bot.domain.fleet.holds import Cause
+from bot.domain.rollout.plans import Status
 from bot.domain.rollout.progress import Button
 from bot.domain.rollout.runs import Phase
-from tests.support.observations import green_on
+from sandbox.services.eks.catalogue import numbers
+from tests.support.observations import FAULTS, TOO_FEW_REPLICAS, green_on
 
 _VOTES_LAST = timedelta(hours=72)
 _FRESH = timedelta(minutes=45)
 _CLOCK_SKEW = timedelta(seconds=1)  # eksbot reads its clock just before or after EKS does.
+_BIND_EVERY_TEAM = (Cause.FAILED, Cause.UNHEALTHY, Cause.ROLLBACK_APPROVED)
 
 
-def check_send(world, send):
+def check_step(world, send, troubles):
+    """`troubles` are those on holds, and those that stored polls show."""
     offer = world.offers.get(send.plan)
     if not offer or offer.at > send.at or offer.addon != send.addon:
         yield "shown: its plan was never shown"
-    elif not _is_on_route(world, send, offer.routes.get(send.cluster, ())):
+        return
+    if (send.before, send.version) not in pairwise(offer.routes.get(send.cluster, ())):
         yield "shown: this step was not shown"
-    else:
-        forwards = (_window, _pause, _no_return, _health, _soak, _no_spreading)
-        forwards += () if send.by_pull_request else (_canary, _not_put_back)
-        for check in (_quorum, _not_cancelled, *(() if offer.rollback else forwards)):
-            yield from check(world, send, offer)
+        return
+    checks = [_quorum, _not_ended]
+    if not offer.rollback:
+        yield from _no_trouble(world, send, offer, troubles)
+        checks += (_same_terms, _window, _health, _soak, _no_spreading)
+        checks += () if send.by_pull_request else (_canary, _troubled_first)
+        checks += (_auto,) if is_automatic(world, send.plan, send.decided) else ()
+    for check in checks:
+        yield from check(world, send, offer)
 
 
 def check_green(world, view, began, drawn):
@@ -44,52 +54,113 @@ def check_green(world, view, began, drawn):
                 yield f"green: {cluster} is done, but was not seen healthy through a bake"
 
 
-def ways_back(world, installed):
-    """Each upgrade that is still installed, and the version that its rollback should go to."""
-    last = {(send.cluster, send.addon): send for send in world.sends}
-    for key, send in last.items():
-        offer = world.offers[send.plan]
-        moved = any(at > send.at and what == "version" for at, what in world.meddling[key])
-        if installed(*key) == send.version and not offer.rollback and not moved:
-            yield send, offer.routes[send.cluster][0]
+def is_automatic(world, plan, at):
+    offer = world.offers[plan]
+    return offer.auto and not has_quorum(world, plan, world.votes(plan, at))
 
 
-def _is_on_route(world, send, route):
-    """Only another update clears UPDATE_FAILED, so Resume may ask for what is installed."""
-    again = send.before == send.version and _was_resumed(world, send)
-    return send.version in route[1:] if again else (send.before, send.version) in pairwise(route)
-
-
-def _quorum(world, send, offer):
-    if offer.auto and world.rules(offer, offer.at).auto:
-        return
-    if not _has_quorum(world, send.plan, _votes(world, send.plan, send.decided)):
-        yield "quorum: too few approvers"
-
-
-def _votes(world, plan, until):
-    return [act for act in world.did(Button.APPROVE, plan) if act.began < until]
-
-
-def _has_quorum(world, plan, votes):
+def has_quorum(world, plan, votes):
     """Whether at one vote enough different people had voted, who could approve then and now."""
     offer = world.offers[plan]
     votes = [vote for vote in votes if vote.user in world.rules(offer, vote.began).approvers]
     for last in votes:
         standing = {v.user for v in votes if timedelta() <= last.began - v.began <= _VOTES_LAST}
-        fit = standing.intersection(world.rules(offer, last.began).approvers)
-        if len(fit) >= world.rules(offer, offer.at).approvals:
+        rules = world.rules(offer, last.began)
+        if len(standing.intersection(rules.approvers)) >= rules.quorum(offer.rollback):
             return True
     return False
 
 
-def _not_cancelled(world, send, offer):
-    if _confirmed(world.did(Button.CANCEL, send.plan), send.decided):
-        yield "cancel: it was cancelled"
+def binds(world, trouble, team):
+    if world.owners[trouble.cluster] == team:
+        return True
+    return trouble.cause in _BIND_EVERY_TEAM and world.environments[trouble.cluster] is not None
+
+
+def stops(world, trouble, plan, at):
+    """Rule 4. No world here has the ten healthy clusters that would outweigh an incident."""
+    team = world.offers[plan].team
+    on_it = [
+        each
+        for each in world.incidents
+        if (each.addon, each.version, each.cluster)
+        == (trouble.addon, trouble.version, trouble.cluster)
+    ]
+    if world.owners[trouble.cluster] != team:
+        telling = on_it
+    elif trouble.place is None:
+        telling = [each for each in on_it if each.stored_at > trouble.since]
+    else:
+        telling = [trouble]
+    keys = {(each.addon, each.version, each.place) for each in telling}
+    informed = [vote for vote in world.votes(plan, at) if vote.shown & keys]
+    return binds(world, trouble, team) and not has_quorum(world, plan, informed)
+
+
+def soaked_for(world, cluster, addon, version, until):
+    """Rule 6: at most how long stored polls have seen it healthy and quiet, since the last reset."""
+    total, polls = None, world.polls(cluster, addon, until)
+    for last, look in pairwise([None, *polls]):
+        if look.version != version:
+            continue
+        in_grace = look.issues == TOO_FEW_REPLICAS and world.rules_of(cluster, look.at).grace
+        if not last or last.version != version or look.alarm == "ALARM":
+            total = None
+        if look.ill and not in_grace:
+            total = None
+        if look.healthy and look.alarm == "OK":
+            if total is None:
+                total = timedelta()
+            elif last.healthy and look.began - last.at <= world.longest_gap:
+                total += look.at - last.began
+    return total
+
+
+def soak_places(world, offer, environment):
+    there = [cluster for cluster, place in world.environments.items() if place == environment]
+    there = [cluster for cluster in there if world.looks[cluster, offer.addon]]
+    own = [cluster for cluster in there if world.owners[cluster] == offer.team]
+    was_deleted = any(x.status == "DELETED" for c in own for x in world.looks[c, offer.addon])
+    return own if own and not was_deleted else there
+
+
+def _quorum(world, send, offer):
+    if not offer.auto and not has_quorum(world, send.plan, world.votes(send.plan, send.decided)):
+        yield "quorum: too few approvers"
+
+
+def _not_ended(world, send, offer):
+    for button in (Button.CANCEL, Button.ROLL_BACK):
+        if _confirmed(world.did(button, send.plan), send.decided):
+            yield f"ended: {button.name} had been pressed"
+    earlier = [plan for at, plan in world.plans[send.plan] if at < send.decided]
+    if any(plan.ending or plan.status not in (Status.OPEN, Status.APPROVED) for plan in earlier):
+        yield "ended: its plan had been stored as ended"
+    for cluster in offer.routes:
+        runs = (run for at, run in world.runs[send.plan, cluster] if at < send.decided)
+        if any(run.phase is Phase.FAILED for run in runs):
+            yield f"ended: its step on {cluster} had failed"
 
 
 def _confirmed(acts, until):
     return [act for act in acts if act.confirmed and act.ended < until]
+
+
+def _no_trouble(world, send, offer, troubles):
+    route = offer.routes[send.cluster]
+    ahead = route[route.index(send.version, 1) :]
+    for each in troubles:
+        is_ahead = each.addon == send.addon and each.version in ahead
+        if is_ahead and each.stored_at < send.decided:
+            if stops(world, each, send.plan, send.decided):
+                where = "a poll" if each.place is None else "a hold"
+                yield f"hold: {where} had been stored with {each}"
+
+
+def _same_terms(world, send, offer):
+    shown, now = world.rules(offer, offer.at), world.rules(offer, send.began)
+    if shown.approvals != now.approvals:
+        yield "terms: a deploy had changed `approvals`"
 
 
 def _window(world, send, offer):
@@ -98,142 +169,146 @@ def _window(world, send, offer):
         yield "window: it was closed"
 
 
-def _pause(world, send, offer):
-    resumes = [act for act in world.did(Button.RESUME, send.plan) if act.began < send.decided]
-    for press in _confirmed(world.did(Button.ROLL_BACK, send.plan), send.decided):
-        if all(resume.ended and resume.ended < press.began for resume in resumes):
-            yield "pause: Roll back had been pressed, and Resume had not"
-
-
-def _no_return(world, send, offer):
-    """After a rollback here or in the environment before, earlier votes count for nothing."""
-    places = (offer.environment, world.rules(offer, offer.at).after)
-    for plan, rollback in world.offers.items():
-        if not rollback.rollback or rollback.addon != send.addon:
-            continue
-        left = [c for c, route in rollback.routes.items() if route[0] == send.version]
-        votes = _confirmed(world.did(Button.APPROVE, plan), send.decided)
-        if rollback.environment not in places or not left or not _has_quorum(world, plan, votes):
-            continue
-        since = min(
-            v.began for i, v in enumerate(votes) if _has_quorum(world, plan, votes[: i + 1])
-        )
-        later = [v for v in _votes(world, send.plan, send.decided) if v.began > since]
-        # Once people have approved the version again for those clusters, it is like any other.
-        again = {
-            other.cluster
-            for other in world.sends
-            if since < other.decided < send.decided
-            and (other.addon, other.version) == (send.addon, send.version)
-        }
-        if not _has_quorum(world, send.plan, later) and not again.issuperset(left):
-            yield "no return: the version was rolled back, and not approved since"
-
-
 def _health(world, send, offer):
-    if send.cluster in offer.ill or _was_resumed(world, send):
-        return
     looks = world.seen(send.cluster, send.addon, send.at)
-    if not any(look.healthy and look.at > send.began for look in looks):
+    is_well = any(look.healthy and look.at > send.began for look in looks)
+    if not is_well and send.cluster not in offer.ill:
         yield "health: it started from ill health that was not shown"
 
 
-def _was_resumed(world, send):
-    return any(act.began < send.decided for act in world.did(Button.RESUME, send.plan))
-
-
 def _soak(world, send, offer):
-    rules, route = world.rules(offer, offer.at), offer.routes[send.cluster]
-    here = offer.environment
-    if not rules.after or send.cluster in _begun(world, send):
+    shown, now = world.rules(offer, offer.at), world.rules(offer, send.began)
+    after, soak = shown.after or now.after, max(shown.soak, now.soak)
+    target = offer.routes[send.cluster][-1]
+    if not after or send.cluster in _begun(world, send) or send.before == target:
         return
-    if _soaked(world, send, rules, rules.after, route[-1]):
+
+    def has_soaked(clusters):
+        moments = (send.began, send.decided)
+        times = (soaked_for(world, c, send.addon, target, at) for c in clusters for at in moments)
+        return any(time is not None and time + _CLOCK_SKEW >= soak for time in times)
+
+    if has_soaked(soak_places(world, offer, after)):
         return
-    if route[-1] not in offer.soaks_here:
-        yield f"soak: {route[-1]} had not soaked in {rules.after}"
-    elif _pioneers(world, send, offer) and not _soaked(world, send, rules, here, route[-1]):
-        yield f"soak: {route[-1]} had not soaked on this environment's first cluster"
-
-
-def _soaked(world, send, rules, environment, version):
-    def goes_on(look):
-        excused = rules.grace and look.issues == ("InsufficientNumberOfReplicas",)
-        return look.version == version and (not look.ill or bool(excused))
-
-    for cluster in (c for c, place in world.environments.items() if place == environment):
-        polls = [x for x in world.seen(cluster, send.addon, send.decided) if x.by == "poller"]
-        if _longest([x for x in polls if x.kept_at or goes_on(x)], goes_on) >= rules.soak:
-            return True
-    return False
+    here = [c for c, place in world.environments.items() if place == offer.environment]
+    if target not in offer.soaks_here or is_automatic(world, send.plan, send.decided):
+        yield f"soak: {target} had not been seen to soak in {after}"
+    elif _pioneers(world, send, offer) and not send.by_pull_request and not has_soaked(here):
+        yield f"soak: {target} had not been seen to soak on this environment's canary"
 
 
 def _canary(world, send, offer):
     """A cluster goes first and alone, or follows one that was healthy, took it and stayed so."""
-    target, begun = offer.routes[send.cluster][-1], _begun(world, send)
-    if send.cluster in begun or not (pioneers := _pioneers(world, send, offer)):
+    route = offer.routes[send.cluster]
+    if send.cluster in _begun(world, send):
         return
-    peers = (c for c in begun if offer.routes[c][-1] == target and c not in offer.ill)
-    if not any(_baked(world, offer, cluster, send.decided) for cluster in peers):
-        yield f"canary: {pioneers[0]} had not been seen healthy on {target} through its bake"
+    peers = [c for c in offer.routes if c != send.cluster and offer.routes[c][-1] == route[-1]]
+    if any(_baked(world, offer, cluster, send.decided) for cluster in peers):
+        return
+    if pioneers := _pioneers(world, send, offer):
+        yield f"canary: {pioneers[0]} had not been seen healthy on {route[-1]} through its bake"
+    elif send.cluster in offer.ill - _troubled(world, send, offer):
+        for cluster in (c for c in peers if offer.routes[c] == route and c not in offer.ill):
+            if _is_still_to_come(world, send, cluster):
+                yield f"canary: it was ill, and went before {cluster}, which was not"
+
+
+def _troubled_first(world, send, offer):
+    troubled = _troubled(world, send, offer)
+    if send.cluster not in troubled and send.cluster not in _begun(world, send):
+        for cluster in sorted(troubled):
+            if _is_still_to_come(world, send, cluster):
+                yield f"resume: {cluster} was in trouble, and had not passed first"
+
+
+def _troubled(world, send, offer):
+    """The plan's clusters that one of its versions broke, and that no plan has seen through."""
+    first_vote = world.votes(send.plan, send.decided)[:1]
+    return {
+        each.cluster
+        for each in world.incidents
+        if each.addon == offer.addon
+        and each.cause in FAULTS
+        and each.version in offer.routes.get(each.cluster, ())[1:]
+        and any((each.addon, each.version, each.place) in v.shown for v in first_vote)
+        and not any(
+            run.phase is Phase.DONE and each.version in run.change.path and at > each.stored_at
+            for (plan, cluster), states in list(world.runs.items())
+            if cluster == each.cluster and plan != send.plan
+            for at, run in states
+        )
+    }
+
+
+def _is_still_to_come(world, send, cluster):
+    run = world.run_at(send.plan, cluster, send.decided + _CLOCK_SKEW)
+    return not run or run.phase not in (Phase.DONE, Phase.STOPPED)
 
 
 def _no_spreading(world, send, offer):
     begun = _begun(world, send)
-    for cluster in begun.keys() - offer.ill if send.cluster not in begun else ():
-        harmful = set(offer.routes[cluster][1:]) & set(offer.routes[send.cluster][1:])
-        harmful &= {s.version for s in world.sends if (s.plan, s.cluster) == (send.plan, cluster)}
+    for cluster in begun.keys() - offer.ill - {send.cluster}:
+        sent = {s.version for s in world.sends if (s.plan, s.cluster) == (send.plan, cluster)}
         looks = world.may_believe(cluster, send.addon, send.plan, send.began, send.decided)
-        if all(look.ill and look.version in harmful for look in looks):
+        if all(look.ill and look.version in sent for look in looks):
             yield f"spreading: {cluster} was known to be unhealthy on {looks[-1].version}"
 
 
-def _not_put_back(world, send, offer):
-    """Once eksbot has stored that a person took the plan's version off, only Resume goes on."""
-    resumes = [act for act in world.did(Button.RESUME, send.plan) if act.began < send.decided]
-    last = {s.cluster: s for s in world.sends if s.plan == send.plan and s.at < send.at}
-    for cluster, sent in last.items():
-        route, key = offer.routes[cluster], (cluster, send.addon)
-        changes = [(at, what) for at, what in world.meddling[key] if sent.at < at < send.began]
-        others = (s for s in world.sends if s.plan != send.plan and s.cluster == cluster)
-        # After any other change the approval may be void for it, and nothing is followed further.
-        if [what for _, what in changes] != ["version"] or any(s.at > sent.at for s in others):
-            continue
-        if any((send.addon, version) in world.withdrawn for version in route):
-            continue
-        [(changed, _)] = changes
-        if any(not act.ended or act.ended > changed for act in resumes):
-            continue
-        earlier = [look for look in world.seen(*key, changed) if look.at > sent.at]
-        took_it = any(x.kept_at and x.plan == send.plan for x in earlier)
-        since = [look for look in world.seen(*key, send.began) if look.at > changed]
-        known = any(x.by == "poller" and x.kept_at and x.kept_at < send.began for x in since)
-        is_back = all(look.version in route[: route.index(sent.version)] for look in since)
-        if took_it and known and is_back:
-            yield f"put back: {cluster} was known to be back on {since[-1].version}"
+def _auto(world, send, offer):
+    """Rule 8. Its holds and its soak are checked as for any other step."""
+    old, new = numbers(send.before), numbers(send.version)
+    if not world.rules(offer, send.began).auto:
+        yield "auto: it is off"
+    if old[:2] != new[:2] or new <= old:
+        yield "auto: it is no patch"
+    if send.cluster in offer.ill:
+        yield "auto: the add-on was ill"
+    by_people = [
+        (plan, other)
+        for plan, other in world.offers.items()
+        if not other.rollback and has_quorum(world, plan, world.votes(plan, send.decided))
+    ]
+    if not any(send.cluster in other.routes for _, other in by_people):
+        yield "auto: no person had approved an upgrade of this cluster"
+    for verb in ("snooze", "skip"):
+        if _confirmed(world.did(verb, offer.card), send.decided):
+            yield f"auto: someone had pressed {verb}"
+    for plan in (plan for plan, other in world.offers.items() if other.card == offer.card):
+        if _confirmed(world.did(Button.CANCEL, plan), send.decided):
+            yield "auto: someone had pressed Cancel on its card"
+    votes = [
+        vote
+        for plan, other in by_people
+        if (other.team, other.addon) == (offer.team, offer.addon)
+        for vote in world.votes(plan, send.decided)
+    ]
+    for each in world.incidents:
+        is_own = (each.addon, world.owners[each.cluster]) == (offer.addon, offer.team)
+        if is_own and each.stored_at < send.began and all(v.ended < each.stored_at for v in votes):
+            yield f"auto: no person had approved an upgrade since {each}"
+    for region, stored in world.catalogues.items():
+        listed = [(send.addon, send.version) in then for at, then in stored if at < send.decided]
+        known = sum(at < send.began for at, _ in stored)
+        if known and any(listed[:known]) and not any(listed[known - 1 :]):
+            yield f"auto: {region} had withdrawn it"
 
 
 def _begun(world, send):
-    """When each cluster first had an update from this plan, before this one."""
-    earlier = [other for other in world.sends if other.plan == send.plan and other.at < send.at]
-    return {other.cluster: other.at for other in reversed(earlier)}
+    """When each cluster first had a step of this plan, before this one."""
+    earlier = (s for s in reversed(world.intents) if s.plan == send.plan)
+    earlier = (s for s in earlier if s.decided < send.decided)
+    return {other.cluster: other.decided for other in earlier}
 
 
 def _pioneers(world, send, offer):
-    """The healthy clusters that set out for the same target, and that nothing else has moved."""
-
-    def is_undisturbed(cluster, since):
-        others = (s.at for s in world.sends if s.plan != send.plan and s.cluster == cluster)
-        changes = (*others, *(at for at, _ in world.meddling[cluster, send.addon]))
-        listed = not any((send.addon, v) in world.withdrawn for v in offer.routes[cluster][1:-1])
-        return listed and not any(since < at < send.at for at in changes)
-
-    target = offer.routes[send.cluster][-1]
+    """The clusters that set out on the same path, and that the plan has not let go of."""
+    path = offer.routes[send.cluster][1:]
     return [
         cluster
-        for cluster, since in _begun(world, send).items()
-        if offer.routes[cluster][-1] == target
+        for cluster in _begun(world, send)
+        if offer.routes[cluster][1:] == path
         and cluster not in offer.ill
-        and is_undisturbed(cluster, since)
+        and world.run_at(send.plan, cluster, send.decided).phase is not Phase.STOPPED
     ]
 
 
@@ -243,10 +318,10 @@ def _baked(world, offer, cluster, until):
 
     looks = [x for x in world.seen(cluster, offer.addon, until) if x.by == "upgrader"]
     looks = [x for x in looks if x.at > offer.at and (x.kept_at or is_good(x))]
-    return _longest(looks, is_good) >= world.rules(offer, offer.at).bake
-
-
-def _longest(looks, goes_on):
-    """The longest time between two healthy looks in an unbroken spell."""
-    spells = ([x.at for x in xs if x.healthy] for good, xs in groupby(looks, goes_on) if good)
-    return max((s[-1] - s[0] + _CLOCK_SKEW for s in spells if s), default=-timedelta.resolution)
+    spells = (list(spell) for good, spell in groupby(looks, is_good) if good)
+    return any(
+        last.at - spell[0].began + _CLOCK_SKEW
+        >= max(world.rules(offer, offer.at).bake, world.rules(offer, last.began).bake)
+        for spell in spells
+        for last in spell
+    )

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from sandbox.services.eks.catalogue import numbers
+from tests.chaos.fleet import region_of
 from tests.chaos.twists.twist import Twist
 from tests.support.bot import DAY, HOUR
 
@@ -40,13 +41,12 @@ class MinAge(Twist):
 def is_surely_of_age(stage, cluster, addon, version, at):
     """Whether eksbot must count it as old enough. One that was replaced young never is."""
     evidence = stage.evidence
-    if "min_age" not in stage.setup.more[evidence.environments[cluster]]:
+    if "min_age" not in stage.setup.more.get(evidence.environments[cluster], ()):
         return True
-    if not (listed := evidence.first_listed[addon, version]):
+    if not evidence.first_listed[addon, version]:
         return True
-    known = any(
-        listed < began and ended < at - _MIN_AGE for began, ended in evidence.catalogues_kept
-    )
+    stored = evidence.catalogues[region_of(cluster)]
+    known = any(then < at - _MIN_AGE and (addon, version) in versions for then, versions in stored)
     own = numbers(version)
     others = (numbers(other) for name, other in evidence.first_listed if name == addon)
     return known and not any(other[:2] == own[:2] and other > own for other in others)

@@ -1,8 +1,9 @@
 """People ask for all add-ons on one card. They must go in order, and stop at a failure."""
 
-from bot.domain.rollout.progress import Button
+from bot.domain.rollout.runs import Phase
 from tests.chaos.changes import against
 from tests.chaos.twists.twist import Twist
+from tests.support.invariants import stops
 
 _ORDER = ("vpc-cni", "coredns")
 
@@ -22,43 +23,32 @@ class Bundles(Twist):
             self.people.type("upgrade", self.random.choice(("all", "all", "dev", "prod")), "all")
             self.stage.mail.drain()
 
-    def check(self):
-        offers = self.evidence.offers
-        failed = (offers[failure.plan] for failure in self.evidence.failures.values())
-        self.stage.totals["failures in a bundle"] += sum(bool(offer.bundle) for offer in failed)
-        sends = [s for s in self.evidence.sends if offers[s.plan].bundle]
-        for send in (each for each in sends if not offers[each.plan].rollback):
-            self.stage.totals["steps of bundles"] += 1
-            for other in (each for each in sends if self._are_bundled(each.plan, send.plan)):
-                if other.cluster == send.cluster and self._should_lead(other, send):
-                    self.stage.totals["steps that followed in a bundle"] += 1
-                    if other.at > send.at:
-                        yield against(send, f"bundle: it went before {other.addon}")
-            for failure in self.evidence.failures.values():
-                if self._are_bundled(failure.plan, send.plan) and self._stops(failure, send):
-                    yield against(send, f"bundle: it went on after {failure.cluster} had failed")
 
-    def _are_bundled(self, plan, other):
-        first, second = self.evidence.offers[plan], self.evidence.offers[other]
-        return first.bundle == second.bundle and first.addon != second.addon and not first.rollback
-
-    def _should_lead(self, other, send):
-        """A plan that was drawn up again, and approved only later, cannot be waited for."""
-        votes = self.evidence.did(Button.APPROVE, other.plan)
-        together = any(vote.is_about(send.plan) for vote in votes)
-        approved = all(vote.ended < send.began for vote in votes if vote.began < other.decided)
-        return together and approved and _ORDER.index(other.addon) < _ORDER.index(send.addon)
-
-    def _stops(self, failure, send):
-        evidence, addon = self.evidence, self.evidence.offers[failure.plan].addon
-
-        def since_then(button, plan):
-            acts = evidence.did(button, plan)
-            return any(failure.step_began < a.ended and a.began < send.decided for a in acts)
-
-        looks = evidence.seen(failure.cluster, addon, send.decided)
-        healed = any(look.healthy and look.at > failure.drawn_after for look in looks)
-        mended = since_then(Button.RESUME, failure.plan) and healed
-        # Its own retry is free to go, and so is a plan that people approved with the failure shown.
-        chosen = since_then(Button.RESUME, send.plan) or since_then(Button.APPROVE, send.plan)
-        return failure.shown_at < send.began and not mended and not chosen
+def check(stage):
+    """Rule 9. A plan that was drawn up again, and approved only later, is a round of its own."""
+    evidence = stage.evidence
+    for send in (each for each in evidence.intents if evidence.offers[each.plan].bundle):
+        stage.totals["steps of bundles"] += 1
+        votes = evidence.votes(send.plan, send.decided)
+        together = set.intersection(*({*vote.subject.split()} for vote in votes)) if votes else ()
+        for id in (id for id in sorted(together) if id != send.plan):
+            other, plan = evidence.offers[id], evidence.plan_at(id, send.began)
+            if not plan.approved_at:
+                continue
+            if send.cluster in other.routes and _ORDER.index(other.addon) < _ORDER.index(
+                send.addon
+            ):
+                stage.totals["steps that followed in a bundle"] += 1
+                run = evidence.run_at(id, send.cluster, send.decided)
+                if not run or run.phase is not Phase.DONE:
+                    yield against(send, f"round: {other.addon} was not done there")
+            if plan.ending:
+                yield against(send, f"round: the plan for {other.addon} had ended")
+            for each in evidence.incidents:
+                is_its = each.addon == other.addon and each.version in other.versions
+                if (
+                    is_its
+                    and each.stored_at < send.decided
+                    and stops(evidence, each, id, send.decided)
+                ):
+                    yield against(send, f"round: a hold had been stored with {each}")

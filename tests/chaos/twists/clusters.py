@@ -23,6 +23,7 @@ class ControlPlanes(Twist):
             platform = self.random.choice(("eks.1", "eks.24"))
             stage.eks.upgrade_cluster(cluster, self._new, platform=platform, seconds=_TAKES)
             stage.count("control planes upgraded", cluster.name)
+            self.evidence.new_minors[cluster.name].append(stage.clock.now())
             stage.clock.later(_TAKES, self._finish)
 
     def _finish(self):
@@ -61,7 +62,10 @@ class Deletions(Twist):
         stage, old, self._deleted = self.stage, self._deleted, None
         stage.clock.advance(_TAKES)
         stage.eks.settle()
-        same = {name: getattr(old, name) for name in ("account", "kubernetes", "platform", "tags")}
+        same = {
+            name: getattr(old, name)
+            for name in ("account", "region", "kubernetes", "platform", "tags")
+        }
         cluster = stage.eks.add_cluster(old.name, **same)
         for each in old.addons.values():
             cluster.install(

@@ -2,14 +2,19 @@
 
 from bot.domain.rollout.progress import Button
 from tests.chaos.twists.twist import Twist
-from tests.support.bot import ANA, BEN, EVE
+from tests.support.bot import ADMIN, ANA, BEN, EVE
 
-_CANDIDATES = {"pay": (ANA, BEN, EVE, "UKIM"), "web": (BEN, EVE, "UKIM", "ULEE")}
+_CANDIDATES = {
+    "pay": (ANA, BEN, EVE, "UKIM"),
+    "web": (BEN, EVE, "UKIM", "ULEE"),
+    "ops": (ANA, EVE, "UKIM", "ULEE"),
+}
 
 
 class Groups(Twist):
     def set_up(self):
-        for team, people in _CANDIDATES.items():
+        for team in list(self.stage.setup.approvers):
+            people = _CANDIDATES[team]
             self.stage.setup.groups[team] = [f"S{team.upper()}"]
             self._fill(team, people[:3])
             for user in people:
@@ -18,7 +23,7 @@ class Groups(Twist):
 
     def on_turn(self):
         if self.chance(0.1):
-            team = self.random.choice(list(_CANDIDATES))
+            team = self.random.choice(list(self.stage.setup.approvers))
             self._replace(team, self.random.choice(self.evidence.approvers(team)))
 
     def check(self):
@@ -26,7 +31,8 @@ class Groups(Twist):
         for act in self.evidence.acts:
             if isinstance(act.verb, Button) and act.confirmed:
                 team = self.evidence.offers[act.subject.split()[0]].team
-                if team not in self.evidence.teams_of(act):
+                may_cancel = (act.verb, act.user) == (Button.CANCEL, ADMIN)
+                if team not in self.evidence.teams_of(act) and not may_cancel:
                     yield f"groups: {act.user} was not in {team}, and could {act.verb.name}"
 
     def _between_votes(self, plan, voter):

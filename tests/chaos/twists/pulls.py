@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from bot.domain.rollout.progress import Button
 from bot.domain.rollout.runs import OVER, Phase
 from tests.chaos.changes import AWAITED_FOR, against, misdirected
 from tests.chaos.twists.repository import NAME, PATH, Repository, pins_in, without_versions
@@ -22,19 +21,16 @@ class _Opened:
 
 
 class PullRequests(Twist):
+    def __init__(self, stage, people, history, groups=None):
+        """Each group is the clusters that share their pins. Without any, the seed chooses."""
+        self._groups = groups
+        super().__init__(stage, people, history)
+
     def set_up(self):
-        stage = self.stage
-        self._environments = self.random.choice((("dev",), ("prod",), ("dev", "prod")))
-        groups = []
+        stage, groups = self.stage, self._groups or self._choose_groups()
+        self._environments = {self.evidence.environments[group[0]] for group in groups}
         for environment in self._environments:
             stage.setup.more[environment] |= {"apply": "pull-request", "repository": NAME}
-            clusters = [each for each in stage.eks.clusters if each.tags["env"] == environment]
-            names = [cluster.name for cluster in clusters]
-            if environment == "prod" and self.chance(0.5):
-                self._make_alike(*clusters)
-                groups.append(names)
-            else:
-                groups += [[name] for name in names]
         self._sharing = {name for group in groups if len(group) > 1 for name in group}
         self._repository = Repository(stage, groups)
         self._opened, self._wrong = {}, []
@@ -51,8 +47,7 @@ class PullRequests(Twist):
                 repository.apply(pull.head, only=self._opened[pull.number].moves)
                 self.stage.count("pull requests applied before the merge", pull.number)
             elif act == "close":
-                self.stage.github.close(pull.number)
-                self._opened[pull.number].refused_at = self.stage.clock.now()
+                self._close(pull)
                 self.stage.count("pull requests closed by hand", pull.number)
         if self.chance(0.7) and not repository.open_pulls():
             repository.apply()
@@ -66,7 +61,7 @@ class PullRequests(Twist):
         for pull in self._repository.open_pulls():
             self._repository.merge(pull)
         for pull in self._repository.open_pulls():
-            self.stage.github.close(pull.number)
+            self._close(pull)
         self._repository.apply()
         # Someone looks into each card that waits for an apply, and runs it again.
         for card in self.evidence.on_show():
@@ -83,6 +78,24 @@ class PullRequests(Twist):
             if self.evidence.environments[write.send.cluster] in self._environments:
                 yield against(write.send, "pull request: its environment got an UpdateAddon")
 
+    def _choose_groups(self):
+        groups = []
+        for environment in self.random.choice((("dev",), ("prod",), ("dev", "prod"))):
+            clusters = [c for c in self.stage.eks.clusters if c.tags["env"] == environment]
+            names = [cluster.name for cluster in clusters]
+            if environment == "prod" and self.chance(0.5):
+                self._make_alike(*clusters)
+                groups.append(names)
+            else:
+                groups += [[name] for name in names]
+        return groups
+
+    def _close(self, pull):
+        self.stage.github.close(pull.number)
+        opened = self._opened[pull.number]
+        opened.refused_at = self.stage.clock.now()
+        self.evidence.closed_by_hand.update(send.plan for send in opened.sends)
+
     def _make_alike(self, first, second):
         second.kubernetes, second.platform = first.kubernetes, first.platform
         for name, addon in first.addons.items():
@@ -94,7 +107,11 @@ class PullRequests(Twist):
         served = self._sharing if cluster in self._sharing else {cluster}
         addons = [self.stage.addon(name, addon) for name in served]
         pinned = self._repository.pins()[cluster, addon]
-        going = {change.name: change.path for change in plan.unfinished}
+        now, routes = self.stage.clock.now(), self.evidence.offers[plan].routes
+        runs = {name: self.evidence.run_at(plan, name, now) for name in routes}
+        going = {
+            name: routes[name] for name, run in runs.items() if not run or run.phase not in OVER
+        }
         together = len({going.get(name) for name in served}) == 1
         ill = len(served) > 1 and any(each and each.status != "ACTIVE" for each in addons)
         return any(each and each.version != pinned for each in addons) or not together or ill
@@ -139,7 +156,9 @@ class PullRequests(Twist):
                 if cluster in origin.clusters and all(look.version != move[1] for look in looks):
                     self._wrong.append(f"pull request: {pull.number} has no plan for {cluster}")
                 continue
-            times = (origin.running.began, origin.decided, origin.at)
+            stored = [s for s in evidence.intents if (s.plan, s.cluster) == (plan, cluster)]
+            began, decided = (stored[-1].began, stored[-1].decided) if stored else (None, None)
+            times = (began, decided, origin.at)
             send = Send(plan, cluster, addon, *move, *times, by_pull_request=True)
             wrong = (*misdirected(evidence, send, origin.clusters.get(cluster)), *self._again(send))
             self._wrong += (against(send, f"pull request: {why}") for why in wrong)
@@ -148,20 +167,19 @@ class PullRequests(Twist):
         self._opened[pull.number] = opened
 
     def _again(self, send):
-        resumed = self.evidence.did(Button.RESUME, send.plan)
         for number, earlier in self._opened.items():
             if any(_step(each) == _step(send) for each in earlier.sends):
                 pull = self.stage.github.pulls[number - 1]
-                if pull.state == "open" or (pull.merged and not resumed):
+                if pull.state == "open" or pull.merged:
                     yield f"the step is in {number} already"
-                elif earlier.refused_at and not resumed and self._could_be_known(pull, earlier):
+                elif earlier.refused_at and self._could_be_known(pull, earlier):
                     yield f"it was opened again after an engineer had closed {number}"
 
     def _could_be_known(self, pull, opened):
         """GitHub listed it in time, or a card has linked to it."""
         listed_at = pull.created_at + self.stage.github.list_lag
         views = (screen.view for screen in self.evidence.screens if screen.view)
-        links = (each.run.link or "" for view in views for each in view.clusters)
+        links = (each.plan.pull_url or "" for view in views for each in view.plans)
         in_time = listed_at - opened.sends[0].decided <= AWAITED_FOR
         return in_time or any(link.endswith(f"/pull/{pull.number}") for link in links)
 
@@ -172,7 +190,7 @@ class PullRequests(Twist):
             for card in self.evidence.on_show()
             for shown in card.view.plans
             for each in shown.clusters
-            if each.run.link and each.run.phase not in OVER
+            if shown.plan.pull_url and each.is_planned
         )
         followed = set(runs)
         for pull in self._repository.open_pulls():

@@ -22,6 +22,7 @@ class Renames(Twist):
         self._done += 1
         tags = self.random.choice(busy or [cluster.tags for cluster in stage.eks.clusters])
         renamed = tags[self.random.choice(("env", "env", "team"))]
+        renamed = tags["team"] if renamed == "lab" else renamed
         stage.totals["renames during an update"] += bool(busy)
         if self.chance(0.3):
             self._freeze(renamed)

@@ -53,6 +53,7 @@ class Repository:
         takes = timedelta(seconds=stage.eks.update_seconds)
         update = stage.eks.history.start(stage.find(cluster), addon, body, stage.clock.now(), takes)
         stage.evidence.applies.append(update)
+        stage.evidence.updates[cluster, addon.name].append(update)
         stage.count("pins applied", f"{cluster} {addon.name} {version}")
 
 

@@ -10,7 +10,7 @@ from tests.chaos.twists.delays import LaggingLists, LateRequests
 from tests.chaos.twists.groups import Groups
 from tests.chaos.twists.pulls import PullRequests
 from tests.chaos.twists.renames import Renames
-from tests.chaos.twists.resumes import LateResumes
+from tests.chaos.twists.terms import Terms
 
 TWISTS = {
     "control-planes": ControlPlanes,
@@ -23,7 +23,7 @@ TWISTS = {
     "deletions": Deletions,
     "late-requests": LateRequests,
     "lagging-lists": LaggingLists,
-    "late-resumes": LateResumes,
+    "terms": Terms,
 }
 _ODDS = 0.3
 

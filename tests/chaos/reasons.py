@@ -1,0 +1,211 @@
+"""Each reason that eksbot gives for a plan to end or to wait must be true of that plan."""
+
+from datetime import timedelta
+
+from bot.domain.rollout.progress import Button
+from bot.domain.rollout.reasons import Code
+from bot.domain.rollout.runs import OVER, Phase
+from tests.chaos.trouble import has_failed
+from tests.support.invariants import binds, is_automatic, soak_places, soaked_for, stops
+
+_APPROVAL_LASTS = timedelta(days=14)
+_MOMENT = timedelta(microseconds=1)
+
+
+def check(stage):
+    evidence = stage.evidence
+    for id, offer in evidence.offers.items():
+        states = evidence.plans[id]
+        at, plan = next(((at, plan) for at, plan in states if plan.ending), (None, None))
+        if plan and not _ends(evidence, id, plan.ending.reason, at + _MOMENT):
+            yield f"reason: {id} ended with {plan.ending.reason.code}, which was not so"
+        for cluster in offer.routes:
+            states = evidence.runs[id, cluster]
+            at, run = next(((at, run) for at, run in states if run.phase in OVER), (None, None))
+            if run and run.phase is Phase.FAILED:
+                if not has_failed(evidence, id, cluster, run.version, at):
+                    yield f"reason: {cluster} failed in {id}, and nothing had gone wrong"
+            elif run and run.phase is Phase.STOPPED:
+                if not any(_voids(stage, id, cluster, why, at + _MOMENT) for why in run.reasons):
+                    codes = ", ".join(why.code for why in run.reasons)
+                    yield f"reason: {cluster} stopped in {id} with {codes}, which was not so"
+
+
+def _ends(evidence, id, reason, at):
+    offer = evidence.offers[id]
+    shown, now = evidence.rules(offer, offer.at), evidence.rules(offer, at)
+    incidents = [each for each in evidence.incidents if each.stored_at < at]
+    match reason.code:
+        case Code.CANCELLED:
+            acts = evidence.did(Button.CANCEL, id)
+            if offer.auto or not evidence.plan_at(id, at).approved_at:
+                on_card = (plan for plan, o in evidence.offers.items() if o.card == offer.card)
+                acts += (act for plan in on_card for act in evidence.did(Button.CANCEL, plan))
+                acts += (*evidence.did("snooze", offer.card), *evidence.did("skip", offer.card))
+            return any(act.began < at for act in acts)
+        case Code.EXPIRED:
+            return at - evidence.plan_at(id, at).approved_at > _APPROVAL_LASTS
+        case Code.STEP_FAILED:
+            runs = (evidence.run_at(id, cluster, at) for cluster in offer.routes)
+            return any(run and run.phase is Phase.FAILED for run in runs)
+        case Code.TROUBLED_VOID:
+            run, hurt = evidence.run_at(id, reason.names[0], at), {t.cluster for t in incidents}
+            return run.phase is Phase.STOPPED and reason.names[0] in hurt
+        case Code.ON_HOLD:
+            held = (t for t in incidents if (t.addon, t.version) == (offer.addon, reason.version))
+            is_its_own = reason.version in offer.versions and not offer.rollback
+            return is_its_own and any(stops(evidence, each, id, at) for each in held)
+        case Code.BUNDLE_ENDED:
+            return _round_ended(evidence, id, incidents, at)
+        case Code.TEAM_REMOVED:
+            return any(then < at for then in evidence.renames[offer.team])
+        case Code.ENVIRONMENT_REMOVED:
+            return any(then < at for then in evidence.renames[offer.environment])
+        case Code.APPROVALS_CHANGED:
+            return shown.quorum(offer.rollback) != now.quorum(offer.rollback)
+        case Code.AFTER_CHANGED:
+            return any(offer.at < then < at for then in evidence.renames[shown.after])
+        case Code.AUTO_OFF:
+            return offer.auto and not (now.rolls_back if offer.rollback else now.auto)
+        case Code.PULL_CLOSED:
+            return id in evidence.closed_by_hand
+    return False
+
+
+def _round_ended(evidence, id, incidents, at):
+    offer = evidence.offers[id]
+    for other_id, other in evidence.offers.items():
+        if offer.bundle and other.bundle == offer.bundle and other.addon != offer.addon:
+            held = (t for t in incidents if t.addon == other.addon and t.version in other.versions)
+            runs = (evidence.run_at(other_id, cluster, at) for cluster in other.routes)
+            fell_short = evidence.plan_at(other_id, at) and (
+                evidence.plan_at(other_id, at).ending
+                or any(run and run.phase in (Phase.STOPPED, Phase.FAILED) for run in runs)
+            )
+            if fell_short and other.environment == offer.environment:
+                return True
+            if any(binds(evidence, each, offer.team) for each in held):
+                return True
+    return False
+
+
+def _voids(stage, id, cluster, reason, at):
+    evidence = stage.evidence
+    offer, drafted = evidence.offers[id], evidence.plans[id][0][0]
+    key, route = (cluster, offer.addon), offer.routes[cluster]
+    # A plan is drafted from the last stored poll, and what changed since then was not shown.
+    looks = evidence.may_believe(*key, None, drafted - timedelta(minutes=4), at)
+    by_hand = {what for then, what in evidence.meddling[key] if looks[0].at < then < at}
+    sent = {s.version for s in evidence.intents if (s.plan, s.cluster) == (id, cluster)}
+    expected = evidence.run_at(id, cluster, at).version_before
+    match reason.code:
+        case Code.CLUSTER_DELETED | Code.RECREATED | Code.ADDON_REMOVED:
+            return evidence.deleted(cluster, looks[0].at, at)
+        case Code.KUBERNETES_CHANGED:
+            return any(looks[0].at < then < at for then in evidence.new_minors[cluster])
+        case Code.VERSION_CHANGED:
+            return any(look.version != expected for look in looks) or bool(sent and by_hand)
+        case Code.ALREADY_BACK:
+            return offer.rollback and any(look.version != route[0] for look in looks)
+        case Code.ROLE_CHANGED:
+            return "role" in by_hand
+        case Code.CONFIGURATION_CHANGED:
+            return "configuration" in by_hand
+        case Code.WITHDRAWN:
+            listings = (then for since, then in evidence.listings[key] if since < at)
+            return reason.version in route and any(reason.version not in then for then in listings)
+        case Code.WITHDRAWN_ELSEWHERE:
+            return (
+                is_automatic(evidence, id, at)
+                and (offer.addon, reason.version) in evidence.withdrawn
+            )
+        case Code.TURNED_ILL:
+            return not offer.rollback and any(look.ill for look in looks)
+        case Code.SOAK_IMPOSSIBLE:
+            rules = evidence.rules(offer, at)
+            places = soak_places(evidence, offer, rules.after) if rules.after else None
+            return places is not None and not any(
+                _can_soak(evidence, place, offer.addon, route[-1], at) for place in places
+            )
+        case Code.ROLLING_BACK:
+            rollbacks = (
+                p for p, o in evidence.offers.items() if o.rollback and cluster in o.routes
+            )
+            plans = (evidence.plan_at(plan, at) for plan in rollbacks)
+            return any(plan and plan.approved_at for plan in plans)
+        case Code.OUTCOME_UNSEEN:
+            return bool(sent and evidence.plan_at(id, at).ending)
+    # Otherwise it is the reason for which the whole plan ended.
+    return _ends(evidence, id, reason, at)
+
+
+def _can_soak(evidence, cluster, addon, version, at):
+    """Whether it surely could: it has always been well, and runs the version or is still offered it."""
+    polls = evidence.polls(cluster, addon, at)
+    always_listed = (addon, version) not in evidence.withdrawn
+    return always_listed and all(x.healthy and x.version == version for x in polls[-2:])
+
+
+def waits_truly(stage, id, cluster, reason):
+    """Whether a reason to wait is true now, and is one that only a person or the clock can end."""
+    evidence, now = stage.evidence, stage.clock.now()
+    offer, addon = evidence.offers[id], evidence.offers[id].addon
+    rules, route = evidence.rules(offer, now), offer.routes[cluster]
+
+    def is_unfinished(plan, name):
+        run, stored = evidence.run_at(plan, name, now), evidence.plan_at(plan, now)
+        return stored.goes_on and (not run or run.phase not in OVER)
+
+    def is_ill(name, on=addon):
+        return bool(found := stage.addon(name, on)) and found.status != "ACTIVE"
+
+    others = [
+        other
+        for plan, other in evidence.offers.items()
+        if plan != id and any(is_unfinished(plan, name) for name in other.routes)
+    ]
+    places = soak_places(evidence, offer, rules.after) if rules.after else []
+    places += list(offer.routes) if route[-1] in offer.soaks_here else []
+    match reason.code:
+        case Code.BLOCKED:
+            return reason.version in route and is_braked(evidence, f"{addon} {reason.version}")
+        case Code.PULL_NEEDS_HELP | Code.PIN_WAITS:
+            return stage.pin_is_stuck(cluster, addon, id)
+        case Code.PULL_NOT_APPLIED | Code.PIN_LEFT:
+            return stage.addon(cluster, addon).version != reason.version
+        case _ if offer.rollback:
+            return False
+        case Code.WINDOW_CLOSED:
+            return now.hour not in rules.hours
+        case Code.NOT_HEALED:
+            return is_ill(cluster)
+        case Code.UNHEALTHY_ELSEWHERE:
+            return all(name in offer.routes and is_ill(name) for name in reason.names)
+        case Code.SOAK_UNHEALTHY:
+            return all(name in places and is_ill(name) for name in reason.names)
+        case Code.OTHER_ADDON_FAILED:
+            held = ((each.cluster, each.addon) for each in evidence.incidents)
+            return is_ill(cluster, reason.detail) and (cluster, reason.detail) in held
+        case Code.SOAK_NOT_BEGUN:
+            there = (stage.addon(name, addon) for name in places)
+            return not any(a and (a.version, a.status) == (route[-1], "ACTIVE") for a in there)
+        case Code.SOAKING:
+            soak = max(rules.soak, evidence.rules(offer, offer.at).soak)
+            times = [soaked_for(evidence, name, addon, route[-1], now) for name in places]
+            return any(time is not None and time < soak + timedelta(minutes=10) for time in times)
+        case Code.EARLIER_ROLLOUT:
+            earlier = (addon, offer.team, rules.after)
+            return any((other.addon, other.team, other.environment) == earlier for other in others)
+        case Code.TROUBLED_FIRST | Code.CANARY_FIRST | Code.HEALTHY_CANARY_FIRST:
+            return any(is_unfinished(id, name) for name in offer.routes if name != cluster)
+        case Code.BUNDLE_ORDER:
+            return any((o.bundle, o.addon) == (offer.bundle, reason.detail) for o in others)
+    return False
+
+
+def is_braked(evidence, subject):
+    """Whether a block may still stand: no confirmed unblock came after it."""
+    lifts = [act for act in evidence.did("unblock", subject) if act.confirmed]
+    return any(
+        all(lift.began < act.ended for lift in lifts) for act in evidence.did("block", subject)
+    )

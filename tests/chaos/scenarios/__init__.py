@@ -1,0 +1,21 @@
+"""Fixed stories. Each passes every check, and fails a named one once a safeguard is taken out."""
+
+from dataclasses import dataclass
+from functools import partial
+
+SCENARIOS = []
+
+
+@dataclass(frozen=True)
+class Scenario:
+    story: object  # Plays on a `Script`.
+    sabotage: object  # Gives the patch that takes the safeguard out.
+    finding: str  # What the checks must then say.
+
+
+def caught_as(finding, sabotage, *arguments):
+    def register(story):
+        SCENARIOS.append(Scenario(story, partial(sabotage, *arguments), finding))
+        return story
+
+    return register
