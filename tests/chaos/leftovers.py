@@ -4,8 +4,6 @@ import json
 import traceback
 from collections import Counter
 
-from bot.domain.rollout.applied import Locks
-
 from bot.app.ports import Conflict, Unavailable
 from bot.app.records.outbox import OutboxMessage
 from bot.domain.rollout.locks import Locks

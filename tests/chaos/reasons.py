@@ -6,7 +6,7 @@ from bot.domain.rollout.progress import Button
 from bot.domain.rollout.reasons import Code
 from bot.domain.rollout.runs import OVER, Phase
 from tests.chaos.trouble import has_failed
-from tests.support.invariants import binds, is_automatic, soak_places, soaked_for, stops
+from tests.support.invariants import is_automatic, soak_places, soaked_for, stops
 
 _APPROVAL_LASTS = timedelta(days=14)
 _MOMENT = timedelta(microseconds=1)
@@ -17,7 +17,7 @@ def check(stage):
     for id, offer in evidence.offers.items():
         states = evidence.plans[id]
         at, plan = next(((at, plan) for at, plan in states if plan.ending), (None, None))
-        if plan and not _ends(evidence, id, plan.ending.reason, at + _MOMENT):
+        if plan and not _may_end(stage, id, plan.ending.reason, at + _MOMENT):
             yield f"reason: {id} ended with {plan.ending.reason.code}, which was not so"
         for cluster in offer.routes:
             states = evidence.runs[id, cluster]
@@ -25,10 +25,21 @@ def check(stage):
             if run and run.phase is Phase.FAILED:
                 if not has_failed(evidence, id, cluster, run.version, at):
                     yield f"reason: {cluster} failed in {id}, and nothing had gone wrong"
-            elif run and run.phase is Phase.STOPPED:
-                if not any(_voids(stage, id, cluster, why, at + _MOMENT) for why in run.reasons):
-                    codes = ", ".join(why.code for why in run.reasons)
-                    yield f"reason: {cluster} stopped in {id} with {codes}, which was not so"
+            elif run and not _may_stop(stage, id, run, at + _MOMENT):
+                codes = ", ".join(why.code for why in run.reasons)
+                yield f"reason: {cluster} stopped in {id} with {codes}, which was not so"
+
+
+def _may_end(stage, id, reason, at):
+    """A plan that has lost clusters ends for the reason that one of them stopped."""
+    runs = (stage.evidence.run_at(id, name, at) for name in stage.evidence.offers[id].routes)
+    lost = any(run and run.phase is Phase.STOPPED and reason in run.reasons for run in runs)
+    return lost or _ends(stage.evidence, id, reason, at)
+
+
+def _may_stop(stage, id, run, at):
+    is_void = (_voids(stage, id, run.change.name, why, at) for why in run.reasons)
+    return run.phase is Phase.DONE or any(is_void)
 
 
 def _ends(evidence, id, reason, at):
@@ -52,11 +63,10 @@ def _ends(evidence, id, reason, at):
             run, hurt = evidence.run_at(id, reason.names[0], at), {t.cluster for t in incidents}
             return run.phase is Phase.STOPPED and reason.names[0] in hurt
         case Code.ON_HOLD:
-            held = (t for t in incidents if (t.addon, t.version) == (offer.addon, reason.version))
-            is_its_own = reason.version in offer.versions and not offer.rollback
-            return is_its_own and any(stops(evidence, each, id, at) for each in held)
+            held = (t for t in incidents if (t.addon, t.version) == (reason.detail, reason.version))
+            return not offer.rollback and any(_is_ended_by(evidence, id, each, at) for each in held)
         case Code.BUNDLE_ENDED:
-            return _round_ended(evidence, id, incidents, at)
+            return _round_ended(evidence, offer, reason.detail, at)
         case Code.TEAM_REMOVED:
             return any(then < at for then in evidence.renames[offer.team])
         case Code.ENVIRONMENT_REMOVED:
@@ -72,21 +82,30 @@ def _ends(evidence, id, reason, at):
     return False
 
 
-def _round_ended(evidence, id, incidents, at):
+def _is_ended_by(evidence, id, trouble, at):
     offer = evidence.offers[id]
-    for other_id, other in evidence.offers.items():
-        if offer.bundle and other.bundle == offer.bundle and other.addon != offer.addon:
-            held = (t for t in incidents if t.addon == other.addon and t.version in other.versions)
-            runs = (evidence.run_at(other_id, cluster, at) for cluster in other.routes)
-            fell_short = evidence.plan_at(other_id, at) and (
-                evidence.plan_at(other_id, at).ending
-                or any(run and run.phase in (Phase.STOPPED, Phase.FAILED) for run in runs)
-            )
-            if fell_short and other.environment == offer.environment:
-                return True
-            if any(binds(evidence, each, offer.team) for each in held):
-                return True
-    return False
+    if trouble.addon != offer.addon:
+        others = (other for _, other in _in_its_round(evidence, offer, trouble.addon))
+        is_in_the_way = any(trouble.version in other.versions for other in others)
+    else:
+        is_own = evidence.owners[trouble.cluster] == offer.team
+        is_in_the_way = trouble.version in offer.versions or (is_own and offer.auto)
+    return is_in_the_way and stops(evidence, trouble, id, at)
+
+
+def _in_its_round(evidence, offer, addon):
+    offers = evidence.offers.items() if offer.bundle else ()
+    return [
+        (id, other) for id, other in offers if (other.bundle, other.addon) == (offer.bundle, addon)
+    ]
+
+
+def _round_ended(evidence, offer, addon, at):
+    return any(
+        other.environment == offer.environment and plan.ending
+        for id, other in _in_its_round(evidence, offer, addon)
+        if (plan := evidence.plan_at(id, at))
+    )
 
 
 def _voids(stage, id, cluster, reason, at):
@@ -140,7 +159,7 @@ def _voids(stage, id, cluster, reason, at):
 
 
 def _can_soak(evidence, cluster, addon, version, at):
-    """Whether it surely could: it has always been well, and runs the version or is still offered it."""
+    """Whether it surely could: the last two polls found it healthy on the version."""
     polls = evidence.polls(cluster, addon, at)
     always_listed = (addon, version) not in evidence.withdrawn
     return always_listed and all(x.healthy and x.version == version for x in polls[-2:])

@@ -100,9 +100,9 @@ class Stage(Bot):
     def schedule(self, function):
         began, idle = self.clock.now(), self._idle()
         result = self.deployment.invoke(function, schedule_event(began))
-        if function == "upgrader" and result is not None and not self.last_ran.disturbed:
-            if not self.running:
-                self.evidence.ticks.append(Tick(began, self.clock.now(), idle & self._idle()))
+        is_clean = result is not None and not self.running and not self.last_ran.disturbed
+        if function == "upgrader" and is_clean:
+            self.evidence.ticks.append(Tick(began, self.clock.now(), idle & self._idle()))
 
     def _idle(self):
         self.eks.settle()

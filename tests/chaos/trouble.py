@@ -112,9 +112,9 @@ def _stays(evidence, cluster, addon):
     for _, group in groupby(evidence.looks[cluster, addon], lambda x: (x.arn, x.version)):
         looks = list(group)
         stored = [i for i, look in enumerate(earlier) if look.by == "poller" and look.kept_at]
-        if stored and all(look.arn == looks[0].arn for look in earlier[stored[-1] :]):
-            if looks[0].version:
-                yield _Stay(cluster, addon, earlier[stored[-1] :], looks)
+        before = earlier[stored[-1] :] if stored else []
+        if before and looks[0].version and all(look.arn == looks[0].arn for look in before):
+            yield _Stay(cluster, addon, before, looks)
         earlier += looks
 
 

@@ -98,7 +98,7 @@ def stops(world, trouble, plan, at):
 
 
 def soaked_for(world, cluster, addon, version, until):
-    """Rule 6: at most how long stored polls have seen it healthy and quiet, since the last reset."""
+    """Rule 6: at most how long stored polls saw it healthy and quiet, since the last reset."""
     total, polls = None, world.polls(cluster, addon, until)
     for last, look in pairwise([None, *polls]):
         if look.version != version:
@@ -151,10 +151,10 @@ def _no_trouble(world, send, offer, troubles):
     ahead = route[route.index(send.version, 1) :]
     for each in troubles:
         is_ahead = each.addon == send.addon and each.version in ahead
-        if is_ahead and each.stored_at < send.decided:
-            if stops(world, each, send.plan, send.decided):
-                where = "a poll" if each.place is None else "a hold"
-                yield f"hold: {where} had been stored with {each}"
+        was_stored = each.stored_at < send.decided
+        if is_ahead and was_stored and stops(world, each, send.plan, send.decided):
+            where = "a poll" if each.place is None else "a hold"
+            yield f"hold: {where} had been stored with {each}"
 
 
 def _same_terms(world, send, offer):

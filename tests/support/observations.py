@@ -89,7 +89,7 @@ class Look:
 
 @dataclass(frozen=True)
 class Send:
-    """A step: its stored intent, an update that EKS began, or a cluster's part in a pull request."""
+    """A step: its stored intent, an update that EKS began, or its part in a pull request."""
 
     plan: str
     cluster: str

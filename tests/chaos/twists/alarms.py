@@ -37,6 +37,6 @@ def check(evidence):
             yield against(send, f"alarm: it started while the alarm was {then}")
     for (plan, cluster), states in list(evidence.runs.items()):
         done = next((run for _, run in states if run.phase is Phase.DONE), None)
-        if done and not evidence.offers[plan].rollback:
-            if (then := state(cluster, done.changed_at)) != "OK":
-                yield f"alarm: {cluster} ended its bake while the alarm was {then}"
+        is_upgrade = done and not evidence.offers[plan].rollback
+        if is_upgrade and (then := state(cluster, done.changed_at)) != "OK":
+            yield f"alarm: {cluster} ended its bake while the alarm was {then}"
