@@ -115,7 +115,7 @@ class Evidence(Observations):
             watch(call, origin)
 
     def approvers(self, team):
-        return self.deploys[-1][1][self.first_name(team), "dev"].approvers
+        return self._stage.setup.approvers[self.first_name(team)]
 
     def teams_of(self, act):
         """Those that the person approved for at the time."""
