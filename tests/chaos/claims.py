@@ -91,15 +91,11 @@ def _repeated(evidence, messages):
 
 
 def _may_end_alike(evidence, ts):
-    """Whether the card has had two plans with votes, for one cluster."""
-    plans = {p.plan.id: p for s in evidence.screens if s.ts == ts and s.view for p in s.view.plans}
-    tries = Counter()
-    for plan in (shown.plan for shown in plans.values()):
-        for change in (
-            plan.changes if plan.approved_at or evidence.did(Button.APPROVE, plan.id) else ()
-        ):
-            tries[change.cluster] += 1
-    return any(times > 1 for times in tries.values())
+    """Whether the card has had two plans with votes for one environment."""
+    views = (screen.view for screen in evidence.screens if screen.ts == ts and screen.view)
+    plans = {shown.plan.id: shown.plan for view in views for shown in view.plans}.values()
+    tried = (plan for plan in plans if plan.approved_at or evidence.did(Button.APPROVE, plan.id))
+    return any(n > 1 for n in Counter((plan.addon, plan.environment) for plan in tried).values())
 
 
 def _retold(evidence, messages):

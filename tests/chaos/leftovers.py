@@ -69,8 +69,8 @@ def _is_standing_vote(evidence, act):
     if act.verb is not Button.APPROVE or not act.confirmed:
         return False
     offer = evidence.offers[act.subject.split()[0]]
-    changes = (at for at, _ in evidence.deploys if at > act.began)
-    return all(act.user in evidence.rules(offer, at).approvers for at in changes)
+    later = (rules for at, rules in evidence.deploys if at > act.began)
+    return all(act.user in rules[offer.team, offer.environment].approvers for rules in later)
 
 
 def _untold(stage, _):

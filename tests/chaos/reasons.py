@@ -6,7 +6,7 @@ from bot.domain.rollout.progress import Button
 from bot.domain.rollout.reasons import Code
 from bot.domain.rollout.runs import OVER, Phase
 from tests.chaos.trouble import has_failed
-from tests.support.invariants import is_automatic, soak_places, soaked_for, stops
+from tests.support.invariants import binds, soak_places, soaked_for, stops
 
 _APPROVAL_LASTS = timedelta(days=14)
 _MOMENT = timedelta(microseconds=1)
@@ -49,10 +49,13 @@ def _ends(evidence, id, reason, at):
     match reason.code:
         case Code.CANCELLED:
             acts = evidence.did(Button.CANCEL, id)
-            if offer.auto or not evidence.plan_at(id, at).approved_at:
-                on_card = (plan for plan, o in evidence.offers.items() if o.card == offer.card)
-                acts += (act for plan in on_card for act in evidence.did(Button.CANCEL, plan))
-                acts += (*evidence.did("snooze", offer.card), *evidence.did("skip", offer.card))
+            for plan, other in evidence.offers.items() if offer.auto else ():
+                if (other.team, other.addon) == (offer.team, offer.addon):
+                    acts += evidence.did(Button.CANCEL, plan)
+            for card in (each.view.card for each in evidence.screens if each.view and offer.auto):
+                if (evidence.first_name(card.team), card.addon) == (offer.team, offer.addon):
+                    acts += (*evidence.did("snooze", card.id), *evidence.did("skip", card.id))
+            acts = [act for act in acts if act.ended > evidence.plans[id][0][0]]
             return any(act.began < at for act in acts)
         case Code.EXPIRED:
             return at - evidence.plan_at(id, at).approved_at > _APPROVAL_LASTS
@@ -77,6 +80,9 @@ def _ends(evidence, id, reason, at):
             return any(offer.at < then < at for then in evidence.renames[shown.after])
         case Code.AUTO_OFF:
             return offer.auto and not (now.rolls_back if offer.rollback else now.auto)
+        case Code.WITHDRAWN_ELSEWHERE:
+            is_withdrawn = (offer.addon, reason.version) in evidence.withdrawn
+            return is_withdrawn and reason.version in offer.versions and offer.auto
         case Code.PULL_CLOSED:
             return id in evidence.closed_by_hand
     return False
@@ -90,7 +96,9 @@ def _is_ended_by(evidence, id, trouble, at):
     else:
         is_own = evidence.owners[trouble.cluster] == offer.team
         is_in_the_way = trouble.version in offer.versions or (is_own and offer.auto)
-    return is_in_the_way and stops(evidence, trouble, id, at)
+    # A voter's screen may be as old as the plan, so eksbot counts nothing later as shown.
+    is_later = trouble.stored_at > evidence.plans[id][0][0] and binds(evidence, trouble, offer.team)
+    return is_in_the_way and (is_later or stops(evidence, trouble, id, at))
 
 
 def _in_its_round(evidence, offer, addon):
@@ -133,11 +141,6 @@ def _voids(stage, id, cluster, reason, at):
         case Code.WITHDRAWN:
             listings = (then for since, then in evidence.listings[key] if since < at)
             return reason.version in route and any(reason.version not in then for then in listings)
-        case Code.WITHDRAWN_ELSEWHERE:
-            return (
-                is_automatic(evidence, id, at)
-                and (offer.addon, reason.version) in evidence.withdrawn
-            )
         case Code.TURNED_ILL:
             return not offer.rollback and any(look.ill for look in looks)
         case Code.SOAK_IMPOSSIBLE:

@@ -10,7 +10,8 @@ from bot.adapters.store.items import decode
 from bot.app.announce import trouble_calls
 from bot.app.approve.requests import RequestResult
 from bot.domain.audit import Action
-from bot.domain.rollout import decisions, gates, progress
+from bot.domain.rollout import decisions, gates, progress, watch
+from bot.domain.rollout.history import History
 from bot.domain.rollout.plans import Vote
 from sandbox.memory.client import DirectClient
 
@@ -58,6 +59,15 @@ def with_green_for_whatever_is_installed():
 
 def with_every_incident_binding_every_team():
     return patch("bot.domain.fleet.holds.Incident.binds_other_teams", True)
+
+
+def with_a_rollback_taken_for_one_by_hand():
+    way_back = watch._way_back
+
+    def forgetful(look, holds):
+        return way_back(replace(look, history=History(())), holds)
+
+    return patch.object(watch, "_way_back", forgetful)
 
 
 def with_auto_after_trouble():

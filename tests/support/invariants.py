@@ -232,7 +232,9 @@ def _troubled(world, send, offer):
         and each.version in offer.routes.get(each.cluster, ())[1:]
         and any((each.addon, each.version, each.place) in v.shown for v in first_vote)
         and not any(
-            run.phase is Phase.DONE and each.version in run.change.path and at > each.stored_at
+            run.phase is Phase.DONE
+            and each.version in run.change.path
+            and each.stored_at < at < send.decided
             for (plan, cluster), states in list(world.runs.items())
             if cluster == each.cluster and plan != send.plan
             for at, run in states

@@ -16,9 +16,10 @@ _AFTER_DEV = Rules(after="dev", soak=timedelta(hours=1))
 
 
 @caught_as("the step was applied twice", sabotage.without_the_token)
-def a_request_whose_reply_is_lost_is_applied_once(s):
+def a_request_that_arrives_after_its_resend_is_applied_once(s):
     s.begin("prod-a", prod=Rules())
-    s.fault("upgrader", "UpdateAddon", "lose-reply")
+    s.weather.delays = (400,)
+    s.fault("upgrader", "UpdateAddon", "crash meanwhile")
     s.approve("prod-a")
 
 

@@ -73,11 +73,14 @@ def a_poll_just_before_the_intent_stops_the_step(s):
 
 @caught_as("hold: a poll had been stored", *_NO_WATCH)
 def a_poll_of_a_cluster_that_is_baking_stops_the_step(s):
-    _dev_is_upgraded(s, ticks=1)
-    s.degrade("dev-a")
+    s.begin("dev-a prod-a", dev=Rules(), prod=Rules())
+    s.approve_frozen("dev-a")
+    s.approve("prod-a")
+    s.run(1)
+    s.degrade("prod-a")
     s.poll(after=MINUTE)
-    s.eks.denied.add(s.find("dev-a").account)  # The bake cannot see for itself.
-    s.unfreeze("prod")
+    s.eks.denied.add(s.find("prod-a").account)  # The bake cannot see for itself.
+    s.unfreeze("dev")
     s.run(1)
     s.eks.denied.clear()
 
@@ -124,6 +127,21 @@ def ill_health_from_before_the_upgrade_is_no_trouble(s):
     s.poll()
     s.by_hand("dev-a", DNS_NEXT)
     s.degrade("dev-a")
+
+
+@caught_as("cause: ", sabotage.with_a_rollback_taken_for_one_by_hand)
+def a_failed_retry_after_a_rollback_is_no_way_back_by_hand(s):
+    s.begin("dev-a", dev=Rules())
+    s.dns("dev-a").outcomes = ["succeed", "succeed", "fail"]
+    s.approve("dev-a")
+    s.run()
+    s.push(Button.ROLL_BACK, "dev-a")
+    s.mail.drain()
+    s.approve("dev-a", rollback=True)
+    s.run()
+    s.people.type("upgrade", "dev", "coredns")
+    s.mail.drain()
+    s.approve("dev-a")
 
 
 @caught_as("was never called", answering, "app.announce.trouble_calls._news", {})

@@ -1,5 +1,7 @@
 """Clusters change under a plan. `changes.py` checks that each step went to what was shown."""
 
+from datetime import timedelta
+
 from tests.chaos.twists.twist import Twist
 from tests.support.bot import MINUTE
 
@@ -23,7 +25,8 @@ class ControlPlanes(Twist):
             platform = self.random.choice(("eks.1", "eks.24"))
             stage.eks.upgrade_cluster(cluster, self._new, platform=platform, seconds=_TAKES)
             stage.count("control planes upgraded", cluster.name)
-            self.evidence.new_minors[cluster.name].append(stage.clock.now())
+            done_at = stage.clock.now() + timedelta(seconds=_TAKES)
+            self.evidence.new_minors[cluster.name].append(done_at)
             stage.clock.later(_TAKES, self._finish)
 
     def _finish(self):
