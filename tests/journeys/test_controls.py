@@ -1,7 +1,6 @@
 from datetime import timedelta
 
 import pytest
-from msgspec.structs import replace
 
 from bot.app.answer.status import ask_status
 from bot.domain.fleet.controls import Controls
@@ -20,16 +19,10 @@ def freezes(bot):
     return bot.store.get(Controls).freezes
 
 
-@pytest.mark.parametrize(
-    ("stored_with_match", "shown", "lifted_as"),
-    [(True, "live", "live"), (True, "live", "prod"), (False, None, "prod")],
-)
-def test_a_freeze_outlives_its_environments_name(fleet, stored_with_match, shown, lifted_as):
+@pytest.mark.parametrize("lifted_as", ["live", "prod"])
+def test_a_freeze_outlives_its_environments_name(fleet, lifted_as):
     bot = fleet
     bot.say("freeze prod a sale")
-    if not stored_with_match:
-        old = (replace(freezes(bot)[0], match=None),)
-        bot.store.commit(replace(bot.store.get(Controls), freezes=old))
 
     bot.start(environments={"dev": environment("dev"), "live": environment("prod")})
     bot.release("coredns", DNS_NEXT)
@@ -38,7 +31,7 @@ def test_a_freeze_outlives_its_environments_name(fleet, stored_with_match, shown
 
     assert bot.updates == []
     [held] = ask_status(bot.deployment.wiring().ctx).fleet.controls.freezes
-    assert (held.environment, held.former_environment) == (shown, "prod")
+    assert (held.environment, held.former_environment) == ("live", "prod")
     assert held.reach.team == "platform"
     assert "Lift this freeze of prod" in bot.say("unfreeze dev")
     bot.say(f"unfreeze {lifted_as}")

@@ -4,11 +4,13 @@ import base64
 import gzip
 import json
 import zlib
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
+from bot.adapters.store.migration import stages
 from sandbox.services.github.hub import SimPull
 from sandbox.services.slack import SimMessage
+from tests.support.bot import CNI
 
 FIRST, SECOND, BUSY = "format-1.json", "format-2.json", "busy-format-2.json.gz"
 
@@ -84,12 +86,20 @@ def restore(bot, dump):
     bot.forget_updates()
     if "pull" in dump:
         _restore_github(bot, dump["branches"], SimPull(**_with_times(dump["pull"])))
+    else:
+        _make_up_the_pull_request(bot, dump)
     for message in (SimMessage(**fields) for fields in dump.get("messages", ())):
         log = bot.slack.channels[message.channel].log
         log[message.ts] = message
         if message.thread_ts:
             log[message.thread_ts].replies.append(message)
     return dump
+
+
+def migrate(bot):
+    """Only the migration, with no pass of the notifier after it."""
+    wiring = bot.deployment.wiring("notifier")
+    assert stages.migrate(wiring.requests, wiring.ctx, bot.clock.now() + timedelta(minutes=2))
 
 
 def _start_again(bot, cluster, update):
@@ -107,6 +117,16 @@ def _restore_github(bot, branches, pull):
     bot.github.add_repository(pull.repository, files[pull.base], pull.base)
     bot.github.push(pull.repository, pull.head, files[pull.head])
     bot.github.pulls.append(pull)
+
+
+def _make_up_the_pull_request(bot, dump):
+    """As `write_dump` had it, for a dump that has nothing of GitHub."""
+    [proposal] = [plan["proposal"] for plan in records(dump, "plan") if plan["proposal"]]
+    head, pin = proposal["branch"], 'v = "{}" # eksbot: staging cni'.format
+    pull = SimPull(
+        proposal["repository"], proposal["number"], head, "main", "", "", bot.clock.now()
+    )
+    _restore_github(bot, {"main": {"a.tf": pin(CNI[0])}, head: {"a.tf": pin(CNI[1])}}, pull)
 
 
 def _with_times(fields):

@@ -7,7 +7,7 @@ _SCALARS = {
     inspect.BoolType: True,
     inspect.IntType: 1,
     inspect.FloatType: 1.5,
-    inspect.StrType: "text",
+    inspect.StrType: "arn:aws:eks:us-east-1:0:cluster/text",  # A run's key is made from one.
     inspect.BytesType: "Ynl0ZXM=",
     inspect.DateType: "2026-03-02",
     inspect.DateTimeType: "2026-03-02T09:00:00Z",

@@ -1,56 +1,47 @@
 """What any release stored must open, whole, in this one."""
 
-import base64
 import json
-import zlib
-from datetime import datetime
-from pathlib import Path
 
 import msgspec
 import pytest
-from bot.adapters.store.pages import Pages
 
 from bot.adapters.store.items import FORMAT, PLACES, decode
-from bot.adapters.store.requests import TableRequests
 from bot.app.ports import NewerFormat
 from bot.app.records.fleet import load_assessment
-from bot.domain.news.cards import Card
-from bot.domain.rollout.plans import Plan
+from bot.domain.rollout.plans import Plan, Status
 from bot.domain.versions.advice import State
 from sandbox.services.slack.blocks import nodes
-from tests.stored.write_dump import CURRENT, EDGE, PROXY_LATER, RELEASED
+from tests.stored.dumps import BUSY, FIRST, json_of, migrate, read, records, restore, table_of
+from tests.stored.write_dump import CURRENT, PROXY_LATER, RELEASED
 from tests.support.bot import CHANNEL, CNI, DNS, DNS_NEXT, POLL
 
-DUMPS = sorted(Path(__file__).parent.glob("format-*.json"))
+DUMPS = sorted({*RELEASED, CURRENT.name})
 REWRITE = "Run `python -m tests.stored.write_dump`, and commit the dump."
-# Entries once stored these. They are derived now.
-DROPPED_FROM_ENTRIES = {
+# What formats 1 and 2 kept in another shape, which test_migration.py follows there.
+RESHAPED = {
+    "card": {"said"},
+    "plan": {"runs", "terms", "changes", "halted", "waived", "paused_by", "cancelled_by"},
+    "revision": {"digests"},
+    "team": {"digest_of"},
+}
+REPLACED = ("applied", "card-index", "check", "controls", "declined", "locks", "page")
+MIGRATED = ("plan", "notifier-failures")
+DERIVED_FOR_ENTRIES = {
     *("path", "notes", "is_default", "overshot", "managed", "role", "route", "obstacle"),
     *("adopt_at", "pod_identity", "longer_build"),
 }
 
 
-def read(path):
-    dump = {"samples": []} | json.loads(path.read_text())
-    for item in dump["items"] + dump["samples"]:
-        if "body" in item:
-            item["body"]["B"] = base64.b64decode(item["body"]["B"])
-    return dump
+def without(record, names):
+    return {name: value for name, value in record.items() if name not in names}
 
 
-def records_in(dump):
-    """Each record's item and its JSON, worked out from the documented layout alone."""
-    for item in dump["items"] + dump["samples"]:
-        if item["pk"]["S"] == "pages":
-            continue
-        text = zlib.decompress(item["body"]["B"])
-        if "pages" in item:
-            prefix = f"page#{item['pages']['S']}#"
-            pages = (i["body"]["B"] for i in dump["items"] if i["sk"]["S"].startswith(prefix))
-            base = zlib.decompress(b"".join(pages))
-            parts = json.loads(text)
-            text = b"".join(p.encode() if type(p) is str else base[slice(*p)] for p in parts)
-        yield item, json.loads(text)
+def carried_over(prefix, record):
+    """The part of an old record that must be there as it was."""
+    record = without(record, {"rev", *RESHAPED.get(prefix, ())})
+    if prefix == "card":
+        record["entries"] = [without(entry, DERIVED_FOR_ENTRIES) for entry in record["entries"]]
+    return record
 
 
 def holds(now, then):
@@ -68,51 +59,36 @@ def holds(now, then):
 
 def test_this_release_has_a_dump_with_every_kind_of_item():
     assert CURRENT.exists(), REWRITE
-    dump = read(CURRENT)
+    dump = read(CURRENT.name)
     prefixes = {item["sk"]["S"].partition("#")[0] for item in dump["items"] + dump["samples"]}
 
-    assert prefixes == {"page", "check", *(place.prefix for place in PLACES.values())}, REWRITE
-    assert {"plans", "archive#plans"} <= {i["pk"]["S"] for i in dump["items"] if "pages" in i}
+    assert prefixes == {place.prefix for place in PLACES.values()}, REWRITE
 
 
-@pytest.mark.parametrize("path", DUMPS, ids=lambda path: path.stem)
-def test_every_stored_field_is_read_back(bot, path):
-    dump = restore(bot, path)
-    deployment = bot.deployment
-    requests = TableRequests(deployment.session.client("dynamodb"), deployment.name)
-    pages = Pages(requests, bot.clock)
+@pytest.mark.parametrize("name", [*DUMPS, BUSY])
+def test_every_stored_field_is_read_back(bot, name):
+    dump = restore(bot, name)
+    migrate(bot)
+    table = table_of(bot)
 
-    for item, stored in records_in(dump):
-        record = decode(item, pages.json_of)
-        now = json.loads(msgspec.json.encode(record))
-        for entry in stored["entries"] if isinstance(record, Card) else ():
-            for name in DROPPED_FROM_ENTRIES:
-                entry.pop(name, None)
-        advice = "" if path.name in RELEASED else f"If that is meant: {REWRITE}"
-        assert holds(now, stored), f"{item['sk']['S']} has lost a field or a value. {advice}"
-
-
-def restore(bot, path):
-    dump, dynamodb = read(path), bot.deployment.session.client("dynamodb")
-    for item in dump["items"]:
-        dynamodb.put_item(TableName=bot.deployment.name, Item=item)
-    bot.clock.advance((datetime.fromisoformat(dump["now"]) - bot.clock.now()).total_seconds())
-    bot.eks.set_catalogue(dump["catalogue"])
-    for name, addons in dump["clusters"].items():
-        versions = {addon: state["version"] for addon, state in addons.items()}
-        cluster = bot.eks.add_cluster(name, tags={"env": name.partition("-")[0]}, addons=versions)
-        for addon, state in addons.items():
-            vars(cluster.addons[addon]).update(state)
-    bot.configure(**dump["settings"] | {"accounts": ["000000000000"]})
-
-    return dump
+    for item in dump["items"] + dump["samples"]:
+        key, prefix = (item["pk"]["S"], item["sk"]["S"]), item["sk"]["S"].partition("#")[0]
+        is_old, is_sample = int(item["v"]["N"]) < 3, any(item is s for s in dump["samples"])
+        # A sample is in no table, so one of a kind that is migrated is not opened as it stands.
+        if is_old and (prefix in REPLACED or (is_sample and prefix in MIGRATED)):
+            continue
+        stored = json_of(item, dump["items"])
+        now = json.loads(msgspec.json.encode(decode(item if is_sample else table[key])))
+        advice = "" if name in RELEASED else f"If that is meant: {REWRITE}"
+        wanted = carried_over(prefix, stored) if is_old else stored
+        assert holds(now, wanted), f"{key} has lost a field or a value. {advice}"
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("path", DUMPS, ids=lambda path: path.stem)
-def test_its_open_upgrades_are_carried_to_the_end_and_nothing_is_told_again(bot, path):
-    clusters, target = restore(bot, path)["clusters"], PROXY_LATER[1]
-    edge = [name for name in clusters if name in EDGE]
+@pytest.mark.parametrize("name", DUMPS)
+def test_its_open_upgrades_are_carried_to_the_end_and_nothing_is_told_again(bot, name):
+    clusters, target = restore(bot, name)["clusters"], PROXY_LATER[1]
+    edge = [name for name in clusters if name.startswith("edge")]
     behind = [(name, target) for name in edge if clusters[name]["kube-proxy"]["version"] != target]
 
     bot.minutes(30, each=5)
@@ -122,9 +98,11 @@ def test_its_open_upgrades_are_carried_to_the_end_and_nothing_is_told_again(bot,
     assert 0 < len(behind) < len(edge) or not edge
     [cni] = [update for update in bot.eks.updates if update.addon == "vpc-cni"]
     assert cni.body["serviceAccountRoleArn"].endswith("role/cni")
-    running = {plan.environment for plan in bot.store.all(Plan) if plan.unfinished}
-    assert running.isdisjoint({"edge", "prod"})
+    running = {plan.environment for plan in bot.store.all(Plan) if plan.status is Status.APPROVED}
+    assert running == {"staging"}
+    assert [pull.state for pull in bot.github.pulls] == ["open"]
     assert bot.cards() == []
+    assert [m.text for m in bot.slack.messages() if bot.slack.live_mentions(m)] == []
     installed = bot.say("installed prod-eu vpc-cni")
     assert [version for version in CNI if version in installed] == [CNI[2]]
     assessment = load_assessment(bot.deployment.wiring().ctx)
@@ -136,8 +114,7 @@ def test_its_open_upgrades_are_carried_to_the_end_and_nothing_is_told_again(bot,
 
 def posted_controls(dump):
     """Each button and menu choice of the dump's cards, by its label and value."""
-    posts = (decode(item) for item in dump["items"] if item["sk"]["S"].startswith("post#"))
-    for node in nodes([json.loads(post.body)["blocks"] for post in posts]):
+    for node in nodes([json.loads(post["body"])["blocks"] for post in records(dump, "post")]):
         for each in node.get("options", [node]) if "action_id" in node else ():
             yield each["text"]["text"], node["action_id"], each["value"]
 
@@ -145,9 +122,9 @@ def posted_controls(dump):
 # The label, the start of the value, and the audit line that the press must leave.
 PRESSES = [
     ("Approve test (1)", "975a", "vote"),
-    ("Resume", "05aa", "resume"),
+    ("Resume", "05aa", "refusal"),
     ("Cancel", "0c80", "cancel"),
-    ("Roll back", "0c80", "pause"),
+    ("Roll back", "0c80", "hold"),
     ("Roll back", "cfab", "request"),  # On a card that was archived.
     ("Snooze for a day", "snooze-day", "snooze"),
     ("Skip this version", "skip", "refusal"),  # Its rollouts are running.
@@ -158,7 +135,8 @@ PRESSES = [
 
 @pytest.mark.parametrize(("label", "value", "action"), PRESSES)
 def test_a_button_that_the_first_release_posted_still_works(bot, label, value, action):
-    dump = restore(bot, DUMPS[0])
+    dump = restore(bot, FIRST)
+    migrate(bot)
     [button] = [
         {"type": "button", "action_id": id, "value": each, "text": {"text": text}}
         for text, id, each in posted_controls(dump)

@@ -14,14 +14,15 @@ from bot.adapters.store.items import FORMAT, PLACES, encode
 from sandbox.demo.sample.advisories import publish_sample_advisories
 from sandbox.services.server import Response, Server
 from sandbox.session import forget_real_credentials
+from tests.stored.dumps import table_of
 from tests.stored.samples import sample_of
 from tests.support.bot import BEN, CNI, DAY, DNS, DNS_NEXT, POLL, PROXY, Bot, environment, team
 
-RELEASED = {"format-1.json"}
+RELEASED = {"format-1.json", "format-2.json"}
 CURRENT = Path(__file__).with_name(f"format-{FORMAT}.json")
 
 ROLE = "arn:aws:iam::000000000000:role/cni"
-EDGE = [f"edge-{number:02}" for number in range(60)]  # Enough for a running plan to be paged.
+EDGE = [f"edge-{number:02}" for number in range(12)]
 PROXY_LATER = ["v1.33.1-eksbuild.2", "v1.33.1-eksbuild.3"]
 
 
@@ -42,7 +43,7 @@ def live_through_two_months(bot):
     environments = {name: environment(name) for name in ("dev", "test")}
     environments["staging"] = environment("staging", apply="pull-request", repository="acme/infra")
     environments["prod"] = environment("prod", approvals=2)
-    environments["edge"] = environment("edge", max_parallel=30)
+    environments["edge"] = environment("edge", max_parallel=6)
     bot.eks.release("coredns", DNS_NEXT, ["1.34"])
     bot.polls_images = True
     teams = {"platform": team(image_alerts=True)}
@@ -61,11 +62,12 @@ def live_through_two_months(bot):
     bot.say(f"block coredns {DNS} drops queries")
     bot.say("freeze test 30d audit")
     bot.release("vpc-cni", *CNI[1:3])
-    for label in ("Approve dev", "Approve staging"):
-        bot.press(bot.card, label)
+    bot.press(bot.card, "Approve dev")
+    bot.minutes(3)
     bot.tick(POLL)
-    bot.press(bot.card, "Approve prod")
-    bot.press(bot.card, "Approve prod", BEN)
+    # Its failure is on the card by now, so these approvals cover it.
+    for label, user in (("Approve staging", BEN), ("Approve prod", BEN), ("Approve prod", "UANA")):
+        bot.press(bot.card, label, user)
     bot.slack.fail("chat.update", "500", times=None)
     bot.minutes(3)
 
@@ -76,10 +78,7 @@ def roll_out_to_the_edge(bot, version):
 
 
 def dump_of(bot):
-    scan = bot.deployment.session.client("dynamodb").get_paginator("scan")
-    pages = scan.paginate(TableName=bot.deployment.name)
-    items = [item for page in pages for item in page["Items"]]
-    kept = ("arn", "version", "role", "configuration")
+    kept = ("arn", "version", "status", "issues", "role", "configuration")
     return {
         "now": bot.clock.now().isoformat(),
         "settings": bot.settings,
@@ -91,7 +90,7 @@ def dump_of(bot):
             }
             for cluster in bot.eks.clusters
         },
-        "items": sorted(items, key=lambda item: (item["pk"]["S"], item["sk"]["S"])),
+        "items": [item for _, item in sorted(table_of(bot).items())],
         "samples": [encode(sample_of(resolve_name(kind))) for kind in PLACES],
     }
 

@@ -55,7 +55,7 @@ def post_calls(
 ) -> None:
     """`stored` and `posts` were read before the holds."""
     situations, by_team = views.situations, {calls.team: calls for calls in stored}
-    news, now = untold(situations, stored), situations.assessment.now
+    news, now = _news(situations, stored), situations.assessment.now
     for name in sorted({*news, *by_team}):
         with failures.boundary(Work.CALLS, team=name):
             if item := failures.unreadable(Calls).get((name,)):
@@ -96,7 +96,7 @@ def _message(
         yield replace(post, body=body)
 
 
-def untold(situations: Situations, stored: Sequence[Calls]) -> dict[str, list[Topic]]:
+def _news(situations: Situations, stored: Sequence[Calls]) -> dict[str, list[Topic]]:
     """By team. What any team has heard counts, so that a renamed one is not called again."""
     heard = [(calls.team, t) for calls in stored for call in calls.calls for t in call.topics]
     told = {(t.addon, t.version, index) for _, t in heard for index in t.incidents}

@@ -38,13 +38,8 @@ def test_a_freeze_holds_its_clusters_whatever_their_environment_is_called(enviro
     assert freeze().under(environments).environment == shown_as
 
 
-def test_a_freeze_with_no_stored_match_holds_everything_once_its_name_is_gone():
-    assert held(freeze(match=None), {"dev": DEV, "prod": PROD}) == {"prod-a"}
-    assert held(freeze(match=None), {"dev": DEV, "live": PROD}) == {"dev-a", "prod-a"}
-
-
 def test_a_rename_never_takes_a_freeze_past_its_team():
-    theirs = freeze(match=None, reach=TeamScope("shop", PROD))
+    theirs = freeze(match=Match(), reach=TeamScope("shop", PROD))
 
     assert held(theirs, {"dev": DEV, "live": PROD}) == {"prod-a"}
 

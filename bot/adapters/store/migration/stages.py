@@ -10,7 +10,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from msgspec import convert, structs
+from msgspec import convert
 
 from bot.adapters.store.items import (
     ARCHIVE,
@@ -18,13 +18,12 @@ from bot.adapters.store.items import (
     MIGRATION,
     MOVED,
     Item,
-    key_for,
     key_of,
     kind_of,
-    place_of,
 )
+from bot.adapters.store.migration.calls import calls_for
 from bot.adapters.store.migration.holds import HoldFinder, controls_from
-from bot.adapters.store.migration.marker import MARKER
+from bot.adapters.store.migration.marker import MARKER, Marker
 from bot.adapters.store.migration.news import card_from, told_from
 from bot.adapters.store.migration.old_items import PAGES, Json, OldItems
 from bot.adapters.store.migration.plans import PlanConverter
@@ -42,17 +41,15 @@ from bot.adapters.store.migration.writer import (
 )
 from bot.adapters.store.requests import Action, TableRequests
 from bot.app.announce.settings_diff import sections_of
-from bot.app.announce.trouble_calls import untold
 from bot.app.context import Context, log, retrying
-from bot.app.ports import Conflict, Unreadable, readable
-from bot.app.records.calls import Call, Calls
+from bot.app.ports import Conflict, readable
+from bot.app.records.calls import Calls
 from bot.app.records.fleet import assess, read_stored_fleet
 from bot.app.records.holds import read_controls
 from bot.app.situations import Situations
 from bot.app.trouble import store_trouble
 from bot.domain.fleet.controls import Controls
 from bot.domain.grouping import grouped
-from bot.domain.ids import new_id
 from bot.domain.rollout.endings import ended_by_hold
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.rollout.runs import Run
@@ -81,8 +78,10 @@ class _Migration:
         self._halts: list[Json] = []
 
     def run(self) -> None:
+        if Marker(self._requests).is_finished():
+            return
         self._shut_out_the_old_release()
-        if self._marker[MIGRATION] == MOVED:
+        if self._marker[MIGRATION] == MOVED:  # Another has finished since.
             return
         for stage in (
             self._move_controls,
@@ -149,8 +148,9 @@ class _Migration:
                         )
                     ]
                     moved = replacing(item, replace(plan, rev=revision(item) + 1))
+                    # Whatever the time, since the next try would begin this plan again.
                     while len(puts) > _RUNS_A_WRITE:
-                        self._writer.write([unchanged(item), *puts[:_RUNS_A_WRITE]])
+                        self._requests.write([unchanged(item), *puts[:_RUNS_A_WRITE]])
                         del puts[:_RUNS_A_WRITE]
                     self._writer.add([*puts, *moved])
 
@@ -232,14 +232,12 @@ class _Migration:
             is_readable = is_at_stake and situations.readable_rollout(plan)
             if is_readable and (why := ended_by_hold(situations.of(plan))):
                 situations.take(ctx.store.save(plan.ended(why, self._now)))
-        found = ctx.store.read_each(Calls)
-        known = {calls.team: calls for calls in found if not isinstance(calls, Unreadable)}
-        for team, topics in untold(situations, list(known.values())).items():
-            calls = known.get(team) or Calls(team)
-            closed = Call(new_id(team, "moved", calls.rev), self._now, (*topics,), self._now)
-            calls = structs.replace(calls, calls=(*calls.calls, closed), rev=calls.rev + 1)
-            old = self._requests.get(key_for(place_of(Calls), (team,))) if team in known else None
-            self._writer.write([guard, *replacing(old, calls)])
+        known = {
+            calls.team: each.topics for calls in readable(ctx.store, Calls) for each in calls.calls
+        }
+        for calls in calls_for(situations):
+            if known.get(calls.team) != calls.calls[0].topics:
+                self._writer.write([guard, *putting(calls)])
 
     def _rewrite(self, partition: str, prefix: str, fields_of: Callable[[Json], Json]) -> None:
         for item in self._old.of_kind(partition, prefix):
