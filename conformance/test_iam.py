@@ -15,6 +15,7 @@ CLOUDFORMATION = role_arn(f"cdk-hnb659fds-cfn-exec-role-{OWN_ACCOUNT}-us-east-1"
 WORKERS = ("poller", "notifier", "upgrader")
 QUEUES = dict(zip(WORKERS, ("PollJobsQueue", "NotifyJobsQueue", "UpgradeJobsQueue"), strict=True))
 TO_EKS = {"iam:PassedToService": "eks.amazonaws.com"}
+CHANGES = ("PutItem", "UpdateItem", "DeleteItem", "BatchWriteItem")
 DENIED = ("ImplicitlyDenied", "ExplicitlyDenied")
 
 
@@ -45,8 +46,19 @@ FORBIDDEN = {
         on_table("poller", "DeleteItem", "plans"),
         ("poller", "sqs:SendMessage", "UpgradeJobsQueue", {}),
     ],
-    "the notifier lifts a freeze": [
-        on_table("notifier", action, "fleet") for action in ("PutItem", "DeleteItem")
+    "the poller erases a block, a freeze or a hold": [
+        on_table("poller", action, *partitions)
+        for action in CHANGES
+        for partitions in (["controls"], ["fleet", "controls"], ["archive#controls"])
+    ],
+    "a function but the poller falsifies the inventory": [
+        on_table(caller, action, *partitions)
+        for caller in ("notifier", "upgrader", "slack")
+        for action in CHANGES
+        for partitions in (["fleet"], ["controls", "fleet"])
+    ],
+    "the upgrader or the slack function deletes a hold": [
+        on_table(caller, "DeleteItem", "controls") for caller in ("upgrader", "slack")
     ],
     "the upgrader or the slack function writes a message": [
         on_table(caller, "PutItem", "outbox") for caller in ("upgrader", "slack")

@@ -156,7 +156,7 @@ def test_the_999th_approval_starts_the_upgrade(bot):
     for person in people[:-1]:
         bot.request(bot.press_request(bot.card, approve, person))
     [plan] = bot.store.all(Plan)
-    assert (len(plan.votes), plan.runs) == (998, {})
+    assert (len(plan.votes), plan.approved_at) == (998, None)
     bot.press(bot.card, approve, people[-1])
 
     assert bot.updates == [("prod-eu", DNS_NEXT)]
@@ -181,7 +181,7 @@ def test_ten_years_is_waited_out_and_shown(bot, key):
     assert cluster.addons["coredns"].version == (DNS if key == "min_age" else DNS_NEXT)
     bot.tick(3651 * DAY)
     assert "problem" not in bot.say("status")
-    assert not any(plan.runs and plan.is_live for plan in bot.store.all(Plan))
+    assert not any(plan.approved_at and plan.is_live for plan in bot.store.all(Plan))
     assert bot.cards()
 
 

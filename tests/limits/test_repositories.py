@@ -16,7 +16,7 @@ def approve(bot, files, export_ignored=()):
     by_pull_request = environment("prod", apply="pull-request", repository=REPOSITORY)
     bot.start(environments={"prod": by_pull_request})
     bot.release("coredns", DNS_NEXT)
-    if any(not plan.runs for plan in bot.store.all(Plan)):
+    if any(not plan.approved_at for plan in bot.store.all(Plan)):
         bot.press(bot.card, "Approve prod")
     return text_of(bot.card)
 

@@ -1,6 +1,6 @@
 import pytest
-from bot.domain.rollout.applied import Lock, Locks
 
+from bot.domain.rollout.locks import Lock, Locks
 from bot.domain.rollout.reasons import Code
 from tests.support.bot import DNS, DNS_NEXT, MINORS, buttons, environment, text_of
 
@@ -75,7 +75,7 @@ def test_a_round_takes_twenty_addons_and_names_the_rest(bot, count):
 def test_the_999th_slot_is_taken_and_the_next_cluster_waits(bot):
     offer(bot, 3)
     # Starting 998 upgrades would take a minute, so only their locks are stored.
-    others = {f"{bot.eks.clusters[0].arn}{n}": Lock("another", "prod") for n in range(998)}
+    others = tuple(Lock(f"{bot.eks.clusters[0].arn}{n}", "another", "prod") for n in range(998))
     bot.store.commit(Locks(others))
 
     bot.press(bot.card, "Approve prod")
