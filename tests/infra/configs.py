@@ -32,7 +32,9 @@ CONFIGS = {
         "accounts": [OWN_ACCOUNT, MEMBER],
         "advisories": "on",
         "environments": {
-            "dev": environment("dev", auto="patch", max_parallel=2, alarms=[ALARM]),
+            "dev": environment(
+                "dev", auto="patch", max_parallel=2, alarms=[ALARM], on_failure="rollback"
+            ),
             "prod": environment("prod", alarms=[ALARM], **_BY_PULL_REQUEST),
         },
     },

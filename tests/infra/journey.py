@@ -10,7 +10,8 @@ from sandbox.session import DUMMY_KEY
 from tests.infra.configs import ALARM, CONFIGS, REPOSITORY
 from tests.infra.member import MEMBER
 from tests.infra.recorder import Recorder
-from tests.support.bot import DAY, DNS, DNS_LATER, DNS_NEXT, POLL, Bot
+from tests.support.bot import CNI, DAY, DNS, DNS_LATER, DNS_NEXT, POLL, Bot
+from tests.support.rollouts import degrade
 
 OPT_IN = "af-south-1"
 PINS = f'coredns_version = "{DNS}" # eksbot: prod coredns\n'
@@ -36,6 +37,8 @@ def record_journey(emulator=None):
         bot.minutes(15)
         assert {("dev-away", DNS_LATER), ("dev-home", DNS_LATER)} <= set(bot.updates)
         assert bot.github.pulls
+
+        _fail_and_go_back(bot)
 
         bot.ask("rollback dev coredns")
         for words in ("addons", "status", "history", "refresh", "ready", "freeze 1h x", "unfreeze"):
@@ -70,8 +73,20 @@ def record_journey(emulator=None):
         bot.ask(f"freeze 1h {'for the release, ' * 20}")
         bot.sweep()
         bot.sweep(after_days=8)
+        bot.sweep(after_days=180)  # And at last the holds.
         bot.check_nothing_went_wrong()
         return recorder
+
+
+def _fail_and_go_back(bot):
+    """A canary fails its bake, and the upgrader takes it back by itself."""
+    bot.release("vpc-cni", CNI[1])
+    bot.press(bot.card, "Approve dev")
+    bot.minutes(3)
+    canary = bot.eks.updates[-1].cluster
+    degrade(canary.addons["vpc-cni"])
+    bot.minutes(15)
+    assert bot.updates[-2:] == [(canary.name, CNI[1]), (canary.name, CNI[0])]
 
 
 def _enable_only_in_member(bot, region):

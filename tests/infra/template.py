@@ -29,7 +29,20 @@ class Template:
         return self[f"{name.title()}Function"]
 
     def grants(self, function):
-        return grants(statements(self[self.function(function)["Role"]]))
+        return grants(self._statements(function))
+
+    def may(self, function, action, partition):
+        """Whether any statement lets a function do this in one of the table's partitions."""
+        for statement in self._statements(function):
+            keys = statement.get("Condition", {}).get("ForAllValues:StringEquals", {})
+            is_there = partition in keys.get("dynamodb:LeadingKeys", [partition])
+            granted = (pattern for pattern, _ in grants([statement]))
+            if is_there and any(fnmatchcase(f"dynamodb:{action}", each) for each in granted):
+                return True
+        return False
+
+    def _statements(self, function):
+        return statements(self[self.function(function)["Role"]])
 
 
 def statements(role):

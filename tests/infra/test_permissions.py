@@ -74,6 +74,21 @@ def test_a_function_may_write_to_no_partition_that_it_leaves_alone(journey, func
     assert set(NEEDS[function].writes) - written <= {function}
 
 
+@pytest.mark.parametrize(
+    ("partition", "action", "functions"),
+    [
+        ("controls", "PutItem", {"notifier", "upgrader", "slack"}),
+        ("controls", "DeleteItem", {"notifier"}),
+        ("fleet", "PutItem", {"poller"}),
+        ("fleet", "DeleteItem", {"poller"}),
+    ],
+)
+def test_the_inventory_and_the_blocks_freezes_and_holds_have_separate_writers(
+    full, partition, action, functions
+):
+    assert {f for f in FUNCTIONS if full.may(f, action, partition)} == functions
+
+
 def test_the_bundle_keeps_the_model_of_each_service_that_is_called(journey):
     called = {call.action.partition(":")[0] for call in journey.calls}
     assert called - {"iam"} | {"organizations"} == set(SERVICES)
