@@ -1,6 +1,7 @@
 import pytest
 
 from bot.domain.rollout.locks import Lock, Locks
+from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.reasons import Code
 from tests.support.bot import DNS, DNS_NEXT, MINORS, buttons, environment, text_of
 
@@ -22,7 +23,7 @@ def running(bot, version):
     return sum(cluster.addons["coredns"].version == version for cluster in bot.eks.clusters)
 
 
-def test_500_clusters_are_upgraded_at_once_by_one_button_and_their_rollback_begins_by_another(bot):
+def test_500_clusters_are_upgraded_at_once_by_one_button_and_go_back_at_once_by_another(bot):
     offer(bot, 500)
     assert approve_labels(bot.card) == ["Approve prod (500)"]
 
@@ -35,7 +36,10 @@ def test_500_clusters_are_upgraded_at_once_by_one_button_and_their_rollback_begi
     bot.press(bot.card, "Roll back")
     bot.press(bot.card, "Approve rollback of prod (500)")
 
-    assert {version for _, version in bot.updates} == {DNS}
+    assert [version for _, version in bot.updates] == [DNS] * 500  # A rollback has no canary.
+    bot.minutes(6)
+    assert running(bot, DNS) == 500
+    assert not any(plan.is_live for plan in bot.store.all(Plan) if plan.approved_at)
 
 
 def test_the_501st_cluster_has_a_button_of_its_own_and_500_can_be_cancelled(bot):
