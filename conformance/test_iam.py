@@ -51,12 +51,13 @@ FORBIDDEN = {
         for action in CHANGES
         for partitions in (["controls"], ["fleet", "controls"], ["archive#controls"])
     ],
-    "a function but the poller falsifies the inventory": [
+    "the upgrader or the slack function falsifies the inventory": [
         on_table(caller, action, *partitions)
-        for caller in ("notifier", "upgrader", "slack")
+        for caller in ("upgrader", "slack")
         for action in CHANGES
         for partitions in (["fleet"], ["controls", "fleet"])
     ],
+    "the notifier deletes from the inventory": [on_table("notifier", "DeleteItem", "fleet")],
     "the upgrader or the slack function deletes a hold": [
         on_table(caller, "DeleteItem", "controls") for caller in ("upgrader", "slack")
     ],

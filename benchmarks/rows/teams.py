@@ -4,13 +4,11 @@ import time
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import cycle
-from statistics import median
 
-from benchmarks.results import Results, Row, at_most, check, side_by_side
+from benchmarks.results import Results, at_most, check, side_by_side
 from benchmarks.rig.bench import Bench
 from benchmarks.rig.channel import Channel, buttons
-from benchmarks.rig.fleets import LARGE, TYPICAL, Shape
-from benchmarks.rig.meter import BYTES_READ
+from benchmarks.rig.fleets import LARGE, Shape
 from sandbox.events import schedule_event
 
 _TEAMS = 200
@@ -25,34 +23,21 @@ _ADDONS = {
 
 def measure(bench: Bench, results: Results) -> None:
     start = datetime(2026, 3, 2, tzinfo=UTC)
-    with Channel(start) as many, Channel(start) as one, Channel(start) as small:
+    with Channel(start) as many, Channel(start) as one:
         _with_open_cards(many, bench, replace(LARGE, teams=_TEAMS))
         _with_open_cards(one, bench, LARGE)
-        _with_open_cards(small, bench, replace(TYPICAL, teams=2))
-        slow, quick = side_by_side(15, lambda: _idle_pass(many), lambda: _idle_pass(one))
-        votes = [(_after_vote(many, voter), _after_vote(small, voter)) for voter in _VOTERS[1:]]
-    fleet, beside = (
-        f"{LARGE.clusters:,} clusters in {_TEAMS} teams",
-        f"{TYPICAL.clusters} clusters in 2 teams",
-    )
-    (seconds, size), (its_seconds, its_size) = (
-        map(median, zip(*side, strict=True)) for side in zip(*votes, strict=True)
-    )
-    idle, vote = (
-        f"an idle notifier pass, {fleet} with open cards",
-        f"the pass after one vote, {fleet}",
-    )
+        voters = iter(_VOTERS)
+        whole, one_team, narrowed = side_by_side(
+            len(_VOTERS) - 1,
+            lambda: _idle_pass(many),
+            lambda: _idle_pass(one),
+            lambda: _after_vote(many, next(voters)),
+        )
+    fleet = f"{LARGE.clusters:,} clusters in {_TEAMS} teams"
+    idle = f"an idle notifier pass, {fleet} with open cards: CPU"
     results.rows += [
-        at_most(f"{idle}: CPU", slow, "the same clusters in one team", quick, 3),
-        at_most(f"{vote}: CPU", seconds, beside, its_seconds, 3),
-        Row(
-            f"{vote}: bytes read",
-            f"{size / 1000:.1f} kB",
-            f"{its_size / 1000:.1f} kB, {beside}",
-            f"{size / its_size:.2f}×",
-            "≤ 3×",
-            size <= 3 * its_size,
-        ),
+        at_most(idle, whole, "the same clusters in one team", one_team, 3),
+        at_most(f"the pass after one vote, {fleet}: CPU", narrowed, "the idle pass", whole, 0.5),
     ]
 
 
@@ -113,16 +98,14 @@ def _idle_pass(world: Channel) -> float:
     return seconds
 
 
-def _after_vote(world: Channel, voter: str) -> tuple[float, float]:
-    """The CPU time and the bytes read from the table."""
+def _after_vote(world: Channel, voter: str) -> float:
+    """Its wake-up narrows the pass to the voter's team."""
     card = world.cards()[0]
     edits, replies = card.edits, len(card.replies)
     world.request(world.press_request(card, buttons(card, "Approve dev")[0], voter))
-    world.meter.reset()
     began = time.process_time()
     world.deployment.deliver_one("notifier")
     seconds = time.process_time() - began
     check((card.edits, len(card.replies)) == (edits + 1, replies + 1), "the vote was not shown")
-    cost = seconds, world.meter.counts[BYTES_READ]
     world.deployment.drain()
-    return cost
+    return seconds

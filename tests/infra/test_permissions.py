@@ -79,11 +79,11 @@ def test_a_function_may_write_to_no_partition_that_it_leaves_alone(journey, func
     [
         ("controls", "PutItem", {"notifier", "upgrader", "slack"}),
         ("controls", "DeleteItem", {"notifier"}),
-        ("fleet", "PutItem", {"poller"}),
+        ("fleet", "PutItem", {"poller", "notifier"}),  # The migration's marker is there.
         ("fleet", "DeleteItem", {"poller"}),
     ],
 )
-def test_the_inventory_and_the_blocks_freezes_and_holds_have_separate_writers(
+def test_only_these_functions_may_change_the_inventory_or_the_blocks_freezes_and_holds(
     full, partition, action, functions
 ):
     assert {f for f in FUNCTIONS if full.may(f, action, partition)} == functions
