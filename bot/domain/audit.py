@@ -62,7 +62,8 @@ class Event(Struct, frozen=True):
 
     @property
     def id(self) -> str:
-        return sha256(repr(self).encode()).hexdigest()[:16]
+        """Lines of one instant sort as `Action` lists them: a vote before what it brings about."""
+        return f"{list(Action).index(self.action):02}{sha256(repr(self).encode()).hexdigest()[:14]}"
 
     def about(self, subject: Event) -> Event:
         """This event, on the clusters, add-on and plan of another."""

@@ -41,18 +41,15 @@ def test_the_call_leads_back_to_the_old_version(page, addon, press, where, headl
     expect(card).to_contain_text("upgraded and healthy")
 
     use_controls(page, press, **where)
-    call = public_messages(page).filter(has_text=headline)
+    call = public_messages(page).filter(has_text=headline).last
     expect(call).to_be_visible()
-    page.screenshot(path=f"/tmp/s1-{addon}.png")
     old = re.search(r"The way back is (v\S+)", call.inner_text())[1]
-    button(call, "Roll back").last.click()
-    rollback = public_messages(page).filter(has_text="the rollback needs")
+    button(call, f"Roll back to {old}").click()
+    rollback = public_messages(page).filter(has_text="the rollback needs").last
     expect(rollback).to_be_visible()
-    page.screenshot(path=f"/tmp/s2-{addon}.png")
     approve(page, rollback, "rollback of dev")
 
     expect(public_messages(page).last).to_contain_text("rolled back and healthy")
     type_command(page, f"/eks addons dev-web {addon}")
     expect(last_answer(page)).to_contain_text(old)
-    page.screenshot(path=f"/tmp/s3-{addon}.png")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390

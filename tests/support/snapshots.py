@@ -42,6 +42,7 @@ class Snapshot:
         text = "\n\n".join(self._parts) + "\n"
         # An id is made from the time, which each look at the simulated clock moves.
         text = re.sub(r"(?<=eksbot card )[0-9a-f]{20}", "ID", text)
+        text = re.sub(r"(?<=/p)\d{16}", "TS", text)
         if self._update:
             self._path.write_text(text, encoding="utf-8")
         assert text == self._path.read_text(encoding="utf-8")
