@@ -25,6 +25,7 @@ def main():
     parser.add_argument("--jobs", type=int, default=1, help="processes to run at once")
     parser.add_argument("--generated", action="store_true", help="use no recorded history")
     parser.add_argument("--brief", action="store_true", help="leave out the traces of failures")
+    parser.add_argument("--trace", action="store_true", help="print those that pass too")
     parser.add_argument("--twists", nargs="*", choices=TWISTS, help="give every run just these")
     options = parser.parse_args()
     forget_real_credentials()
@@ -40,6 +41,7 @@ def main():
                 totals += result.totals
                 if result.broken:
                     failed.append(result.seed)
+                if result.broken or options.trace:
                     lines = result.report().splitlines()
                     print(*lines[len(result.trace) if options.brief else 0 :], sep="\n")
             print(f"up to seed {results[-1].seed}: {len(failed)} failed", flush=True)

@@ -7,7 +7,7 @@ from itertools import groupby
 from bot.domain.news.cards import EntryStatus
 from bot.domain.rollout.progress import Button
 from sandbox.services.eks.catalogue import numbers
-from tests.chaos.screen import VERSION, called_current, calls_all_current
+from tests.chaos.screen import VERSION, called_current, calls_all_current, invites_a_vote
 from tests.chaos.twists.ages import is_surely_of_age
 from tests.support.invariants import check_green
 
@@ -85,17 +85,18 @@ def _repeated(evidence, messages):
         yield f"opening summaries: {dict(openings)}"
     last = {}
     for reply in (message for message in messages if message.thread):
-        if last.get(reply.thread) == reply.text and not _may_end_alike(evidence, reply.thread):
+        if last.get(reply.thread) == reply.text and not _may_be_alike(evidence, reply):
             yield f"a reply was repeated: {reply.text}"
         last[reply.thread] = reply.text
 
 
-def _may_end_alike(evidence, ts):
-    """Whether the card has had two plans with votes for one environment."""
-    views = (screen.view for screen in evidence.screens if screen.ts == ts and screen.view)
+def _may_be_alike(evidence, reply):
+    """Whether the card has had two plans for one environment that this could be said of."""
+    views = (s.view for s in evidence.screens if s.ts == reply.thread and s.view)
     plans = {shown.plan.id: shown.plan for view in views for shown in view.plans}.values()
-    tried = (plan for plan in plans if plan.approved_at or evidence.did(Button.APPROVE, plan.id))
-    return any(n > 1 for n in Counter((plan.addon, plan.environment) for plan in tried).values())
+    if not invites_a_vote(reply.text):
+        plans = [p for p in plans if p.approved_at or evidence.did(Button.APPROVE, p.id)]
+    return any(n > 1 for n in Counter((plan.addon, plan.environment) for plan in plans).values())
 
 
 def _retold(evidence, messages):

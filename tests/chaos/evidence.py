@@ -40,7 +40,7 @@ class Tick:
 
     began: datetime
     ended: datetime
-    idle: set[str]  # The clusters that could be reached, and on which EKS was doing nothing.
+    idle: set[str]  # The clusters on which EKS was doing nothing, if every account was in reach.
 
 
 class Evidence(Observations):

@@ -127,5 +127,9 @@ def called_current(answer):
     ]
 
 
+def invites_a_vote(reply):
+    return "can be approved now" in reply
+
+
 def calls_all_current(answer):
     return "all up to date" in answer

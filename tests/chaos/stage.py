@@ -109,7 +109,7 @@ class Stage(Bot):
         return {
             cluster.name
             for cluster in self.eks.clusters
-            if cluster.status == "ACTIVE" and cluster.account not in self.eks.denied
+            if cluster.status == "ACTIVE" and not self.eks.denied
             if all(addon.status != "UPDATING" for addon in cluster.addons.values())
         }
 

@@ -11,7 +11,7 @@ from tests.chaos.fleet import DEV_ACCOUNT, PROD_ACCOUNT, Setup, draw_rules, popu
 from tests.chaos.history import ADDONS, Generated, Recorded
 from tests.chaos.people import People
 from tests.chaos.stage import Stage
-from tests.chaos.totals import count_reasons
+from tests.chaos.totals import count_reasons, count_steps
 from tests.chaos.twists import alarms, bundles
 from tests.chaos.twists.table import TWISTS, twists_for
 from tests.support.bot import DAY, HOUR, MINUTE, POLL
@@ -45,6 +45,7 @@ def simulate(seed, recordings: Path | None = None, twists=None):
             broken += (why for twist in story.twists for why in twist.check())
             broken += story.try_the_buttons()
             count_reasons(stage)
+            count_steps(stage)
             return Result(seed, list(dict.fromkeys(broken)), stage.trace, stage.totals)
     finally:
         logging.disable(logging.NOTSET)

@@ -1,6 +1,9 @@
 """A run in which nothing happens passes every check, so runs must also show that things did."""
 
+from datetime import timedelta
+
 from bot.domain.rollout.reasons import Code
+from tests.support.invariants import is_automatic
 
 # The least that a seed must average: well under half of what it does.
 _LEAST = {
@@ -28,7 +31,7 @@ _LEAST = {
     },
     **dict.fromkeys(("slack ratelimited", "slack 500"), 0.1),
 }
-# Each twist is in only some runs, so these are asked of larger batches, and at least once.
+# Only some runs have each of these, so they are asked of larger batches, and at least once.
 _LEAST_OF_TWISTS = {
     "pull requests": 0.2,
     "pull requests merged": 0.1,
@@ -39,7 +42,22 @@ _LEAST_OF_TWISTS = {
     "github lose-reply": 0.02,
     "steps of bundles": 0.1,
     "steps that followed in a bundle": 0.015,
-    "failures in a bundle": 0.02,
+    "plans ended: bundle_ended": 0.02,
+    "steps of rollbacks": 0.2,
+    "steps after a canary": 0.05,
+    "steps after a soak": 0.1,
+    "steps after a soak with the real gap": 0.02,
+    "steps to a version on hold": 0.1,
+    "steps with no click": 0.04,
+    "rollbacks that began by themselves": 0.02,
+    "holds: failed": 0.2,
+    "holds: unhealthy": 0.05,
+    "holds: alarm": 0.02,
+    "holds: went_back": 0.02,
+    "plans ended: on_hold": 0.3,
+    "act snooze": 0.1,
+    "act roll back version": 0.03,
+    "deploys of other terms": 0.1,
     "alarms fired": 0.1,
     "alarms without data": 0.1,
     "alarms deleted": 0.03,
@@ -82,12 +100,31 @@ def hollow(totals, seeds):
 
 def count_reasons(stage):
     """That an event happened is not enough: some must have met a plan, as its card showed."""
-    runs = (
+    clusters = (
         (shown.plan.id, each)
         for screen in stage.evidence.screens
         if screen.view
         for shown in screen.view.plans
         for each in shown.clusters
     )
-    met = {(plan, _MET.get(reason.code)) for plan, each in runs for reason in each.reasons}
+    met = {(plan, _MET.get(reason.code)) for plan, each in clusters for reason in each.reasons}
     stage.totals.update(what for _, what in met if what)
+
+
+def count_steps(stage):
+    evidence = stage.evidence
+    for send in evidence.sends:
+        offer = evidence.offers[send.plan]
+        earlier = (s for s in evidence.sends if s.plan == send.plan and s.at < send.at)
+        votes = evidence.votes(send.plan, send.at)
+        shown = {incident[:2] for vote in votes for incident in vote.shown}
+        has_soaked = evidence.rules(offer, offer.at).after and not offer.rollback
+        kinds = {
+            "of rollbacks": offer.rollback,
+            "after a canary": any(other.cluster != send.cluster for other in earlier),
+            "after a soak": has_soaked,
+            "after a soak with the real gap": has_soaked and evidence.longest_gap < timedelta.max,
+            "to a version on hold": (send.addon, send.version) in shown,
+            "with no click": is_automatic(evidence, send.plan, send.at) and not offer.rollback,
+        }
+        stage.totals.update(f"steps {kind}" for kind, so in kinds.items() if so)

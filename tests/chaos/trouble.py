@@ -73,7 +73,8 @@ def check_calls(evidence):
     for screen in (each for each in evidence.screens if each.call):
         for view in screen.call.troubles:
             subject = (evidence.first_name(view.team), view.addon, view.version)
-            leads[view.team, view.addon, view.version, view.lead.name, view.lead.at].add(screen.key)
+            lead = (view.team, view.addon, view.version, view.lead.name, view.lead.at)
+            leads[lead].update(() if screen.edits else [screen.key])
             told[subject] += [(screen.at, each.incident.name) for each in view.casualties]
         if not screen.edits and "<@" not in screen.text and "<!subteam" not in screen.text:
             yield f"call: {screen.ts} mentions nobody"

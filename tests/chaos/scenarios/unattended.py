@@ -8,11 +8,12 @@ from tests.chaos.scenarios import caught_as
 from tests.support.bot import DNS_LATER, DNS_NEXT, MINORS
 from tests.support.observations import Rules
 
+_MINOR, _ITS_PATCH = "v1.13.0-eksbuild.1", "v1.13.0-eksbuild.2"
 _AUTO = "app.auto_patches.AutoPatches"
 
 
 def _upgrade(s, names="prod-a", **terms):
-    s.begin(names, prod=Rules(**terms))
+    s.begin(names, dev=Rules(), prod=Rules(**terms))
     s.approve("prod-a")
     s.run()
     s.poll()
@@ -89,6 +90,21 @@ def auto_leaves_an_add_on_alone_after_trouble(s):
     s.poll()
     s.by_hand("prod-a", DNS_NEXT)  # It heals.
     s.publish(DNS_LATER)
+    s.poll()
+
+
+@caught_as("auto: no person had approved an upgrade since", sabotage.with_auto_after_trouble)
+def auto_is_not_freed_by_an_approval_from_before_the_trouble(s):
+    _upgrade(s, "prod-a dev-a", auto=True)
+    s.by_hand("dev-a", DNS_LATER)
+    s.people.type("freeze", "prod", "for now")
+    s.publish(_MINOR)
+    s.approve("prod-a")
+    s.degrade("dev-a")
+    s.poll()
+    s.unfreeze("prod")
+    s.run()
+    s.publish(_ITS_PATCH)
     s.poll()
 
 

@@ -145,20 +145,19 @@ class PullRequests(Twist):
     def _note(self, pull, origin):
         evidence, opened = self.evidence, _Opened(self._moves(pull), [])
         self.stage.count("pull requests", f"{pull.number} {pull.head} {opened.moves}")
-        named = {id: offer for id, offer in evidence.offers.items() if id in pull.body}
+        named = {id for id in evidence.offers if id in pull.body}
         shared = any(cluster in self._sharing for cluster, _ in opened.moves)
         self.stage.totals["pull requests for a shared pin"] += shared
         for (cluster, addon), move in opened.moves.items():
-            plan = next((id for id, offer in named.items() if cluster in offer.routes), None)
+            stored = [s for s in evidence.intents if s.plan in named and s.cluster == cluster]
+            plan = stored[-1].plan if stored else None
             if not plan:
                 # A pin that catches up with what a cluster runs changes nothing there.
                 looks = evidence.may_believe(cluster, addon, None, origin.running.began, origin.at)
                 if cluster in origin.clusters and all(look.version != move[1] for look in looks):
                     self._wrong.append(f"pull request: {pull.number} has no plan for {cluster}")
                 continue
-            stored = [s for s in evidence.intents if (s.plan, s.cluster) == (plan, cluster)]
-            began, decided = (stored[-1].began, stored[-1].decided) if stored else (None, None)
-            times = (began, decided, origin.at)
+            times = (stored[-1].began, stored[-1].decided, origin.at)
             send = Send(plan, cluster, addon, *move, *times, by_pull_request=True)
             wrong = (*misdirected(evidence, send, origin.clusters.get(cluster)), *self._again(send))
             self._wrong += (against(send, f"pull request: {why}") for why in wrong)
