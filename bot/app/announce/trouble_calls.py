@@ -60,18 +60,45 @@ def post_calls(
         with failures.boundary(Work.CALLS, team=name):
             if item := failures.unreadable(Calls).get((name,)):
                 raise item
-            known, topics = by_team.get(name) or Calls(name), news.get(name, [])
+            known = by_team.get(name) or Calls(name)
+            kept, topics = _with_late_stops(situations, name, known.calls, news.get(name, []))
             fresh = [
                 Call(new_id(name, "call", known.rev, at), now, (*topics[at : at + _TOPICS_A_CALL],))
                 for at in range(0, len(topics), _TOPICS_A_CALL)
             ]
-            calls = (*(_aged(call, now) for call in known.calls), *fresh)
+            calls = (*(_aged(call, now) for call in kept), *fresh)
             team, writes = ctx.config.team(name), list[Write]()
             for call in (c for c in calls if c in fresh or c.key in posts):
                 writes += _message(chat, views, team or Team(name, ""), call, posts.get(call.key))
             if calls != known.calls:
                 writes.append(structs.replace(known, calls=calls))
             ctx.store.commit(*writes)
+
+
+def _with_late_stops(
+    situations: Situations, team: str, calls: Sequence[Call], topics: Sequence[Topic]
+) -> tuple[list[Call], list[Topic]]:
+    """A plan that had ended by the time of a call is added to it. The other topics are left."""
+    calls, left = list(calls), []
+    for topic in topics:
+        endings = (situations.plans[stop.plan].ending for stop in topic.stops if stop.team == team)
+        ended_at = max((ending.at for ending in endings if ending), default=None)
+        told = (
+            (at, each)
+            for at, call in enumerate(calls)
+            if ended_at and call.at >= ended_at and not call.closed_at and not topic.incidents
+            for each in call.topics
+            if (each.addon, each.version) == (topic.addon, topic.version)
+        )
+        if not (found := next(told, None)):
+            left.append(topic)
+            continue
+        at, old = found
+        stops = {stop.plan: stop for stop in (*old.stops, *topic.stops)}
+        new = structs.replace(old, stops=(*stops.values(),))
+        merged = (new if each is old else each for each in calls[at].topics)
+        calls[at] = structs.replace(calls[at], topics=(*merged,))
+    return calls, left
 
 
 def _aged(call: Call, now: datetime) -> Call:

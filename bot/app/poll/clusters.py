@@ -12,9 +12,10 @@ from bot.app.jobs import Announce, ReadScope
 from bot.app.poll.checkpoints import ResumableRead, Unfinished
 from bot.app.poll.cluster_limits import admit
 from bot.app.poll.external_changes import outside_changes
+from bot.app.poll.setbacks import alarm_began, turned_worse
 from bot.app.poll.sources import read_source
 from bot.app.ports import MOST_WRITES, Delete, Eks, Rejected, Unavailable, Write
-from bot.app.records.fleet import ClusterChunk, is_whole, join, split
+from bot.app.records.fleet import ClusterChunk, Setbacks, is_whole, join, split
 from bot.domain.fleet.alarms import Alarm, AlarmState, after_poll, are_quiet
 from bot.domain.fleet.clusters import NO_TIME, VANISHED, Cluster, Interval, Scope, carry_over
 from bot.domain.fleet.policy import Policy
@@ -56,7 +57,10 @@ def read_scope(ctx: Context, eks: Eks, job: ReadScope) -> None:
             since, read.began, not last.error and read.began - since <= ctx.longest_gap
         )
         beat = structs.replace(beat, has_data=bool(fresh), alarms=alarms, alarms_error=alarms_error)
-        return [beat, *_changes(ctx, scope, fresh, interval, policies, alarms)]
+        writes, is_worse = _changes(ctx, scope, fresh, interval, policies, alarms)
+        if is_worse or alarm_began(last.alarms, alarms):
+            writes.append(ctx.store.get(Setbacks) or Setbacks())
+        return [beat, *writes]
 
     try:
         if read_source(ctx, str(scope), job.round, read.began, fetch, merge):
@@ -106,7 +110,9 @@ def _changes(
     interval: Interval,
     policies: Mapping[str, Policy],
     alarms: Mapping[str, Alarm],
-) -> list[Write]:
+) -> tuple[list[Write], bool]:
+    """What to store, and whether an add-on has turned for the worse."""
+
     def interval_of(cluster: Cluster) -> Interval:
         policy = policies[cluster.name]
         quiet = are_quiet(alarms[name] for name in policy.alarms)
@@ -119,18 +125,19 @@ def _changes(
         for cluster in fresh
         if cluster.name in known or cluster.error != VANISHED
     ]
+    is_worse = any(turned_worse(known.get(c.name), c, interval_of(c)) for c in merged)
     # An empty scope needs no chunk.
     if (chunks or not fresh) and is_whole(chunks) and merged == list(known.values()):
-        return []
+        return [], is_worse
     writes = _rewrite(chunks, scope, merged, interval.end)
-    if len(writes) >= MOST_WRITES or len(zlib.compress(json.encode(merged))) > _LARGEST_SCOPE:
+    if len(writes) >= MOST_WRITES - 1 or len(zlib.compress(json.encode(merged))) > _LARGEST_SCOPE:
         raise Rejected("its clusters' tags and add-ons are more than eksbot can store at once")
     events = outside_changes(ctx.store, known, merged, interval)
     # Events beyond one transaction are stored first, so a crash may repeat but not lose them.
-    while len(events) > min(_EVENTS_A_COMMIT, MOST_WRITES - 1 - len(writes)):
+    while len(events) > min(_EVENTS_A_COMMIT, MOST_WRITES - 2 - len(writes)):
         ctx.store.commit(*events[:_EVENTS_A_COMMIT])
         events = events[_EVENTS_A_COMMIT:]
-    return [*writes, *events]
+    return [*writes, *events], is_worse
 
 
 def _rewrite(

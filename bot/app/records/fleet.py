@@ -43,6 +43,15 @@ class OrganizationAccounts(Struct, frozen=True):
     rev: int = 0
 
 
+class Setbacks(Struct, frozen=True):
+    """Written with each poll that shows something turning for the worse.
+
+    An upgrade starts only at the revision that its upgrader read before it looked for trouble.
+    """
+
+    rev: int = 0
+
+
 def scopes(ctx: Context, organization: OrganizationAccounts) -> list[Scope]:
     config = ctx.config
     accounts = (

@@ -21,7 +21,7 @@ from bot.domain.rollout.canary import Canaries
 from bot.domain.rollout.locks import Lock, Locks
 from bot.domain.rollout.plans import Plan, Rollout, Terms
 from bot.domain.rollout.reasons import Code, Reason
-from bot.domain.rollout.runs import IN_FLIGHT, Change, Phase, Run
+from bot.domain.rollout.runs import ACTIVE, IN_FLIGHT, Change, Phase, Run
 from bot.domain.rollout.soak import Soak, SoakEvidence, soak
 from bot.domain.rollout.track_record import TrackRecord
 from bot.domain.rollout.updates import SettingsCheck, Update
@@ -141,11 +141,11 @@ class Situation:
         return [hold for v in versions if (hold := self.holds.on(self.plan.addon, v))]
 
     @cached_property
-    def in_grace(self) -> list[Run]:
-        """In any plan, the upgrades whose bake has had to start again."""
+    def in_doubt(self) -> list[Run]:
+        """In any plan, the steps that look bad, and have yet to be judged."""
         upgrades = (each for each in (self.rollout, *self.others) if not each.plan.rollback)
         runs = (run for each in upgrades for run in each.runs.values())
-        return [run for run in runs if run.phase is Phase.BAKING and run.grace_since]
+        return [run for run in runs if run.phase in ACTIVE and self._looks_bad(run)]
 
     @cached_property
     def slots_taken(self) -> int:
@@ -181,6 +181,18 @@ class Situation:
             return seen if self.fleet.may_hide(change.cluster) else None
         addon = cluster.addon(self.plan.addon)
         return addon.state if addon and addon.arn == change.addon_arn else None
+
+    def _looks_bad(self, run: Run) -> bool:
+        """Its bake has had to start again, or a poll has seen what its own reads could not."""
+        if run.phase is Phase.BAKING and run.grace_since:
+            return True
+        cluster, since = self.fleet.by_arn.get(run.change.cluster), run.healthy_since
+        addon = cluster.addon(run.addon) if cluster else None
+        if not cluster or not addon or addon.version != run.version:
+            return False
+        polled_at = self.fleet.polled_at(cluster, run.addon)
+        is_worse = addon.state.is_worse_than(run.started_ill) or self.record.firing(cluster)
+        return bool(is_worse and polled_at and polled_at > (since or run.started_at or polled_at))
 
     def _is_here(self, lock: Lock) -> bool:
         """A step counts where it began and where its cluster is now, so a rename frees no slot."""

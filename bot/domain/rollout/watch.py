@@ -58,8 +58,8 @@ def _way_back(look: Look, holds: Holds) -> Iterator[tuple[str, Incident]]:
     if not sightings:
         return
     seen_at, version = max(sightings)
-    # A rollback that did not see its own step land.
-    is_ours = last and last.change.goes_back and not last.reached and addon.version in last.sent
+    rollbacks = (r for r in look.history.runs if r.change.goes_back and addon.version in r.sent)
+    is_ours = any(run.changed_at and run.changed_at >= seen_at for run in rollbacks)
     if not above(version, addon.version) or is_ours:
         return
     hold = holds.on(addon.name, version)
