@@ -63,7 +63,7 @@ class AutoPatches:
     def _approved_after(self, cluster: Cluster, time: datetime) -> bool:
         addon = cluster.addon(self._addon)
         run = self._last_approved(cluster, addon) if addon else None
-        return bool(run and run.started_at and run.started_at > time)
+        return bool(run and run.approved_at and run.approved_at > time)
 
     def _last_approved(self, cluster: Cluster, addon: Addon) -> Run | None:
         return self._situations.runs.history(cluster.arn, addon).last_approved

@@ -172,8 +172,9 @@ class Rollout:
     def of(cls, plan: Plan, stored: Iterable[Run] = ()) -> "Rollout":
         known = {run.change.cluster: run for run in stored}
         approved_in = plan.environment if plan.votes and not plan.rollback else None
+        approval = approved_in, plan.approved_at
         runs = (
-            known.get(c.cluster) or Run(plan.id, plan.addon, c, approved_in) for c in plan.changes
+            known.get(c.cluster) or Run(plan.id, plan.addon, c, *approval) for c in plan.changes
         )
         return cls(plan, {run.change.cluster: run for run in runs})
 

@@ -86,6 +86,7 @@ class Run:
     addon: str
     change: Change
     approved_in: str | None = None  # The environment, if people approved it as an upgrade.
+    approved_at: datetime | None = None
 
     phase: Phase = Phase.WAITING
     step: int = 0

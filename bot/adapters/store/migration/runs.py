@@ -49,6 +49,7 @@ def run_from(plan: Json, change: Change) -> Run | None:
         "addon": plan["addon"],
         "change": change,
         "approved_in": plan["environment"] if plan["votes"] and not plan["rollback"] else None,
+        "approved_at": plan["approved_at"],
         "phase": phase,
         "reasons": _reasons(plan, old, phase),
         "sent": old["sent"],
