@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from bot.app.assessment import Finding, FleetAssessment
 from bot.app.ports import Store, Unreadable, readable
-from bot.app.records.fleet import Setbacks
+from bot.app.records.fleet import WorseningMark
 from bot.app.records.pins import load_pin_index
 from bot.app.records.runs import StoredRuns
 from bot.config.model import Config, Team
@@ -50,7 +50,7 @@ class Situations:
         self.record = TrackRecord(
             assessment.fleet, assessment.now, self._alarms_of, lambda *on: self.runs.history(*on)
         )
-        self.setbacks = Setbacks()  # The upgrader's, from before it read the fleet.
+        self.worsening = WorseningMark()  # The upgrader's, from before it read the fleet.
         self.unreadable_plans: Sequence[UnreadablePlan] = ()
         self.plans: dict[str, Plan] = {}
         self._by_card: dict[str, dict[str, Plan]] = {}

@@ -100,7 +100,7 @@ class Recorder:
             # A hold, freeze or block that came after the gates were asked must stop the start.
             writes.append(Unchanged(at.controls))
         if starts and not self.plan.rollback:
-            writes.append(Unchanged(self.situations.setbacks))
+            writes.append(Unchanged(self.situations.worsening))
         self._commit_in_turn(after.plan, runs, writes, starts)
         if locks != at.locks:
             self.situations.locks = replace(locks, rev=locks.rev + 1)

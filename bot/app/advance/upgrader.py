@@ -14,7 +14,7 @@ from bot.app.context import Context, retrying
 from bot.app.jobs import Advance, Announce, ReadScope
 from bot.app.ports import Eks, readable
 from bot.app.records.failures import UpgraderFailures, Work
-from bot.app.records.fleet import Setbacks, load_assessment
+from bot.app.records.fleet import WorseningMark, load_assessment
 from bot.app.records.holds import load_controls
 from bot.app.records.outbox import needs_retry
 from bot.app.situations import Situations
@@ -68,9 +68,9 @@ def _load(ctx: Context, failures: Failures) -> tuple[list[Recorder], bool]:
     if not (approved := [plan for plan in plans if plan.status is Status.APPROVED]):
         return [], False
     with failures.boundary(Work.STAGE, "rollouts"):
-        setbacks = ctx.store.get(Setbacks) or Setbacks()
+        worsening = ctx.store.get(WorseningMark) or WorseningMark()
         situations = Situations(load_assessment(ctx), ctx.store, plans)
-        situations.setbacks = setbacks
+        situations.worsening = worsening
         # As they are stored, so that they can be written back.
         situations.controls, situations.holds = load_controls(ctx.store)
         situations.locks = ctx.store.get(Locks) or Locks()  # Before the runs that it vouches for.

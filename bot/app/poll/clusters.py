@@ -12,10 +12,10 @@ from bot.app.jobs import Announce, ReadScope
 from bot.app.poll.checkpoints import ResumableRead, Unfinished
 from bot.app.poll.cluster_limits import admit
 from bot.app.poll.external_changes import outside_changes
-from bot.app.poll.setbacks import alarm_began, turned_worse
 from bot.app.poll.sources import read_source
+from bot.app.poll.worsening import alarm_began, turned_worse
 from bot.app.ports import MOST_WRITES, Delete, Eks, Rejected, Unavailable, Write
-from bot.app.records.fleet import ClusterChunk, Setbacks, is_whole, join, split
+from bot.app.records.fleet import ClusterChunk, WorseningMark, is_whole, join, split
 from bot.domain.fleet.alarms import Alarm, AlarmState, after_poll, are_quiet
 from bot.domain.fleet.clusters import NO_TIME, VANISHED, Cluster, Interval, Scope, carry_over
 from bot.domain.fleet.policy import Policy
@@ -59,7 +59,7 @@ def read_scope(ctx: Context, eks: Eks, job: ReadScope) -> None:
         beat = structs.replace(beat, has_data=bool(fresh), alarms=alarms, alarms_error=alarms_error)
         writes, is_worse = _changes(ctx, scope, fresh, interval, policies, alarms)
         if is_worse or alarm_began(last.alarms, alarms):
-            writes.append(ctx.store.get(Setbacks) or Setbacks())
+            writes.append(ctx.store.get(WorseningMark) or WorseningMark())
         return [beat, *writes]
 
     try:

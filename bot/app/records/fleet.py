@@ -43,7 +43,7 @@ class OrganizationAccounts(Struct, frozen=True):
     rev: int = 0
 
 
-class Setbacks(Struct, frozen=True):
+class WorseningMark(Struct, frozen=True):
     """Written with each poll that shows something turning for the worse.
 
     An upgrade starts only at the revision that its upgrader read before it looked for trouble.

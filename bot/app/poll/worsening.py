@@ -14,10 +14,10 @@ def alarm_began(known: Mapping[str, Alarm], now: Mapping[str, Alarm]) -> bool:
 
 def turned_worse(known: Cluster | None, cluster: Cluster, interval: Interval) -> bool:
     pairs = ((known.addon(addon.name) if known else None, addon) for addon in cluster.addons)
-    return any(before and _is_setback(before, addon, interval) for before, addon in pairs)
+    return any(before and _is_worse(before, addon, interval) for before, addon in pairs)
 
 
-def _is_setback(before: Addon, addon: Addon, interval: Interval) -> bool:
+def _is_worse(before: Addon, addon: Addon, interval: Interval) -> bool:
     if addon.lacking_since and interval.start - addon.lacking_since < interval.grace:
         return True  # Its grace may have run out since the last poll.
     if addon.state == before.state:
