@@ -4,10 +4,16 @@ from collections import Counter, defaultdict
 from datetime import timedelta
 from itertools import groupby
 
-from bot.domain.news.cards import EntryStatus
+from bot.domain.news.cards import EntryStatus, Kind
 from bot.domain.rollout.progress import Button
 from sandbox.services.eks.catalogue import numbers
-from tests.chaos.screen import VERSION, called_current, calls_all_current, invites_a_vote
+from tests.chaos.screen import (
+    VERSION,
+    called_current,
+    calls_all_current,
+    ends_a_snooze,
+    invites_a_vote,
+)
 from tests.chaos.twists.ages import is_surely_of_age
 from tests.support.invariants import check_green
 
@@ -91,9 +97,11 @@ def _repeated(evidence, messages):
 
 
 def _may_be_alike(evidence, reply):
-    """Whether the card has had two plans for one environment that this could be said of."""
-    views = (s.view for s in evidence.screens if s.ts == reply.thread and s.view)
+    """Whether the card has had two snoozes, or two plans for one environment, to say this of."""
+    views = [s.view for s in evidence.screens if s.ts == reply.thread and s.view]
     plans = {shown.plan.id: shown.plan for view in views for shown in view.plans}.values()
+    if ends_a_snooze(reply.text):
+        return any(len(evidence.did("snooze", card)) > 1 for card in {v.card.id for v in views})
     if not invites_a_vote(reply.text):
         plans = [p for p in plans if p.approved_at or evidence.did(Button.APPROVE, p.id)]
     return any(n > 1 for n in Counter((plan.addon, plan.environment) for plan in plans).values())
@@ -101,7 +109,7 @@ def _may_be_alike(evidence, reply):
 
 def _retold(evidence, messages):
     told = Counter()
-    for card in (each for each in messages if each.view and not each.view.card.requested_by):
+    for card in (each for each in messages if each.view and each.view.card.kind is Kind.NEWS):
         offers = (shown.plan for shown in card.view.plans if Button.APPROVE in shown.buttons)
         automatic = {(c.name, c.target) for plan in offers if plan.auto for c in plan.changes}
         for entry in (entry for entry in card.view.offered if entry.target):

@@ -53,6 +53,8 @@ class Evidence(Observations):
         self.alarms = defaultdict(list)  # By cluster: when, and the state from then.
         self.refusals = defaultdict(list)  # By cluster, add-on and version: when EKS refused it.
         self.new_minors = defaultdict(list)  # By cluster: when its control plane was upgraded.
+        self.pull_sharers = defaultdict(set)  # By plan: the others in its pull requests.
+        self.notified = []  # When each run of the notifier began that met no fault.
         self.closed_by_hand = set()  # The plans whose pull request an engineer closed.
         # By cluster and add-on: when, and the versions from then.
         self.listings = defaultdict(list)

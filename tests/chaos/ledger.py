@@ -53,7 +53,8 @@ class Ledger:
         for place, each in enumerate(hold.incidents):
             if (hold.addon, hold.version, place, each.cause) not in known:
                 facts = (hold.addon, hold.version, each.name, each.cause, at, place, each.plan)
-                incidents.append(Trouble(*facts, tuple(person.id for person in each.by)))
+                by = tuple(person.id for person in each.by)
+                incidents.append(Trouble(*facts, by, since=each.at))
                 self._stage.count(f"holds: {each.cause}", incidents[-1])
 
     def _plan(self, plan, at, _):

@@ -84,7 +84,8 @@ def _ends(evidence, id, reason, at):
             is_withdrawn = (offer.addon, reason.version) in evidence.withdrawn
             return is_withdrawn and reason.version in offer.versions and offer.auto
         case Code.PULL_CLOSED:
-            return id in evidence.closed_by_hand
+            sharers = (evidence.plan_at(other, at) for other in evidence.pull_sharers[id])
+            return id in evidence.closed_by_hand or any(plan.ending for plan in sharers)
     return False
 
 

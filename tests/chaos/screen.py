@@ -127,6 +127,10 @@ def called_current(answer):
     ]
 
 
+def ends_a_snooze(reply):
+    return "The snooze is over" in reply
+
+
 def invites_a_vote(reply):
     return "can be approved now" in reply
 

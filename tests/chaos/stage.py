@@ -132,6 +132,8 @@ class Stage(Bot):
         finally:
             self.running.pop()
         self.last_ran = running
+        if function == "notifier" and not running.disturbed:
+            self.evidence.notified.append(running.began)
         return result
 
     def _watch_rendering(self):

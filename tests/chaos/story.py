@@ -70,6 +70,8 @@ class _Story:
     def __init__(self, stage, recordings, twists, dev_runs_ahead):
         self._stage, self._random, self._people = stage, stage.random, People(stage)
         self._history = Recorded(stage, recordings) if recordings else Generated(stage)
+        # Where people seldom interfere, plans last long enough to soak and to follow a canary.
+        self._meddling = stage.random.choice((0.05, 0.15, 0.5))
         self.left_over, self._dev_runs_ahead = [], dev_runs_ahead
         stage.note(f"twists: {', '.join(twists) or 'none'}")
         populate(stage, self._history.minors)
@@ -141,7 +143,7 @@ class _Story:
         stage.schedule("upgrader")
         idle = 0
         for turn in range(22):
-            if random.random() < 0.4:
+            if random.random() < self._meddling:
                 acts = (
                     people.meddle,
                     people.answer_a_call,
@@ -239,7 +241,7 @@ class _Story:
             self._people.press_too()
         else:
             stage.clock.advance(max(stage.seconds_left(), 0) * random.choice((0, 0.1, 0.9)))
-            if random.random() < 0.5:
+            if random.random() < self._meddling:
                 self._people.meddle()
             stage.schedule(paused if random.random() < 0.7 else "upgrader")
         for _ in range(random.choice((0, 1, 4))):

@@ -13,6 +13,7 @@ from sandbox.services.eks.catalogue import numbers
 from tests.support.invariants import has_quorum
 from tests.support.observations import FAULTS, TOO_FEW_REPLICAS, Look, Trouble
 
+_NEWS_FOR = timedelta(days=7)  # The clock can jump further, with no function running.
 _LONGEST_POLL = timedelta(minutes=5)  # A poll dates what it reads from when it began.
 
 
@@ -98,7 +99,9 @@ def check_calls(evidence):
 def _is_news(evidence, trouble):
     """A rollback has a card of its own, and going back by hand may be the answer to a call."""
     is_first = _held(evidence, trouble)[0] is trouble
-    return trouble.cause in FAULTS or (trouble.cause is Cause.WENT_BACK and is_first)
+    in_time = (trouble.stored_at < at < trouble.since + _NEWS_FOR for at in evidence.notified)
+    is_worth_it = trouble.cause in FAULTS or (trouble.cause is Cause.WENT_BACK and is_first)
+    return is_worth_it and any(in_time)
 
 
 def _held(evidence, trouble):

@@ -114,7 +114,7 @@ class Trouble:
     place: int | None = None  # In the hold's list.
     plan: str | None = None
     by: tuple[str, ...] = ()
-    since: datetime | None = None  # For a poll's: when the cluster may have taken the version.
+    since: datetime | None = None  # A hold's date for it, or the earliest that the version came.
 
     def __str__(self):
         return f"{self.addon} {self.version} on {self.cluster} ({self.cause})"

@@ -162,6 +162,8 @@ class PullRequests(Twist):
             wrong = (*misdirected(evidence, send, origin.clusters.get(cluster)), *self._again(send))
             self._wrong += (against(send, f"pull request: {why}") for why in wrong)
             opened.sends.append(send)
+        for plan in (plans := {send.plan for send in opened.sends}):
+            evidence.pull_sharers[plan] |= plans - {plan}
         evidence.sends += opened.sends
         self._opened[pull.number] = opened
 
