@@ -97,9 +97,15 @@ def _must_follow(post: OutboxMessage, unposted: OutboxMessage | None, now: datet
 
 
 def _teams_in_turn(posts: Iterable[OutboxMessage]) -> Iterator[OutboxMessage]:
-    """Each team's oldest message, then each team's next, so that a backlog delays no other team."""
+    """Each team's oldest message, then each team's next, so that a backlog delays no other team.
+
+    Teams with a new message for their channel go first, and their edits wait for it: a hold edits
+    every team's card, which takes Slack minutes, and its call cannot wait for that.
+    """
+    posts = sorted(posts, key=lambda p: (p.created_at, p.parent is not None, p.key))
+    with_news = {post.team for post in posts if not post.ts and not post.parent}
     queues: dict[str, list[OutboxMessage]] = {}
-    for post in sorted(posts, key=lambda p: (p.created_at, p.parent is not None, p.key)):
+    for post in sorted(posts, key=lambda p: bool(p.ts) or p.team not in with_news):
         queues.setdefault(post.team, []).append(post)
     return filter(None, chain.from_iterable(zip_longest(*queues.values())))
 
