@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from enum import StrEnum, auto
+from functools import cached_property
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from bot.domain.fleet.clusters import cluster_name
 from bot.domain.fleet.health import AddonState
+from bot.domain.grouping import grouped
 from bot.domain.people import Person
 from bot.domain.rollout.reasons import Reason
 from bot.domain.versions.ordering import above
@@ -57,7 +59,7 @@ class Incident(Struct, frozen=True):
         return is_firm and self.environment is not None
 
 
-class Hold(Struct, frozen=True):
+class Hold(Struct, frozen=True, dict=True, cache_hash=True):
     """An incident keeps its place in the list, so a count says which ones somebody was shown."""
 
     addon: str
@@ -66,7 +68,11 @@ class Hold(Struct, frozen=True):
     rev: int = 0
 
     def on(self, cluster: str) -> list[Incident]:
-        return [incident for incident in self.incidents if incident.cluster == cluster]
+        return self._by_cluster.get(cluster, [])
+
+    @cached_property
+    def _by_cluster(self) -> Mapping[str, list[Incident]]:
+        return grouped(self.incidents, lambda incident: incident.cluster)
 
     def including(self, incidents: Iterable[Incident]) -> "Hold":
         """One with the cluster and time of an earlier one is that incident, grown worse."""
