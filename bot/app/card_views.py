@@ -88,8 +88,10 @@ class CardViews:
         return replace(progress, no_way_back=tuple(barred))
 
     def hold(self, hold: Hold) -> HoldView:
-        casualties = tuple(self.situations.record.casualties(hold).values())
-        return HoldView(hold.addon, hold.version, hold.incidents, casualties)
+        if hold not in (known := self.situations.hold_views):
+            casualties = tuple(self.situations.record.casualties(hold).values())
+            known[hold] = HoldView(hold.addon, hold.version, hold.incidents, casualties)
+        return known[hold]
 
     def experience(self, addon: str, version: str, besides: Collection[str] = ()) -> Experience:
         well = self.situations.record.running_well(addon, version)

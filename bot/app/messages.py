@@ -28,8 +28,10 @@ class Experience:
     since: datetime | None  # Of the first.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class HoldView:
+    """One serves every card of a pass, so that its line is worded once."""
+
     addon: str
     version: str
     incidents: tuple[Incident, ...]

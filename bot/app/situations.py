@@ -24,6 +24,7 @@ from bot.domain.rollout.soak import SoakEvidence
 from bot.domain.rollout.track_record import TrackRecord
 
 if TYPE_CHECKING:
+    from bot.app.messages import HoldView
     from bot.domain.pins.coverage import Coverage
     from bot.domain.pins.preview import AddonPins
 
@@ -53,6 +54,7 @@ class Situations:
         self.worsening = WorseningMark()  # The upgrader's, from before it read the fleet.
         self.unreadable_plans: Sequence[UnreadablePlan] = ()
         self.plans: dict[str, Plan] = {}
+        self.hold_views: dict[Hold, HoldView] = {}
         self._by_card: dict[str, dict[str, Plan]] = {}
         self._approved: dict[str, dict[str, Plan]] = {}  # By add-on.
         self._rollouts: dict[str, Rollout] = {}

@@ -1,6 +1,7 @@
 """Trouble, for a phone at night: what broke, what was stopped, and the way back."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from bot.app.explain import explain, health_of
 from bot.app.messages import CallView, Experience, HoldView, OpenRollback, TroubleView
@@ -100,6 +101,7 @@ def trouble_buttons(trouble: TroubleView, can_act: bool = True) -> Iterator[Bloc
     yield ask_button("What happened", f"hold {trouble.addon} {trouble.version}")
 
 
+@lru_cache(maxsize=8)
 def hold_line(hold: HoldView) -> str:
     """For a card. A hold never lifts, so it says how its clusters are now."""
     worst_first = sorted(hold.casualties, key=lambda each: each.condition.value)
