@@ -131,6 +131,7 @@ class TroubleView:
     owner: str | None  # The team of the lead incident's cluster.
     casualties: tuple[Casualty, ...]
     stops: tuple[Stop, ...]
+    more_teams: int  # With a stopped plan, and not among `stops`.
     experience: Experience  # Of the clusters that are not on the hold.
     goes_back_to: tuple[str, ...]
     can_roll_back: bool  # Some cluster has a way back that no open card offers.

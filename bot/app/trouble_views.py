@@ -33,7 +33,7 @@ class TroubleViews:
         named = [hold.incidents[at] for at in topic.incidents if at < len(hold.incidents)]
         lead = hold.incidents[topic.lead]
         together = (i for i in hold.incidents if (i.cause, i.at) == (lead.cause, lead.at))
-        return self._view(team, hold, lead, named or together, topic.stops)
+        return self._view(team, hold, lead, named or together, topic.stops, topic.more_teams)
 
     def unhealed(self) -> Iterator[TroubleView]:
         """For each hold and team, the clusters that have not been seen to heal."""
@@ -55,6 +55,7 @@ class TroubleViews:
         lead: Incident,
         incidents: Iterable[Incident],
         stops: Sequence[Stop] = (),
+        more_teams: int = 0,
     ) -> TroubleView:
         situations, known = self.situations, self.situations.record.casualties(hold)
         casualties = [known[arn] for arn in dict.fromkeys(each.cluster for each in incidents)]
@@ -71,6 +72,7 @@ class TroubleViews:
             owner=owner.name if (owner := situations.team_of(lead)) else None,
             casualties=tuple(casualties),
             stops=tuple(stops),
+            more_teams=more_teams,
             experience=self._cards.experience(hold.addon, hold.version, besides=known),
             goes_back_to=tuple(sorted({*filter(None, ways.values())}, key=sort_key)),
             can_roll_back=any(way and arn not in offered for arn, way in ways.items()),

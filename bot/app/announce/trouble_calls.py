@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import islice
 
 from msgspec import structs
 
@@ -19,6 +20,7 @@ from bot.app.trouble_views import TroubleViews
 from bot.config.model import Team
 from bot.domain.audit import Action, plan_event
 from bot.domain.fleet.holds import Cause, Hold
+from bot.domain.grouping import grouped
 from bot.domain.ids import new_id
 from bot.domain.people import EKSBOT
 from bot.domain.rollout.endings import ended_by_hold
@@ -139,11 +141,15 @@ def _news(situations: Situations, stored: Sequence[Calls]) -> dict[str, list[Top
             is_recent = situations.assessment.now - hold.incidents[index].at < KEPT_TRUE_FOR
             if is_recent and (team := situations.team_of(hold.incidents[index])):
                 own.setdefault(team.name, []).append(index)
-        for name in {*own, *(stop.team for stop in stopped)}:
+        by_team = grouped(stopped, lambda stop: stop.team)
+        for name in {*own, *by_team}:
+            others = [*islice((each[0] for team, each in by_team.items() if team != name), _NAMED)]
+            named = (*by_team.get(name, ()), *others)
+            more = len(by_team) - len({stop.team for stop in named})
             incidents = own.get(name, [])
             lead = incidents[0] if incidents else len(hold.incidents) - 1
             if situations.assessment.config.team(name):
-                news.setdefault(name, []).append(Topic(*key, lead, (*incidents,), (*stopped,)))
+                news.setdefault(name, []).append(Topic(*key, lead, (*incidents,), named, more))
     return news
 
 

@@ -24,7 +24,8 @@ class Topic(Struct, frozen=True):
     version: str
     lead: int  # The incident that the call begins with.
     incidents: tuple[int, ...] = ()  # Those on the team's own clusters.
-    stops: tuple[Stop, ...] = ()  # Of every team.
+    stops: tuple[Stop, ...] = ()  # The team's own, and one each of the first few other teams.
+    more_teams: int = 0  # How many others had a plan stopped.
 
 
 class Call(Struct, frozen=True):

@@ -234,7 +234,8 @@ def _incident(incident: Incident, version: str) -> str:
 def _stops(trouble: TroubleView) -> str:
     own = [_stop(stop, trouble.addon) for stop in trouble.stops if stop.team == trouble.team]
     teams = dict.fromkeys(stop.team for stop in trouble.stops if stop.team != trouble.team)
-    others = [f"the plans of {names(teams, 3)}"] if teams else []
+    more = f", +{trouble.more_teams:,}" if trouble.more_teams else ""
+    others = [f"the plans of {names(teams)}{more}"] if teams else []
     return "; ".join((*own[:4], *([f"{len(own) - 4} more"] if own[4:] else ()), *others))
 
 
