@@ -28,7 +28,7 @@ from bot.slack.views.plan import plan_text
 from bot.slack.views.plan_buttons import plan_buttons
 from bot.slack.views.risk import card_risk_lines
 from bot.slack.views.text import code, dotted, escape, link, local_time, mentions, who
-from bot.slack.views.trouble import experience_text
+from bot.slack.views.trouble import experience_text, roughly
 
 _TARGETS_A_LINE_EACH = 3
 _MOST_PLANS = 20  # A row holds 25 buttons.
@@ -106,7 +106,7 @@ def _targets(view: CardView) -> Iterator[str]:
     if len(targets) > _TARGETS_A_LINE_EACH:
         yield "To " + ", ".join(f"{code(v)} ({len(by_target[v]):,})" for v in targets)
         well = sum(view.experience[v].clusters for v in targets if v in view.experience)
-        yield f"Healthy on {count(well, 'cluster')} in all" if view.experience else ""
+        yield f"Healthy on {roughly(well)} in all" if view.experience else ""
         return
     for target in targets:
         entries, notes = by_target[target], release_notes(view.card.addon, target)

@@ -56,6 +56,7 @@ _MARKS = {
     Condition.GONE: "⚪",
 }
 _MOST_LINES = 3
+_ROUND_NUMBERS = (10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
 
 
 def call_message(view: CallView) -> Message:
@@ -145,8 +146,14 @@ def experience_text(experience: Experience) -> str:
     places = ", ".join(escape(place) for place in experience.environments[:_MOST_LINES])
     where = f" in {places}" if places and len(experience.environments) <= _MOST_LINES else ""
     first = "the first " if experience.clusters > 1 else ""
-    clusters = count(experience.clusters, "cluster")
+    clusters = roughly(experience.clusters)
     return f"healthy on {clusters}{where}, {first}since {local_time(experience.since)}"
+
+
+def roughly(clusters: int) -> str:
+    """Every team's card has this count, and would be edited for each cluster of any rollout."""
+    floor = max((step for step in _ROUND_NUMBERS if step < clusters), default=0)
+    return f"over {count(floor, 'cluster')}" if floor else count(clusters, "cluster")
 
 
 def _elsewhere(experience: Experience) -> str:
