@@ -1,8 +1,9 @@
 """Taking figures side by side, and printing them."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
 from statistics import median
+
+from msgspec import Struct, field
 
 
 class CannotRun(Exception):
@@ -13,8 +14,7 @@ class WrongAnswer(Exception):
     """A quick wrong answer is no result."""
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(Struct, frozen=True):
     what: str
     measured: str
     beside: str = ""
@@ -28,8 +28,7 @@ class Row:
         return self.what, self.measured, self.beside, self.ratio, self.target, verdict
 
 
-@dataclass
-class Results:
+class Results(Struct):
     rows: list[Row] = field(default_factory=list)
     appendices: list[str] = field(default_factory=list)
 

@@ -4,9 +4,10 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
+
+from msgspec import Struct
 
 from bot.adapters.config_json import dump_config
 from bot.config.model import Config
@@ -18,8 +19,7 @@ _ROOT = Path(__file__).resolve().parent.parent
 _LOCK = _ROOT / "infra" / "requirements.txt"
 
 
-@dataclass(frozen=True)
-class Bundle:
+class Bundle(Struct, frozen=True):
     folder: Path  # Named for all that went into it.
     target: Target
 

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
+
+from msgspec import Struct
 
 from bot.cli.cdk_project import context_list, context_text
 from bot.domain.errors import BadRequest
@@ -15,8 +16,7 @@ from infra.runtime import ARCHITECTURES, RUNTIMES
 _KEY_ARN = r"arn:[a-z-]+:kms:[a-z0-9-]+:[0-9]{12}:key/[A-Za-z0-9-]+"
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(Struct, frozen=True):
     runtime: str | None = None  # None: the newest that can be precompiled here.
     architecture: str = "arm64"
     table: str | None = None  # An existing table to use instead of a new one.

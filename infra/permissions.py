@@ -1,8 +1,9 @@
 """Every permission in eksbot. The stack and the files in roles/ are all made from this."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from bot.adapters.aws import READER_ROLE, WRITER_ROLE
 from bot.adapters.store.items import ARCHIVE, PLACES, place_of
@@ -77,8 +78,7 @@ _NETWORK_INTERFACES = [
 _MOST_ACCOUNTS_NAMED = 50  # A role's inline policies hold 10,240 characters in all.
 
 
-@dataclass(frozen=True)
-class Needs:
+class Needs(Struct, frozen=True):
     """What one function does."""
 
     writes: tuple[str, ...]  # The table's partitions.
@@ -153,8 +153,7 @@ NEEDS = {
 }
 
 
-@dataclass(frozen=True)
-class Account:
+class Account(Struct, frozen=True):
     """Each field is text, or an expression in the language of the template being written."""
 
     partition: str
@@ -167,8 +166,7 @@ class Account:
         return f"arn:{self.partition}:eks:*:{self.id}:{kind}/*"
 
 
-@dataclass(frozen=True)
-class Arns:
+class Arns(Struct, frozen=True):
     table: str
     queues: Mapping[str, str]
     secrets: Mapping[str, str]

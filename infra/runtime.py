@@ -3,7 +3,8 @@
 import os
 import subprocess
 import sys
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 RUNTIMES = ("python3.14", "python3.13", "python3.12", "python3.11")
 ARCHITECTURES = {"arm64": "aarch64", "x86_64": "x86_64"}
@@ -16,8 +17,7 @@ class ToolFailed(Exception):
     pass
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(Struct, frozen=True):
     runtime: str
     architecture: str
     interpreter: str | None  # None: the bundle goes without bytecode.

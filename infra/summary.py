@@ -4,8 +4,9 @@ The functions read it from the bundle, where a new approver would show only as a
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import fields, replace
 from datetime import timedelta
+
+from msgspec.structs import fields, replace
 
 from bot.config.model import Config
 from bot.domain.fleet.clusters import Match

@@ -5,12 +5,12 @@ import logging
 import tempfile
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 from boto3 import Session
+from msgspec import Struct, field
 
 from bot.adapters.config_json import dump_config
 from bot.app.ports import Clock
@@ -37,8 +37,7 @@ class Killed(BaseException):
     """Raised inside a function to end it on the spot, as a timeout or a lost machine would."""
 
 
-@dataclass(frozen=True)
-class Invocation:
+class Invocation(Struct, frozen=True):
     """Lambda's context object."""
 
     function_name: str

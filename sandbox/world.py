@@ -2,9 +2,10 @@
 
 import secrets
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import partial
 from typing import Any, Self
+
+from msgspec.structs import replace
 
 from bot.config.model import Config
 from lambdas.wiring import Event

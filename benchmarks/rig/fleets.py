@@ -3,8 +3,9 @@
 import json
 import random
 import re
-from dataclasses import dataclass
 from itertools import cycle, pairwise, product
+
+from msgspec import Struct
 
 from bot.config.load import loads
 from bot.config.model import Config
@@ -22,8 +23,7 @@ _ENVIRONMENTS = ("dev", "staging", "prod")
 _PLATFORMS = ("eks.24", "eks.25")
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(Struct, frozen=True):
     clusters: int
     account_count: int
     region_count: int
@@ -71,8 +71,7 @@ A_TENTH = Shape(100, 5, 4)
 ONE_SCOPE = Shape(1000, 1, 1)
 
 
-@dataclass(frozen=True, order=True)
-class Installed:
+class Installed(Struct, frozen=True, order=True):
     cluster: str
     addon: str
     version: str

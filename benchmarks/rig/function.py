@@ -10,9 +10,10 @@ import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
+
+from msgspec import Struct
 
 from benchmarks.results import WrongAnswer, check
 from infra.sizes import A_WHOLE_CPU, MEGABYTES
@@ -22,8 +23,7 @@ from sandbox.services.server import HangUp, Request, Response, Server
 _LONGEST_SECONDS = 300
 
 
-@dataclass(frozen=True)
-class Invoked:
+class Invoked(Struct, frozen=True):
     function: str
     result: Event
     seconds: float  # For the first, from before the process was started.

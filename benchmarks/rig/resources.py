@@ -2,17 +2,17 @@
 
 import json
 from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from benchmarks.results import CannotRun
 from bot.config.model import Config
 from infra.bundle import Bundle
 
 
-@dataclass(frozen=True)
-class Resources:
+class Resources(Struct, frozen=True):
     megabytes: dict[str, int]  # By function.
     standard_queues: int  # Those that Lambda polls.
     fifo_queues: int

@@ -7,9 +7,10 @@ import json
 import os
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+
+from msgspec import Struct
 
 from benchmarks.results import check
 from benchmarks.rig import fleets
@@ -34,8 +35,7 @@ EKS_LATENCY = 0.030
 POLLERS = 4  # As many as the stack lets the poll queue run at once.
 
 
-@dataclass(frozen=True)
-class Round:
+class Round(Struct, frozen=True):
     seconds: float
     invocations: list[Invoked]
 

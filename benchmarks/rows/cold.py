@@ -3,10 +3,10 @@
 import compileall
 import shutil
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import botocore
+from msgspec.structs import replace
 
 from benchmarks.results import Results, at_most, check, side_by_side
 from benchmarks.rig.bench import ROOT, Bench

@@ -1,7 +1,8 @@
 """A release that is news for every cluster, in a fleet at the limit and in a tenth of it."""
 
 from collections.abc import Generator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from benchmarks.results import Results, at_most, check, memory, side_by_side
 from benchmarks.rig.bench import Bench

@@ -1,9 +1,10 @@
 """What many teams cost a notifier pass that has nothing to do, and the pass after a vote."""
 
 import time
-from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import cycle
+
+from msgspec.structs import replace
 
 from benchmarks.results import Results, at_most, check, side_by_side
 from benchmarks.rig.bench import Bench

@@ -1,11 +1,11 @@
 """One GET with a bounded reply, for the services that have no SDK here."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import TypeVar
 
 import msgspec
 import urllib3
+from msgspec import Struct
 from urllib3 import exceptions
 
 from bot.app.ports import Unavailable
@@ -15,8 +15,7 @@ LARGEST_REPLY = 4 * 1024 * 1024
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(Struct, frozen=True):
     status: int
     headers: Mapping[str, str]
     body: bytes

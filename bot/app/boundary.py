@@ -11,8 +11,10 @@ next pass clears it, unless the work fails again or is postponed.
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from typing import Self
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.app.context import Context, log, retrying
 from bot.app.ports import Conflict, NewerFormat, R, Rejected, Unavailable, Unreadable
@@ -22,8 +24,7 @@ from bot.app.records.failures import Failure, FailureList, Work
 _MOST_STORED, _LONGEST_CAUSE = 100, 400
 
 
-@dataclass
-class Outcome:
+class Outcome(Struct):
     """Whether the work inside a boundary ran to its end. It is known once the block is left."""
 
     done: bool = False

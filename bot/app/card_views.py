@@ -1,10 +1,9 @@
 """What a card shows, worked out afresh from its plans and from what is installed now."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
 from datetime import datetime
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from bot.app.messages import CardView, Experience, HoldView
 from bot.app.offers import offers_of
@@ -186,9 +185,7 @@ class CardViews:
         reached = entry.goal or found.installed
         overshot = above(found.installed, entry.target)
         exact = entry.reached_by(found.installed) and not overshot and not entry.managed
-        installed = structs.replace(
-            found.addon.state, version=reached if exact else found.installed
-        )
+        installed = replace(found.addon.state, version=reached if exact else found.installed)
         hold = self.situations.holds.on(card.addon, found.installed)
         casualty = self.situations.record.casualties(hold).get(entry.cluster) if hold else None
         return state_on(reached, installed, found.advice.stale, casualty)

@@ -1,9 +1,10 @@
 """What travels on the queues. Most jobs are wake-ups: losing or repeating one harms nothing."""
 
-from dataclasses import dataclass, field
 from datetime import datetime
 
 from msgspec import Struct
+
+from bot.domain.private import Private
 
 
 class StartRound(Struct, frozen=True):
@@ -76,8 +77,7 @@ class Announce(Struct, frozen=True):
     retry_now: bool = False  # Channels that have refused eksbot are tried without their wait.
 
 
-@dataclass(frozen=True)
-class AnswerDiff:
+class AnswerDiff(Private, frozen=True):
     """More than a wake-up: if it is lost, someone has to ask again."""
 
     addon: str
@@ -85,17 +85,16 @@ class AnswerDiff:
     new: str
     channel: str
     user: str
-    response_url: str = field(repr=False)  # Whoever has it can post to the channel.
+    response_url: str  # Whoever has it can post to the channel.
 
 
-@dataclass(frozen=True)
-class PrivateReply:
+class PrivateReply(Private, frozen=True):
     """What to tell someone who pressed a button. If it is lost, the press has still counted."""
 
-    body: str = field(repr=False)  # The message, as JSON.
+    body: str  # The message, as JSON.
     channel: str
     user: str
-    response_url: str = field(repr=False)
+    response_url: str
 
 
 class Advance(Struct, frozen=True):

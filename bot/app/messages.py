@@ -1,9 +1,11 @@
 """Everything that eksbot posts, as values, and the port that it is posted through."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Protocol
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from bot.app.ports import Directory
 from bot.app.records.calls import Stop
@@ -19,8 +21,7 @@ from bot.domain.rollout.reasons import Reason
 from bot.domain.rollout.track_record import Casualty
 
 
-@dataclass(frozen=True)
-class Experience:
+class Experience(Struct, frozen=True):
     """The clusters in the whole fleet that are seen healthy on a version."""
 
     clusters: int
@@ -28,8 +29,7 @@ class Experience:
     since: datetime | None  # Of the first.
 
 
-@dataclass(frozen=True, eq=False)
-class HoldView:
+class HoldView(Struct, frozen=True, eq=False):
     """One serves every card of a pass, so that its line is worded once."""
 
     addon: str
@@ -38,8 +38,7 @@ class HoldView:
     casualties: tuple[Casualty, ...]
 
 
-@dataclass(frozen=True)
-class CardView:
+class CardView(Struct, frozen=True):
     """It holds nothing that moves with the clock, so a quiet round edits no card."""
 
     card: Card
@@ -100,8 +99,7 @@ class CardView:
         return [e for e in self.entries if e.is_open and (e.cluster, e.target) not in there]
 
 
-@dataclass(frozen=True)
-class BundleView:
+class BundleView(Struct, frozen=True):
     cards: tuple[CardView, ...]  # In the order in which a cluster takes their add-ons.
     apart: frozenset[str] = frozenset()  # Open plans that its Approve buttons leave out.
 
@@ -113,15 +111,13 @@ class BundleView:
         ]
 
 
-@dataclass(frozen=True)
-class OpenRollback:
+class OpenRollback(Struct, frozen=True):
     progress: PlanProgress
     channel: str | None  # None until its card is posted, as is `ts`.
     ts: str | None
 
 
-@dataclass(frozen=True)
-class TroubleView:
+class TroubleView(Struct, frozen=True):
     """One hold, as it concerns one team."""
 
     team: str
@@ -140,37 +136,32 @@ class TroubleView:
     approvers: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class CallView:
+class CallView(Struct, frozen=True):
     troubles: tuple[TroubleView, ...]
     calls: tuple[str, ...]
     closed_at: datetime | None = None
 
 
-@dataclass(frozen=True)
-class Note:
+class Note(Struct, frozen=True):
     lines: tuple[str, ...]
     link: str | None = None
     calls: tuple[str, ...] = ()  # The ids of the people and groups that must act.
 
 
-@dataclass(frozen=True)
-class CardCommands:
+class CardCommands(Struct, frozen=True):
     """For the Commands button or, in an install that has no buttons, for a card's thread."""
 
     card: Card
     entries: tuple[Offer, ...]
 
 
-@dataclass(frozen=True)
-class Opening:
+class Opening(Struct, frozen=True):
     team: str
     addons: tuple[str, ...]
     report: Report
 
 
-@dataclass(frozen=True)
-class Digest:
+class Digest(Struct, frozen=True):
     team: str
     report: Report
     waiting: tuple[WaitingCard, ...]

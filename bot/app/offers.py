@@ -1,8 +1,6 @@
 """What each entry on a card comes to now: its path, how it can be applied, and any obstacle."""
 
-from dataclasses import replace
-
-from msgspec import structs
+from msgspec.structs import asdict, replace
 
 from bot.app.assessment import Finding, FleetAssessment
 from bot.app.explain import explain
@@ -55,7 +53,7 @@ class _Offers:
         cluster = assessment.fleet.by_arn.get(entry.cluster)
         finding = assessment.finding(cluster, card.addon, self._team) if cluster else None
         known = last_known_finding(finding, self._team, entry.installed) if finding else None
-        offer = Offer(**vars(entry), unknown=True)
+        offer = Offer(**asdict(entry), unknown=True)
         if known:
             offer = _described(entry, finding_for(card, entry, known))
         if not entry.is_open:
@@ -131,10 +129,10 @@ def _described(entry: Entry, finding: TeamFinding) -> Offer:
     adopt_at = None if addon.managed else adoption_version(addon, available)
     if not entry.is_open and not available.catalogue.release(addon.name, entry.installed):
         # It was an image's tag, though the add-on may have been adopted since.
-        former = structs.replace(addon, version=entry.installed, image=entry.installed)
+        former = replace(addon, version=entry.installed, image=entry.installed)
         adopt_at = adoption_version(former, available)
     return Offer(
-        **vars(entry),
+        **asdict(entry),
         path=path,
         notes=notes,
         is_default=finding.is_default(entry.target),

@@ -70,7 +70,7 @@ class Clock(Protocol):
 
 
 class Record(Protocol):
-    """A frozen dataclass or struct. `rev` counts its writes, and is 0 until it has been stored."""
+    """A frozen struct. `rev` counts its writes, and is 0 until it has been stored."""
 
     @property
     def rev(self) -> int: ...

@@ -1,8 +1,6 @@
 """A team's view of the fleet, reduced to what the news can rely on."""
 
-from dataclasses import replace
-
-from msgspec import structs
+from msgspec.structs import replace
 
 from bot.app.assessment import Finding, FleetAssessment
 from bot.config.model import Team
@@ -36,11 +34,11 @@ def last_known_finding(
 ) -> TeamFinding | None:
     """However old the data is, and optionally from the version that a card has the cluster on."""
     if finding.advice.stale:
-        advice = judge(structs.replace(finding.addon, error=None), finding.available)
-        finding = structs.replace(finding, advice=advice)
+        advice = judge(replace(finding.addon, error=None), finding.available)
+        finding = replace(finding, advice=advice)
     if installed and finding.advice.installed not in (None, installed):
-        advice = structs.replace(finding.advice, installed=installed, target=None)
-        finding = structs.replace(finding, advice=advice)
+        advice = replace(finding.advice, installed=installed, target=None)
+        finding = replace(finding, advice=advice)
     return team_finding_of(finding, team)
 
 
@@ -77,7 +75,7 @@ def with_way_back(finding: TeamFinding, history: History) -> TeamFinding:
         return finding
     finding = replace(finding, available=finding.available.ignoring_age())
     path, notes = finding.way_to(target)
-    advice = structs.replace(finding.advice, target=target, path=path, notes=notes)
+    advice = replace(finding.advice, target=target, path=path, notes=notes)
     return replace(finding, advice=advice, rolls_back=True)
 
 
@@ -90,5 +88,5 @@ def finding_for_rollback(
         return finding
     is_on_its_way = last.phase in IN_FLIGHT and not last.change.goes_back
     installed = last.version if is_on_its_way else last.seen.version
-    advice = structs.replace(finding.advice, installed=installed, target=None)
+    advice = replace(finding.advice, installed=installed, target=None)
     return replace(finding, advice=advice)

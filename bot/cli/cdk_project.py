@@ -7,9 +7,10 @@ import shlex
 import shutil
 import sys
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from bot.config.model import Config
 from bot.domain.errors import BadRequest

@@ -1,10 +1,9 @@
 """One line of what `doctor` prints."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(Struct, frozen=True):
     name: str
     ok: bool
     detail: str = ""

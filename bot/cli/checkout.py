@@ -4,8 +4,9 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from bot.domain.errors import BadRequest
 from bot.domain.pins.globs import LARGEST_FILE, USUAL_EXTENSIONS, reaches_into, takes
@@ -13,8 +14,7 @@ from bot.domain.pins.markers import with_markers
 from bot.domain.pins.scan import may_matter
 
 
-@dataclass
-class Checkout:
+class Checkout(Struct):
     root: Path
     files: dict[str, bytes] = field(default_factory=dict)  # Only those that may matter.
     passed_over: dict[str, str] = field(default_factory=dict)  # By path: why.

@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from botocore.config import Config as ClientConfig
 from botocore.exceptions import NoCredentialsError
 from botocore.parsers import ResponseParserError
+from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.adapters.aws import Aws, explained
@@ -32,8 +32,7 @@ _IMPATIENT = ClientConfig(
 )
 
 
-@dataclass(frozen=True)
-class Connection:
+class Connection(Struct, frozen=True):
     """Each read raises NothingRead if it has nothing at all to show."""
 
     config: Config

@@ -3,11 +3,11 @@
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from botocore.exceptions import ClientError
+from msgspec import Struct
 
 from bot.adapters.aws import Aws, explained
 from bot.adapters.clock import SystemClock
@@ -31,8 +31,7 @@ class NotDeployed(Unavailable):
     pass
 
 
-@dataclass(frozen=True)
-class Installation:
+class Installation(Struct, frozen=True, dict=True):
     aws: Aws
     home: Scope
     status: str

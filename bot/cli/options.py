@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import cached_property, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.app.ports import Unavailable
 from bot.cli.failures import ExitStatus, NothingRead
@@ -25,8 +26,7 @@ DEFAULT_FILE = Path("eksbot.yaml")
 Command = Callable[..., ExitStatus | None]
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(Struct, frozen=True, dict=True):
     file: Path | None  # None: there is no configuration.
     regions: tuple[str, ...]
     profile: str | None

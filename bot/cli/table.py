@@ -4,8 +4,9 @@ rich's own tables squeeze cells to fit, and have no place for a remark under a r
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import accumulate
+
+from msgspec import Struct
 
 from bot.cli.output import console, plain, say, width
 
@@ -13,8 +14,7 @@ _GAP = 2
 _INDENT = 4
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(Struct, frozen=True):
     cells: Sequence[str | None]
     remarks: Sequence[str] = ()
     style: str = ""  # Of the first cell.

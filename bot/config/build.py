@@ -1,9 +1,10 @@
 """From text that fits the schema to typed values."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from datetime import time, timedelta
 from typing import Any
+
+from msgspec.structs import replace
 
 from bot.config.hazards import build_hazards
 from bot.config.model import Config, Environment, Team
@@ -33,10 +34,10 @@ def build(values: Values) -> Config:
         teams=tuple(_team(name, entry, environments) for name, entry in values["teams"].items()),
         self_managed=is_on(values.get("self_managed", "off")),
         images=_images(values["images"]) if "images" in values else None,
-        github_url=values.get("github", {}).get("url", Config.github_url).rstrip("/"),
+        github_url=values.get("github", {}).get("url", Config().github_url).rstrip("/"),
         advisories=is_on(values.get("advisories", "on")),
         hazards=build_hazards(values.get("hazards", {})),
-        addon_roles=many(values.get("addon_roles", Config.addon_roles)),
+        addon_roles=many(values.get("addon_roles", Config().addon_roles)),
         notify_only=is_on(values.get("notify_only", "off")),
     )
 
@@ -51,7 +52,7 @@ def _team(name: str, values: Values, environments: Mapping[str, Environment]) ->
         addons=many(values.get("addons", CORE)),
         digest=values.get("digest") != "off",
         digest_time=_digest_time(values.get("digest", {})),
-        notify=Urgency(values.get("notify", Team.notify)),
+        notify=Urgency(values.get("notify", Urgency.OPTIONAL)),
         image_alerts=is_on(values.get("image_alerts", "off")),
         mention=is_on(values.get("mention", "on")),
         environments={
@@ -86,9 +87,9 @@ def _digest_time(value: str | Values) -> WeeklyTime:
     if isinstance(value, str):
         value = {} if value in ("weekly", "off") else {"day": value}
     return WeeklyTime(
-        day=value.get("day", WeeklyTime.day)[:3],
-        at=_time(value["at"]) if "at" in value else WeeklyTime.at,
-        timezone=value.get("timezone", WeeklyTime.timezone),
+        day=value.get("day", WeeklyTime().day)[:3],
+        at=_time(value["at"]) if "at" in value else WeeklyTime().at,
+        timezone=value.get("timezone", WeeklyTime().timezone),
     )
 
 
@@ -97,7 +98,7 @@ def _window(values: Values) -> Window:
         days=many([day[:3] for day in many(values.get("days", DAYS))]),
         start=_time(values.get("from", "00:00")),
         end=_time(values.get("to", "24:00")),
-        timezone=values.get("timezone", Window.timezone),
+        timezone=values.get("timezone", Window().timezone),
     )
 
 

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import yaml
+from msgspec import Struct
 
 from bot.config.errors import ConfigError, Problem, quoted
 
@@ -22,8 +22,7 @@ _TOO_DEEP = f"this is nested more than {MAX_DEPTH} levels deep, or an alias cont
 _TOO_MANY = f"the file holds more than {MAX_VALUES:,} values, counting what its aliases repeat"
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(Struct, frozen=True):
     values: Any  # Dicts, lists, text, and None where a value was left out.
     lines: dict[Where, int]
 

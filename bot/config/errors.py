@@ -1,15 +1,15 @@
 """What is wrong with a configuration file, and where."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from difflib import get_close_matches
+
+from msgspec import Struct
 
 _MOST_SHOWN = 50
 _LONGEST_QUOTE = 60
 
 
-@dataclass(frozen=True, order=True)
-class Problem:
+class Problem(Struct, frozen=True, order=True):
     line: int  # 0: the file as a whole.
     message: str
 

@@ -1,10 +1,10 @@
 """The configuration once it has been validated. This module needs no YAML library."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from msgspec import Struct
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from bot.domain.fleet.addon_roles import COMMON_ADDON_ROLES
 from bot.domain.fleet.clusters import Cluster, Match
@@ -17,14 +17,12 @@ from bot.domain.versions.addons import CORE
 _MONDAY_MORNING = WeeklyTime()
 
 
-@dataclass(frozen=True)
-class Environment:
+class Environment(Struct, frozen=True):
     match: Match
     policy: Policy = field(default_factory=Policy)
 
 
-@dataclass(frozen=True)
-class Team:
+class Team(Struct, frozen=True):
     name: str
     channel: str
     match: Match = field(default_factory=Match)
@@ -65,8 +63,7 @@ class Placement(Struct, frozen=True):
         return tuple(team.name for team in self.teams)
 
 
-@dataclass(frozen=True)
-class Config:
+class Config(Struct, frozen=True, dict=True):
     workspaces: tuple[str, ...] = ()
     regions: tuple[str, ...] = ()
     accounts: tuple[str, ...] = ()  # Empty: the bot's own, or those of the organization.

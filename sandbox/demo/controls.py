@@ -1,9 +1,10 @@
 """What the page can make the simulated AWS and GitHub do. Each change is followed by a poll."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Literal
+
+from msgspec import Struct
 
 from bot.config.model import Config
 from bot.domain.versions.addons import title
@@ -20,8 +21,7 @@ from sandbox.world import World
 Release = dict[str, list[str]]  # Version: its minors. kube-proxy has a version for each.
 
 
-@dataclass(frozen=True)
-class Order:
+class Order(Struct, frozen=True):
     action: Literal["release", "withdraw", "default", "control-plane", "fail", "succeed", "merge"]
     subject: str = ""  # An add-on, a cluster's name, or a pull request's number.
 

@@ -3,7 +3,8 @@
 import logging
 import re
 from collections.abc import Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from sandbox.services.server import Handle, Request, Response
 

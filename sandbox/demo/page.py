@@ -1,6 +1,6 @@
 """What the page shows, and what a visitor does there as one of Slack's users."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from bot.config.model import Config
 from sandbox.demo.alarms import Alarms
@@ -12,15 +12,13 @@ from sandbox.services.slack import SimMessage
 from sandbox.world import World
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(Struct, frozen=True):
     user: str
     channel: str
     text: str  # What follows `/eks`.
 
 
-@dataclass(frozen=True)
-class Press:
+class Press(Struct, frozen=True):
     """A button or menu choice as it was drawn. As in Slack, the message may have moved on."""
 
     user: str

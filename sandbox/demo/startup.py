@@ -4,9 +4,10 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from importlib.resources import files
 from typing import Any
+
+from msgspec.structs import replace
 
 from bot.config.load import ConfigError, load, loads
 from bot.config.model import Config

@@ -6,7 +6,6 @@ endpoints, signing, HTTP, the pauses between attempts, and validating the same c
 
 import pickle
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
 from types import SimpleNamespace
 from typing import Any
@@ -17,6 +16,8 @@ from botocore.hooks import BaseEventHooks
 from botocore.model import OperationModel, ServiceModel
 from botocore.paginate import Paginator
 from botocore.validate import validate_parameters
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sandbox.session import MODELS
 
@@ -26,8 +27,7 @@ REMEMBERED = 8192  # Each poll repeats the calls of the last, some thousands for
 _RETRIED = (429, 500, 502, 503, 504)
 
 
-@dataclass(frozen=True)
-class SdkCall:
+class SdkCall(Struct, frozen=True):
     model: OperationModel
     params: dict[str, Any]
     region: str

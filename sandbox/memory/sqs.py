@@ -2,9 +2,10 @@
 
 import threading
 import time
-from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
+
+from msgspec import Struct, field
 
 from sandbox.memory.client import SdkCall, SdkReply
 
@@ -13,8 +14,7 @@ _LONGEST_DELAY = 900
 _DEDUPLICATION_SECONDS = 300
 
 
-@dataclass
-class _Queued:
+class _Queued(Struct):
     body: str
     group: str | None
     visible_at: float
@@ -26,8 +26,7 @@ class _Queued:
         return f"{self.id}/{self.deliveries}"
 
 
-@dataclass
-class _Queue:
+class _Queue(Struct):
     fifo: bool
     visibility_seconds: int
     messages: list[_Queued] = field(default_factory=list)

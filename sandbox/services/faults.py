@@ -1,12 +1,12 @@
 """Failures that are ordered in advance, for a simulator to act out."""
 
 import threading
-from dataclasses import dataclass
 from typing import Any
 
+from msgspec import Struct
 
-@dataclass
-class _Order:
+
+class _Order(Struct):
     kind: str
     times: int | None
     match: dict[str, str]

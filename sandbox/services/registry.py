@@ -5,10 +5,11 @@ import json
 import re
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 from urllib.parse import urlencode
+
+from msgspec import Struct
 
 from sandbox.services.faults import FaultPlan
 from sandbox.services.server import HangUp, Request, Response
@@ -23,8 +24,7 @@ FAULTS = ("throttle", "500", "hang-up")
 _ROUTE = re.compile(r"/v2/(.+)/(tags|manifests|blobs)/([^/]+)")
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Struct, frozen=True):
     operation: str  # token, tags, manifests, blobs or cdn.
     repository: str | None = None
     reference: str | None = None

@@ -6,18 +6,17 @@ import ssl
 import sys
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 from urllib.parse import parse_qs, urlsplit
 
 import msgspec
+from msgspec import Struct, field
 
 MAX_BODY = 8 * 1024 * 1024
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     method: str
     path: str
     query: Mapping[str, list[str]]
@@ -31,8 +30,7 @@ class Request:
         return json.loads(self.body or b"{}")
 
 
-@dataclass(frozen=True)
-class Response:
+class Response(Struct, frozen=True):
     status: int = 200
     body: bytes = b""
     headers: Mapping[str, str] = field(default_factory=dict)

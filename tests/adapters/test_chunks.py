@@ -3,10 +3,10 @@
 import random
 from base64 import urlsafe_b64encode
 from contextlib import suppress
-from dataclasses import replace
 from itertools import count
 
 import pytest
+from msgspec.structs import replace
 
 from bot.adapters.store.items import encode, key_of
 from bot.adapters.store.table import Table

@@ -1,11 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from datetime import UTC, datetime
 from unittest.mock import patch
 
 import pytest
 from cryptography.hazmat.primitives import serialization as pem
 from cryptography.hazmat.primitives.asymmetric import rsa
+from msgspec.structs import replace
 
 from bot.adapters.clock import SystemClock
 from bot.adapters.github.client import GitHub

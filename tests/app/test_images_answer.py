@@ -1,9 +1,8 @@
 import json
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from msgspec import structs
+from msgspec.structs import replace
 
 from bot.adapters.registry import RegistryApi
 from bot.app.reports.images import Availability, ask_images, image_news, read_repository
@@ -124,9 +123,7 @@ def test_a_release_whose_builds_were_all_withdrawn_is_called_withdrawn(read):
     left = fleet_listing("vpc-cni", "v1.22.4-eksbuild.2").catalogues["us-east-1"]
     catalogues = {"us-east-1": remember(fleet.catalogues["us-east-1"], left, NOW)}
 
-    answer = ask_images(
-        structs.replace(fleet, catalogues=catalogues), Config(), {CNI: read()}, "cni", NOW
-    )
+    answer = ask_images(replace(fleet, catalogues=catalogues), Config(), {CNI: read()}, "cni", NOW)
 
     assert [row.availability for row in answer.listings[0].rows] == [
         Availability.WITHDRAWN,

@@ -1,10 +1,10 @@
 import json
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import boto3
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from bot.adapters.aws import Aws
 from bot.adapters.eks.client import EksApi

@@ -3,8 +3,10 @@
 import json
 from collections import defaultdict
 from copy import copy
-from dataclasses import dataclass, replace
 from datetime import datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.app.messages import CardView
 from sandbox.services.eks.catalogue import compatibility, numbers
@@ -16,8 +18,7 @@ from tests.chaos.screen import VERSION, Drawing, fingerprint, screens_of
 from tests.support.observations import Look, Observations, Send
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(Struct, frozen=True):
     """How things stood when a request left. One that lands late is judged by that."""
 
     running: object
@@ -27,15 +28,13 @@ class Origin:
     clusters: dict[str, SimCluster]  # Copies, and only for a request that starts a step.
 
 
-@dataclass(frozen=True)
-class Write:
+class Write(Struct, frozen=True):
     send: Send
     update: SimUpdate
     cluster: SimCluster  # As it was when the request left.
 
 
-@dataclass(frozen=True)
-class Tick:
+class Tick(Struct, frozen=True):
     """A scheduled run of the upgrader that met no fault."""
 
     began: datetime

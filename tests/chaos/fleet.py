@@ -1,7 +1,8 @@
 """Three teams' clusters in two accounts and two regions, and the terms that a seed gives them."""
 
-from dataclasses import replace
 from datetime import timedelta
+
+from msgspec.structs import replace
 
 from tests.chaos.history import ADDONS
 from tests.support.bot import ADMIN, ANA, BEN, EVE, environment, team

@@ -1,8 +1,10 @@
 """SQS at its worst: a message may come twice, late or out of turn, even from a FIFO queue."""
 
 import json
-from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.adapters.queues import decode_job
 from bot.app.jobs import PrivateReply, SideJob
@@ -11,8 +13,7 @@ from sandbox.events import queue_event
 _MOST_DELIVERIES = 3
 
 
-@dataclass(frozen=True)
-class Letter:
+class Letter(Struct, frozen=True):
     url: str
     body: str
     due: datetime

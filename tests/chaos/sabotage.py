@@ -1,10 +1,9 @@
 """Ways to take a safeguard out of eksbot. `test_safeguards` shows that the checks notice."""
 
-from dataclasses import replace
 from itertools import count
 from unittest.mock import patch
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from bot.adapters.store.items import decode
 from bot.app.announce import trouble_calls
@@ -118,9 +117,7 @@ def without_one_vote_a_person():
     voted = decisions.voted
 
     def forgetful(plan, *rest):
-        others = tuple(
-            Vote(structs.replace(vote.by, id=f"{vote.by.id}2"), vote.at) for vote in plan.votes
-        )
+        others = tuple(Vote(replace(vote.by, id=f"{vote.by.id}2"), vote.at) for vote in plan.votes)
         return voted(replace(plan, votes=others), *rest)
 
     return patch.object(decisions, "voted", forgetful)

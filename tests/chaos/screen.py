@@ -5,8 +5,9 @@ The few words that the checks have to read are all in this file.
 
 import json
 import re
-from dataclasses import dataclass
 from datetime import datetime
+
+from msgspec import Struct
 
 from bot.app.messages import BundleView, CallView, CardView, Opening, Subject
 from bot.domain.rollout.progress import Button, PlanProgress
@@ -34,8 +35,7 @@ _CONFIRMATIONS = {
 }
 
 
-@dataclass(frozen=True)
-class Drawing:
+class Drawing(Struct, frozen=True):
     """A value that eksbot turned into a message."""
 
     subject: Subject
@@ -43,8 +43,7 @@ class Drawing:
     at: datetime
 
 
-@dataclass(frozen=True)
-class Pressable:
+class Pressable(Struct, frozen=True):
     screen: "Screen"
     button: Button
     shown: PlanProgress

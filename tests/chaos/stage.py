@@ -2,13 +2,13 @@
 
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
 from random import Random
 from unittest.mock import patch
 
 from botocore.exceptions import ClientError
+from msgspec import Struct, field
 
 from bot.app import timing
 from bot.slack.client import SlackChat
@@ -38,8 +38,7 @@ _ALARM_EVENTS = {
 }
 
 
-@dataclass
-class Running:
+class Running(Struct):
     function: str
     began: datetime
     dead: bool = False

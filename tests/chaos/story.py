@@ -2,8 +2,9 @@
 
 import logging
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from bot.app.records.absences import SWEEP_HOUR
 from tests.chaos import buttons, changes, claims, leftovers, reasons, rollbacks, trouble
@@ -21,8 +22,7 @@ _EPISODES = 3
 _REQUESTS = 2800
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(Struct, frozen=True):
     seed: int
     broken: list[str]
     trace: list[str]

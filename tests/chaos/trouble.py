@@ -1,9 +1,10 @@
 """Rules 3 and 4: a hold has a real cause, and real trouble ends in a hold and in one call."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import groupby, islice, pairwise
+
+from msgspec import Struct
 
 from bot.domain.fleet.holds import Cause
 from bot.domain.rollout.progress import Button
@@ -17,8 +18,7 @@ _NEWS_FOR = timedelta(days=7)  # The clock can jump further, with no function ru
 _LONGEST_POLL = timedelta(minutes=5)  # A poll dates what it reads from when it began.
 
 
-@dataclass(frozen=True)
-class _Stay:
+class _Stay(Struct, frozen=True):
     """An unbroken series of looks that found one version on one cluster."""
 
     cluster: str

@@ -3,13 +3,13 @@
 import re
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
 from types import SimpleNamespace
 from unittest.mock import patch
 from urllib.parse import unquote, urlsplit
 
 from botocore.exceptions import ClientError, ConnectionClosedError
 from botocore.httpsession import URLLib3Session
+from msgspec import Struct
 from slack_sdk import WebClient, WebhookClient
 
 from bot.adapters.github.transport import Transport
@@ -18,8 +18,7 @@ from sandbox.services.eks.protocol import ROUTES
 from sandbox.services.github.operations import route
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Struct, frozen=True):
     service: str
     operation: str
     resent: bool = False  # By the SDK itself.

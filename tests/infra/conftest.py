@@ -25,7 +25,7 @@ def synth(tmp_path_factory):
 
     placeholder = tmp_path_factory.mktemp("placeholder")
     (placeholder / "empty.py").touch()
-    bundle = Bundle(placeholder, Target(RUNTIMES[0], Options.architecture, None))
+    bundle = Bundle(placeholder, Target(RUNTIMES[0], Options().architecture, None))
 
     @cache
     def synthesized(name, locked_down=False):

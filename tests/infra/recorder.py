@@ -1,7 +1,8 @@
 """Each AWS call that the functions make, as IAM would see it: who, what action, on what."""
 
-from typing import NamedTuple
 from unittest.mock import patch
+
+from msgspec import Struct
 
 from sandbox.emulator import OWN_ACCOUNT
 from tests.support.table_access import leading_keys
@@ -10,7 +11,7 @@ _QUEUES = {"poller": "PollJobsQueue", "notifier": "NotifyJobsQueue", "upgrader":
 _SECRETS = {"slack": "SecretsSlack", "github": "SecretsGitHub"}
 
 
-class Call(NamedTuple):
+class Call(Struct, frozen=True):
     caller: str  # A function's name, or the ARN of a role that was assumed.
     action: str
     resource: str  # An ARN, or the template's name for one of the stack's own resources.

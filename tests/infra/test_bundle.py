@@ -2,9 +2,9 @@ import importlib.util
 import os
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from bot.adapters.config_json import load_config
 from infra import runtime

@@ -1,10 +1,9 @@
 """What is gone leaves the partitions that are read. What is only unread, or put back, does not."""
 
 from contextlib import nullcontext
-from dataclasses import replace
 
 import pytest
-from msgspec import structs
+from msgspec.structs import replace
 
 from bot.app.announce.alerts import Alerted
 from bot.app.announce.digests import TeamMemory
@@ -334,7 +333,7 @@ def test_a_large_sweep_stops_in_time_and_goes_on_in_the_next_round(upgraded):
     bot, unhurried, [run] = upgraded, upgraded.aws.services["dynamodb"], upgraded.store.all(Run)
     for number in range(120):
         arn = f"arn:aws:eks:{FAR}:{GUEST}:cluster/gone-{number}"
-        change = structs.replace(run.change, cluster=arn, addon_arn=arn)
+        change = replace(run.change, cluster=arn, addon_arn=arn)
         bot.store.commit(replace(run, plan=f"plan-{number}", change=change, rev=0))
     bot.sweep()
 

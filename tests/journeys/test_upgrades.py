@@ -21,6 +21,7 @@ from tests.support.bot import (
     text_of,
 )
 from tests.support.trouble import calls, on_hold
+from tests.support.values import assign
 
 ROLE = "arn:aws:iam::000000000000:role/cni"
 PROD = {"prod": environment("prod")}
@@ -105,7 +106,7 @@ def recreate(bot, cluster):
 
 
 def set_on_addon(**values):
-    return lambda _, cluster: vars(cluster.addons["coredns"]).update(values)
+    return lambda _, cluster: assign(cluster.addons["coredns"], **values)
 
 
 CHANGES = {

@@ -34,13 +34,6 @@ from bot.slack.commands.table import COMMANDS
 COMMANDS["addons"].load()
 [resolve_name(kind) for kind, place in PLACES.items() if place.partition in ("fleet", "risk")]
 """
-OUR_DATACLASSES = """
-import dataclasses, sys
-for name, module in list(sys.modules.items()):
-    for kind in vars(module).values() if name.startswith(("bot.", "lambdas.")) else ():
-        if isinstance(kind, type) and dataclasses.is_dataclass(kind) and kind.__module__ == name:
-            print(kind.__name__)
-"""
 # What each request imports, and what it must leave alone besides.
 REQUESTS = {
     "addons": (
@@ -77,18 +70,6 @@ def test_a_request_loads_nothing_that_only_other_work_needs(request_name):
 
     assert "bot.slack.app" in loaded
     assert [name for name in loaded if name.startswith((*NEVER, *unneeded))] == []
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(("request_name", "most"), [("addons", 25), ("approve", 26)])
-def test_a_request_compiles_few_dataclasses(request_name, most):
-    """Each costs a new process about a millisecond. A `msgspec.Struct` costs next to nothing."""
-    script = f"import lambdas.slack\n{REQUESTS[request_name][0]}\n{OUR_DATACLASSES}"
-
-    names = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-
-    assert "Config" in names
-    assert len(names) <= most, names
 
 
 def test_every_command_names_a_function():

@@ -11,6 +11,7 @@ from bot.adapters.store.migration import stages
 from sandbox.services.github.hub import SimPull
 from sandbox.services.slack import SimMessage
 from tests.support.bot import CNI
+from tests.support.values import assign
 
 FIRST, SECOND, BUSY = "format-1.json", "format-2.json", "busy-format-2.json.gz"
 
@@ -78,7 +79,7 @@ def restore(bot, dump):
         tags = {"env": name.partition("-")[0]}
         clusters[name] = bot.eks.add_cluster(name, tags=tags, addons=versions)
         for addon, state in addons.items():
-            vars(clusters[name].addons[addon]).update(_with_times(state))
+            assign(clusters[name].addons[addon], **_with_times(state))
     bot.configure(**dump["settings"] | {"accounts": ["000000000000"]})
     for update in map(_with_times, dump.get("updates", ())):
         if update["status"] == "InProgress":

@@ -8,12 +8,12 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urlencode
 
 import pytest
+from msgspec import Struct
 
 from sandbox.services.slack.blocks import nodes
 from sandbox.services.slack.requests import command_body, signed_headers
@@ -27,8 +27,7 @@ def words(message):
     return "\n".join(n["text"] for n in nodes(message["blocks"]) if isinstance(n.get("text"), str))
 
 
-@dataclass
-class Reply:
+class Reply(Struct):
     status: int
     headers: http.client.HTTPMessage
     body: bytes
@@ -37,8 +36,7 @@ class Reply:
         return json.loads(self.body)
 
 
-@dataclass
-class Demo:
+class Demo(Struct):
     port: int
 
     @property

@@ -4,8 +4,10 @@
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from bot.domain.fleet.holds import Cause
 from bot.domain.rollout.progress import Button, ClusterState
@@ -15,8 +17,7 @@ TOO_FEW_REPLICAS = ("InsufficientNumberOfReplicas",)
 FAULTS = (Cause.FAILED, Cause.UNHEALTHY, Cause.ALARM)
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(Struct, frozen=True):
     """What a configuration asks of one team's clusters in one environment."""
 
     approvers: tuple[str, ...] = ()
@@ -37,8 +38,7 @@ class Rules:
         return (rollback and self.rollback_approvals) or self.approvals
 
 
-@dataclass(frozen=True)
-class Offer:
+class Offer(Struct, frozen=True):
     """What an Approve button was shown with. A rollback that began by itself never had one."""
 
     at: datetime
@@ -59,8 +59,7 @@ class Offer:
         return {version for route in self.routes.values() for version in route[1:]}
 
 
-@dataclass
-class Look:
+class Look(Struct):
     """An answer that EKS gave about an add-on."""
 
     at: datetime
@@ -87,8 +86,7 @@ class Look:
         return self.ill and (is_new_status or not set(self.issues) <= set(earlier.issues))
 
 
-@dataclass(frozen=True)
-class Send:
+class Send(Struct, frozen=True):
     """A step: its stored intent, an update that EKS began, or its part in a pull request."""
 
     plan: str
@@ -102,8 +100,7 @@ class Send:
     by_pull_request: bool = False
 
 
-@dataclass(frozen=True)
-class Trouble:
+class Trouble(Struct, frozen=True):
     """An incident that the table accepted on a hold, or that a stored poll shows."""
 
     addon: str
@@ -120,8 +117,7 @@ class Trouble:
         return f"{self.addon} {self.version} on {self.cluster} ({self.cause})"
 
 
-@dataclass
-class Act:
+class Act(Struct):
     """A press or a command. Unless it is confirmed, it may or may not have taken effect."""
 
     user: str

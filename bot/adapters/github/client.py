@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
 from urllib.parse import quote, urlencode
+
+from msgspec import Struct
 
 from bot.adapters.github.commits import commit
 from bot.adapters.github.credentials import Credentials, Secret
@@ -20,13 +21,11 @@ _PAGE = 100
 _MOST_COMMENT_PAGES = 10
 
 
-@dataclass(frozen=True)
-class _Head:
+class _Head(Struct, frozen=True):
     ref: str
 
 
-@dataclass(frozen=True)
-class _Pull:
+class _Pull(Struct, frozen=True):
     number: int
     html_url: str
     state: str
@@ -39,13 +38,11 @@ class _Pull:
         return PullRequest(self.number, self.html_url, state)
 
 
-@dataclass(frozen=True)
-class _Comment:
+class _Comment(Struct, frozen=True):
     body: str | None = None
 
 
-@dataclass(frozen=True)
-class _Rule:
+class _Rule(Struct, frozen=True):
     type: str
 
 

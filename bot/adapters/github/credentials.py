@@ -3,15 +3,15 @@
 import re
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Annotated
 
-from msgspec import Meta
+from msgspec import Meta, Struct, field
 
 from bot.adapters.github.failures import PERMISSIONS, Denied, failure
 from bot.adapters.github.transport import GitHubReply, Transport
 from bot.app.ports import Rejected
+from bot.domain.private import Private
 
 Secret = Callable[[], Mapping[str, str]]
 
@@ -23,21 +23,18 @@ _HOW_TO_FILL = (
 )
 
 
-@dataclass(frozen=True)
-class _App:
+class _App(Private, frozen=True):
     id: str
-    private_key: str = field(repr=False)
+    private_key: str
     installation: str
 
 
-@dataclass(frozen=True)
-class _Installation:
+class _Installation(Struct, frozen=True):
     id: int
 
 
-@dataclass(frozen=True)
-class _Issued:
-    token: Annotated[str, Meta(pattern=_TOKEN)] = field(repr=False)
+class _Issued(Private, frozen=True):
+    token: Annotated[str, Meta(pattern=_TOKEN)]
     expires_at: Annotated[datetime, Meta(tz=True)]
     permissions: Mapping[str, str] = field(default_factory=dict)
 

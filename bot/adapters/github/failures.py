@@ -1,7 +1,8 @@
 """GitHub's refusals, as errors that say what to do."""
 
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+
+from msgspec import Struct
 
 from bot.adapters.github.transport import GitHubReply
 from bot.app.advance.forge import RateLimited
@@ -20,13 +21,11 @@ class Denied(Rejected):
         self.status = status
 
 
-@dataclass(frozen=True)
-class _Detail:
+class _Detail(Struct, frozen=True):
     message: str = ""
 
 
-@dataclass(frozen=True)
-class _Complaint:
+class _Complaint(Struct, frozen=True):
     message: str = ""
     errors: tuple[_Detail | str, ...] = ()
 

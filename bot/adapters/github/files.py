@@ -3,8 +3,10 @@
 import binascii
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
 from urllib.parse import quote
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.adapters.github.archive import blobs_in_archive
 from bot.adapters.github.failures import Denied
@@ -23,18 +25,15 @@ PLAIN, EXECUTABLE = "100644", "100755"
 _NARROW = "Set `paths` in eksbot.yaml to the folders or files that hold the pins."
 
 
-@dataclass(frozen=True)
-class _Ref:
+class _Ref(Struct, frozen=True):
     object: GitObject
 
 
-@dataclass(frozen=True)
-class _Commit:
+class _Commit(Struct, frozen=True):
     tree: GitObject
 
 
-@dataclass(frozen=True)
-class _Entry:
+class _Entry(Struct, frozen=True):
     path: str
     mode: str
     type: str
@@ -42,14 +41,12 @@ class _Entry:
     size: int = 0
 
 
-@dataclass(frozen=True)
-class _Tree:
+class _Tree(Struct, frozen=True):
     tree: tuple[_Entry, ...]
     truncated: bool
 
 
-@dataclass(frozen=True)
-class _Blob:
+class _Blob(Struct, frozen=True):
     content: str
 
 

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from datetime import datetime
 from typing import IO
+
+from msgspec import Struct
 
 from bot.adapters.github.credentials import Credentials
 from bot.adapters.github.failures import failure
@@ -16,18 +17,15 @@ from bot.app.ports import Rejected
 _NAME = re.compile(r"[\w-]{1,100}/(?!\.\.?\Z)[\w.-]{1,100}", re.ASCII)
 
 
-@dataclass(frozen=True)
-class GitObject:
+class GitObject(Struct, frozen=True):
     sha: str
 
 
-@dataclass(frozen=True)
-class Rights:
+class Rights(Struct, frozen=True):
     push: bool = True
 
 
-@dataclass(frozen=True)
-class About:
+class About(Struct, frozen=True):
     full_name: str
     default_branch: str
     permissions: Rights = Rights()

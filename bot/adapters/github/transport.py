@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from typing import IO, TypeVar, cast
 from urllib.parse import urljoin
 
@@ -14,6 +13,7 @@ from urllib3.exceptions import HTTPError, LocationParseError
 from urllib3.util import parse_url
 
 from bot.app.ports import Rejected, Unavailable
+from bot.domain.private import Private
 
 LARGEST_REPLY = 16 * 2**20  # GitHub cuts a tree listing, its largest reply here, at 7 MB.
 CONNECTIONS = 4
@@ -31,11 +31,10 @@ _HEADERS = {
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class GitHubReply:
+class GitHubReply(Private, frozen=True):
     status: int
     headers: Mapping[str, str]  # Names are in lower case.
-    body: bytes = field(repr=False)
+    body: bytes
 
     @property
     def ok(self) -> bool:

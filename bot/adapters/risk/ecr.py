@@ -1,12 +1,12 @@
 """An add-on's own image, pulled from AWS's ECR as a node would pull it."""
 
-from dataclasses import dataclass, field
 from datetime import datetime
 from hashlib import sha256
 from typing import Any
 
 import msgspec
 import urllib3
+from msgspec import Struct, field
 
 from bot.adapters.aws import Aws, explained
 from bot.adapters.fetch import cause_of
@@ -27,14 +27,12 @@ _MOST_MODULES = 2000
 _READING_TIME = POLLER_TIMEOUT * 0.6
 
 
-@dataclass(frozen=True)
-class _Blob:
+class _Blob(Struct, frozen=True):
     digest: str
     platform: dict[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class _ImageManifest:
+class _ImageManifest(Struct, frozen=True):
     layers: tuple[_Blob, ...] = ()
     manifests: tuple[_Blob, ...] = ()  # An index has these instead.
 

@@ -1,12 +1,12 @@
 """The Store port over DynamoDB: consistent reads, and writes conditional on a revision."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import Any, cast
 
 from msgspec import Struct, structs
+from msgspec.structs import replace
 
 from bot.adapters.store.chunks import chunk_count, chunk_keys, cut, is_chunk, joined
 from bot.adapters.store.items import (
@@ -155,7 +155,7 @@ def _unless_unreadable(found: R | Unreadable) -> R:
 
 def _lines_of(event: Event) -> Iterator[Event]:
     for start in range(0, len(event.clusters) or 1, _CLUSTERS_A_LINE):
-        yield structs.replace(event, clusters=event.clusters[start : start + _CLUSTERS_A_LINE])
+        yield replace(event, clusters=event.clusters[start : start + _CLUSTERS_A_LINE])
 
 
 def _next(record: R) -> R:

@@ -1,12 +1,14 @@
 """What the pull-request path needs from the host of a team's repository."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import Protocol
 
+from msgspec import Struct
+
 from bot.app.ports import Unavailable
+from bot.domain.private import Private
 
 BRANCH_PREFIX = "eksbot/"  # A leftover branch is overwritten, so it must never be a person's.
 
@@ -17,13 +19,12 @@ class RateLimited(Unavailable):
         self.retry_at = retry_at
 
 
-@dataclass(frozen=True)
-class Snapshot:
+class Snapshot(Private, frozen=True):
     """The chosen files at one commit of the base branch."""
 
     base: str
     commit: str
-    files: Mapping[str, bytes] = field(repr=False)
+    files: Mapping[str, bytes]
     tree: str = ""
     executable: frozenset[str] = frozenset()
     too_large: tuple[str, ...] = ()  # Chosen but not read, so a pin in one is not seen.
@@ -35,8 +36,7 @@ class PullState(StrEnum):
     CLOSED = "closed"  # Without being merged.
 
 
-@dataclass(frozen=True)
-class PullRequest:
+class PullRequest(Struct, frozen=True):
     number: int
     url: str
     state: PullState

@@ -1,8 +1,9 @@
 """Keeps a record of each repository's pins, since only the upgrader can ask GitHub."""
 
 from contextlib import suppress
-from dataclasses import replace
 from datetime import date, datetime
+
+from msgspec.structs import replace
 
 from bot.app.advance.forge import Forge, Snapshot
 from bot.app.context import Context, log

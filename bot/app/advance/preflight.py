@@ -1,8 +1,9 @@
 """Asks the gates about a cluster, reading live AWS only for as long as nothing objects."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import timedelta
+
+from msgspec.structs import replace
 
 from bot.app.advance.recorder import Recorder
 from bot.app.ports import Eks, Unavailable

@@ -5,8 +5,9 @@ Plans that share a pin share the pull request. Each stores the same intent, and 
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime
+
+from msgspec.structs import replace
 
 from bot.app.advance import pull_text
 from bot.app.advance.forge import BRANCH_PREFIX, Forge, PullRequest, PullState, Snapshot

@@ -3,8 +3,9 @@
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime, timedelta
+
+from msgspec.structs import replace
 
 from bot.app.advance.forge import Forge, PullRequest, PullState
 from bot.app.advance.preflight import Preflight, unreadable, updates_since_step_began

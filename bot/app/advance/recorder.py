@@ -1,7 +1,8 @@
 """An approved plan in the store. Each event is one transaction with its lock, hold and audit."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bot.app.advance.way_back import automatic_rollback
 from bot.app.context import Context, log

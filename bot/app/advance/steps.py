@@ -1,7 +1,8 @@
 """`apply: api`: the reads and the one call behind each step. `rollout.steps` decides."""
 
-from dataclasses import replace
 from datetime import datetime
+
+from msgspec.structs import replace
 
 from bot.app.advance.preflight import Preflight, unreadable, updates_since_step_began
 from bot.app.advance.recorder import Recorder

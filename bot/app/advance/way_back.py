@@ -1,6 +1,6 @@
 """`on_failure: rollback`: the card and the plan that take a failed cluster back by themselves."""
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from bot.app.ports import Store
 from bot.app.situations import Situations
@@ -36,7 +36,7 @@ def automatic_rollback(
         environment=plan.environment,
         apply=plan.apply,
         approvals=at.policy.approvals_for(rollback=True),
-        changes=(structs.replace(failed, from_version=run.reached, path=path).as_rollback(),),
+        changes=(replace(failed, from_version=run.reached, path=path).as_rollback(),),
         created_at=at.now,
         terms=Terms.of(at.policy, rollback=True),
         rollback=True,

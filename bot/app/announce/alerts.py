@@ -1,8 +1,10 @@
 """What a team hears of new images and of the next Kubernetes minor. Each thing is told once."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from bot.app.announce.alert_text import cleared_line, release_lines, support_line
 from bot.app.assessment import FleetAssessment
@@ -28,8 +30,7 @@ _IMAGES_A_ROUND = 20  # They share a transaction. The rest wait for the next rou
 _KEYS_KEPT = 2000
 
 
-@dataclass(frozen=True)
-class Alerted:
+class Alerted(Struct, frozen=True):
     team: str
     told: tuple[str, ...] = ()  # Keys, oldest first.
     images_since: datetime | None = None  # None while the team has image alerts off.

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from bot.app.records.outbox import ChannelRefusal, OutboxMessage
 from bot.config.model import Config
@@ -11,7 +12,7 @@ _LONGEST_WAIT = timedelta(hours=1)
 _WAIT_SHARE = 8  # So for the first two hours, when it is likeliest to be mended, every poll tries.
 
 
-class _Lane(NamedTuple):
+class _Lane(Struct, frozen=True):
     """A channel may refuse new messages, and still take replies or edits."""
 
     channel: str

@@ -1,7 +1,8 @@
 """A bundle's one message, drawn from its cards once each has been brought up to date."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bot.app.announce.calls import approval_replies, lost_votes_replies, reply_message
 from bot.app.announce.progress import expiry_replies

@@ -1,10 +1,12 @@
 """What a team hears apart from cards: its opening summary, its digest, and lasting outages."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from bot.app.announce.outages import outage_news
 from bot.app.assessment import FleetAssessment
@@ -32,8 +34,7 @@ _TOO_SOON = timedelta(days=1)  # After the opening summary, or after a change of
 _PURPOSES: Mapping[type, Purpose] = {Opening: Purpose.OPENING, Digest: Purpose.DIGEST}
 
 
-@dataclass(frozen=True)
-class TeamMemory:
+class TeamMemory(Struct, frozen=True):
     team: str
     known: frozenset[str] = frozenset()  # Clusters that have been read whole at least once.
     digest_at: datetime | None = None  # None until the opening summary.

@@ -1,7 +1,8 @@
 """The plans behind a card's buttons, kept in step with its entries."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bot.app.announce.wanted import Group, Wanted
 from bot.app.assessment import Finding

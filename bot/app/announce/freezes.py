@@ -1,7 +1,9 @@
 """Telling each team's channel that its clusters are frozen, and that the freeze has lifted."""
 
-from dataclasses import dataclass, replace
 from datetime import timedelta
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.app.assessment import FleetAssessment
 from bot.app.boundary import Failures
@@ -17,8 +19,7 @@ from bot.domain.wording import moment
 _NEWS_FOR = timedelta(days=1)  # An older freeze that a team first meets is taken in silently.
 
 
-@dataclass(frozen=True)
-class AnnouncedFreezes:
+class AnnouncedFreezes(Struct, frozen=True):
     team: str
     freezes: tuple[Freeze, ...] = ()
     rev: int = 0

@@ -8,9 +8,10 @@ reason, a card is edited once more some time after an edit that got no answer.
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import chain, zip_longest
+
+from msgspec.structs import replace
 
 from bot.app.announce.backlog import drop_superseded
 from bot.app.announce.backoff import Backoff, refusal_after

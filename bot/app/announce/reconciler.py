@@ -1,9 +1,11 @@
 """Each team's cards for each add-on: news in; cards, plans and messages out, in one commit."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from bot.app.announce.archive import is_finished
 from bot.app.announce.calls import (
@@ -45,8 +47,7 @@ from bot.domain.people import EKSBOT
 from bot.domain.rollout.plans import Plan, Rollout, Status
 
 
-@dataclass(frozen=True)
-class CardReconciler:
+class CardReconciler(Struct, frozen=True, dict=True):
     ctx: Context
     eks: Eks
     chat: Chat

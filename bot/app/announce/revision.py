@@ -1,6 +1,6 @@
 """Noting in the audit log that eksbot was deployed with another configuration."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from bot.app.announce.settings_diff import Sections, differences, sections_of
 from bot.app.context import Context
@@ -14,8 +14,7 @@ _CHANGES_AN_EVENT, _MOST_EVENTS = 10, 90  # The events share one transaction.
 _LONGEST_CHANGE = 10_000  # Ten of them fit in an item, however they compress.
 
 
-@dataclass(frozen=True)
-class Revision:
+class Revision(Struct, frozen=True):
     """The configuration that was last deployed."""
 
     sections: Sections

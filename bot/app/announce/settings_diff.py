@@ -4,9 +4,11 @@ A setting at its default is left out, so a release that adds one changes nothing
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import MISSING, fields
 from datetime import timedelta
 from typing import Any
+
+from msgspec import NODEFAULT
+from msgspec.structs import asdict, fields
 
 from bot.config.model import Config, Team
 from bot.domain.fleet.clusters import Match
@@ -76,13 +78,13 @@ def _chosen(record: Any) -> dict[str, str | list[str]]:
 
 
 def _defaults(kind: Any) -> dict[str, str | list[str]]:
-    plain = (field for field in fields(kind) if field.default is not MISSING)
+    plain = (field for field in fields(kind) if field.default is not NODEFAULT)
     return {name: value for field in plain for name, value in _flat(field.name, field.default)}
 
 
 def _flat(name: str, value: object) -> Iterator[tuple[str, str | list[str]]]:
     if isinstance(value, Match):
-        value = {part: chosen for part, chosen in vars(value).items() if chosen}
+        value = {part: chosen for part, chosen in asdict(value).items() if chosen}
     if name == "hazards" and isinstance(value, tuple):
         # The digest shows that one was changed, without its paragraphs of text.
         value = tuple(f"{hazard.id} ({new_id(hazard)[:6]})" for hazard in value)

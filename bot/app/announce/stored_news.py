@@ -1,7 +1,8 @@
 """What has been said so far, to every team."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from bot.app.announce.digests import TeamMemory
 from bot.app.boundary import Failures
@@ -15,8 +16,7 @@ from bot.domain.rollout.plans import Plan
 Topic = tuple[str, str]  # A team and an add-on.
 
 
-@dataclass(frozen=True)
-class StoredNews:
+class StoredNews(Struct, frozen=True):
     teams: Mapping[str, TeamMemory]
     announced: Mapping[Topic, AnnouncedVersions]
     cards: Sequence[Card]

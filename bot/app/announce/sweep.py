@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from bot.app.announce.alerts import Alerted
 from bot.app.announce.digests import TeamMemory
@@ -76,7 +76,7 @@ def _forget_spent(ctx: Context, fleet: Fleet, plans: Sequence[Plan], failures: F
     for known in failures.readable(Calls):
         calls = tuple(c for c in known.calls if any((t.addon, t.version) in left for t in c.topics))
         if calls != known.calls:
-            ctx.store.commit(structs.replace(known, calls=calls) if calls else Archive(known))
+            ctx.store.commit(replace(known, calls=calls) if calls else Archive(known))
 
 
 def _of_teams(ctx: Context, failures: Failures) -> Iterator[tuple[str, Record]]:

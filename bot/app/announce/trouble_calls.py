@@ -1,11 +1,10 @@
 """Trouble is a new message that mentions those who must act, and is then kept true for a while."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import islice
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from bot.app.boundary import Failures
 from bot.app.context import Context
@@ -73,7 +72,7 @@ def post_calls(
             for call in (c for c in calls if c in fresh or c.key in posts):
                 writes += _message(chat, views, team or Team(name, ""), call, posts.get(call.key))
             if calls != known.calls:
-                writes.append(structs.replace(known, calls=calls))
+                writes.append(replace(known, calls=calls))
             ctx.store.commit(*writes)
 
 
@@ -97,15 +96,15 @@ def _with_late_stops(
             continue
         at, old = found
         stops = {stop.plan: stop for stop in (*old.stops, *topic.stops)}
-        new = structs.replace(old, stops=(*stops.values(),))
+        new = replace(old, stops=(*stops.values(),))
         merged = (new if each is old else each for each in calls[at].topics)
-        calls[at] = structs.replace(calls[at], topics=(*merged,))
+        calls[at] = replace(calls[at], topics=(*merged,))
     return calls, left
 
 
 def _aged(call: Call, now: datetime) -> Call:
     is_due = not call.closed_at and now - call.at > KEPT_TRUE_FOR
-    return structs.replace(call, closed_at=now) if is_due else call
+    return replace(call, closed_at=now) if is_due else call
 
 
 def _message(

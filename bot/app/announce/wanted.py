@@ -1,10 +1,10 @@
 """The changes that a card has to offer now, grouped by the button that would approve them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from datetime import datetime
 
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.app.assessment import Finding
 from bot.app.situations import Situations
@@ -19,8 +19,7 @@ from bot.domain.rollout.plans import Plan, Status, Terms
 from bot.domain.rollout.runs import OVER, Change, Phase
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(Struct, frozen=True):
     """What the clusters behind one button have in common."""
 
     environment: str
@@ -88,7 +87,7 @@ class Wanted:
         if group.rollback:
             return group, change.as_rollback()
         if any(self._fault(offer.cluster, version) for version in offer.path):
-            return group, structs.replace(change, troubled=True)
+            return group, replace(change, troubled=True)
         warned = change.ill_health or change.hazards or (offer.settings and offer.settings.warnings)
         may_be = offer.auto and card.kind is Kind.NEWS and not card.auto_stopped and not warned
         automatic = replace(group, auto=True)
@@ -132,7 +131,7 @@ class Wanted:
             return change
         before = fault.before if fault.before and fault.before.ill else None
         checked = self._change(finding, version, (version, *change.path))
-        return structs.replace(checked, ill_health=before, troubled=True)
+        return replace(checked, ill_health=before, troubled=True)
 
     def _fault(self, cluster: str, version: str) -> Incident | None:
         hold = self._situations.holds.on(self._card.addon, version)

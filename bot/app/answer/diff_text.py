@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from msgspec import structs
+from msgspec.structs import asdict
 
 from bot.app.reports.diff import Diff
 from bot.domain.risk.vulnerabilities import MAIN_MODULES, Vulnerability, VulnerabilityChanges
@@ -69,7 +69,7 @@ def vulnerability_tally(diff: Diff) -> Iterator[str]:
         "libraries": (diff.vulnerabilities, False),
     }
     for part, (changes, own) in parts.items():
-        lists = structs.asdict(changes).items() if changes else ()
+        lists = asdict(changes).items() if changes else ()
         sizes = (f"{sum(v.own == own for v in found):,} {verb}" for verb, found in lists)
         yield f"In its {part}: {', '.join(sizes) or 'not read'}"
 

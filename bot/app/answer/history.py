@@ -1,8 +1,9 @@
 """What eksbot has done, from the audit log."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import islice
+
+from msgspec import Struct
 
 from bot.app.boundary import log_unreadable
 from bot.app.context import Context
@@ -14,8 +15,7 @@ from bot.domain.errors import BadRequest
 HISTORY_DEPTH = 2000  # Lines of the log that one answer looks through: Slack waits 3 seconds.
 
 
-@dataclass(frozen=True)
-class History:
+class History(Struct, frozen=True):
     selector: tuple[str, ...]
     events: tuple[Event, ...]  # Newest first.
     complete: bool

@@ -1,8 +1,9 @@
 """How eksbot itself is doing."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from datetime import datetime
+
+from msgspec import Struct, field
 
 from bot.app.assessment import FleetAssessment
 from bot.app.card_views import CardViews, each_cluster_once
@@ -24,8 +25,7 @@ from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.progress import UNWELL, ClusterState, PlanProgress, progress_of
 
 
-@dataclass(frozen=True)
-class Health:
+class Health(Struct, frozen=True):
     fleet: Fleet
     unread: tuple[Unread, ...]  # Of the fleet, the slow facts and the image repositories.
     undelivered: tuple[OutboxMessage, ...]

@@ -4,8 +4,9 @@ Each add-on gets an ordinary card record, with ordinary plans. They share one me
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from bot.app.approve.authority import Authority
 from bot.app.approve.requests import RequestResult, card_writes, owned

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
+
+from msgspec import Struct, field
 
 from bot.app.approve.authority import Authority
 from bot.app.assessment import FleetAssessment
@@ -27,8 +28,7 @@ NAMED_VERSIONS = ("latest", "default")  # Each cluster has its own.
 _REPOST_AFTER = timedelta(hours=1)
 
 
-@dataclass
-class RequestResult:
+class RequestResult(Struct):
     posted: dict[str, int] = field(default_factory=dict)  # Channel: clusters.
     left_out: dict[str, list[str]] = field(default_factory=dict)  # Reason: cluster names.
     held: list[str] = field(default_factory=list)  # The versions that it has put on hold.

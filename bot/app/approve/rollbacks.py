@@ -1,8 +1,9 @@
 """Asking for a rollback: it puts the version on hold at once, and posts a card to approve."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
+
+from msgspec import Struct
 
 from bot.app.approve.authority import Authority
 from bot.app.approve.requests import RequestResult, owned, post_card
@@ -80,8 +81,7 @@ def request_rollback(
     return result
 
 
-@dataclass(frozen=True)
-class _Request:
+class _Request(Struct, frozen=True):
     who: Authority
     assessment: FleetAssessment
     team: Team

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from bot.app.context import Context
 from bot.app.jobs import ReadAccounts, ReadClusterFacts, ReadScope
@@ -25,7 +25,7 @@ class Unfinished(Exception):
 
 def resume(ctx: Context, job: ReadScope | ReadAccounts | ReadClusterFacts) -> None:
     if job.resumed < _MOST_RESUMED:
-        ctx.queues.send(structs.replace(job, resumed=job.resumed + 1))
+        ctx.queues.send(replace(job, resumed=job.resumed + 1))
 
 
 class ResumableRead:
@@ -49,7 +49,7 @@ class ResumableRead:
         """Of two jobs that read the same stretch, only the first to stop goes on."""
         store = self._ctx.store
         with suppress(Conflict):
-            store.commit(structs.replace(self.beat, reading_since=self.began))
+            store.commit(replace(self.beat, reading_since=self.began))
             if not self.earlier:
                 self._delete(readable(store, Checkpoint, self.beat.source))
             for part in parts:

@@ -2,10 +2,10 @@
 
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime
 
-from msgspec import json, structs
+from msgspec import json
+from msgspec.structs import replace
 
 from bot.app.context import Context
 from bot.app.jobs import Announce, ReadScope
@@ -49,14 +49,14 @@ def read_scope(ctx: Context, eks: Eks, job: ReadScope) -> None:
     def merge(fresh: list[Cluster], last: Heartbeat, beat: Heartbeat) -> list[Write]:
         # Other scopes may have taken the room while this one was being read.
         taken = set(admit(ctx, last, [cluster.name for cluster in fresh]))
-        beat = structs.replace(beat, clusters=len(taken), left_out=len(listed) - len(taken))
+        beat = replace(beat, clusters=len(taken), left_out=len(listed) - len(taken))
         fresh = [cluster for cluster in fresh if cluster.name in taken]
         alarms = after_poll(last.alarms, _alarm_names(policies), states, read.began)
         since = last.read_at or read.began
         interval = Interval(
             since, read.began, not last.error and read.began - since <= ctx.longest_gap
         )
-        beat = structs.replace(beat, has_data=bool(fresh), alarms=alarms, alarms_error=alarms_error)
+        beat = replace(beat, has_data=bool(fresh), alarms=alarms, alarms_error=alarms_error)
         writes, is_worse = _changes(ctx, scope, fresh, interval, policies, alarms)
         if is_worse or alarm_began(last.alarms, alarms):
             writes.append(ctx.store.get(WorseningMark) or WorseningMark())
@@ -116,7 +116,7 @@ def _changes(
     def interval_of(cluster: Cluster) -> Interval:
         policy = policies[cluster.name]
         quiet = are_quiet(alarms[name] for name in policy.alarms)
-        return structs.replace(interval, quiet=quiet, grace=policy.grace)
+        return replace(interval, quiet=quiet, grace=policy.grace)
 
     chunks = ctx.store.all(ClusterChunk, str(scope))
     known = {cluster.name: cluster for cluster in join(chunks)}

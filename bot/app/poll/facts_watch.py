@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bot.app.context import Context
 from bot.app.jobs import ReadClusterFacts, ReadRegionFacts

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.app.ports import Unavailable
@@ -31,8 +31,7 @@ class NotesSource(Protocol):
     def warnings(self, addon: str, releases: Sequence[str]) -> Mapping[str, tuple[str, ...]]: ...
 
 
-@dataclass(frozen=True)
-class RiskSources:
+class RiskSources(Struct, frozen=True):
     """Each read raises Unavailable."""
 
     images: ImageSource

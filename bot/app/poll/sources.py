@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from datetime import datetime
 from typing import TypeVar
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from bot.app.context import Context, log, retrying
 from bot.app.jobs import ReadAccounts, ReadCatalogue
@@ -99,18 +98,18 @@ def read_source(
         if beat.tried_at and beat.tried_at > began:
             return None  # A late job must not put back what a newer read has replaced.
         rounds = filter(None, (beat.round, round))
-        tried = structs.replace(beat, tried_at=began, round=max(rounds, default=None))
+        tried = replace(beat, tried_at=began, round=max(rounds, default=None))
         if isinstance(result, Unavailable):
             return _record_failure(ctx, tried, result)
-        read = structs.replace(tried, read_at=began, error=None, failing_since=None, doubts=0)
-        read = structs.replace(read, has_data=True, reading_since=None)
+        read = replace(tried, read_at=began, error=None, failing_since=None, doubts=0)
+        read = replace(read, has_data=True, reading_since=None)
         try:
             ctx.store.commit(*merge(result, beat, read))
         except (_CutShort, Rejected) as error:
             _record_failure(ctx, tried, error)
         except Unreadable as item:
             # If someone deletes the item, the source must not look empty until its next poll.
-            _record_failure(ctx, structs.replace(tried, has_data=True), item)
+            _record_failure(ctx, replace(tried, has_data=True), item)
         return None
 
     retrying(record)
@@ -120,4 +119,4 @@ def read_source(
 def _record_failure(ctx: Context, beat: Heartbeat, error: Exception) -> None:
     log.warning("read failed", extra={"source": beat.source, "cause": str(error)})
     since, doubts = beat.failing_since or beat.tried_at, beat.doubts + isinstance(error, _CutShort)
-    ctx.store.commit(structs.replace(beat, error=str(error), failing_since=since, doubts=doubts))
+    ctx.store.commit(replace(beat, error=str(error), failing_since=since, doubts=doubts))

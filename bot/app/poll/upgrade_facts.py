@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from typing import Protocol
+
+from msgspec.structs import replace
 
 from bot.app.ports import Unavailable
 from bot.domain.fleet.clusters import Cluster

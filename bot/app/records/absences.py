@@ -6,8 +6,10 @@ Nothing is put away at first sight, so a deploy that removes too much can be und
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from bot.app.context import Context, log
 from bot.app.ports import Archive, Conflict, Delete
@@ -23,21 +25,18 @@ _MOST_TRACKED = 10_000  # This keeps the record far below 400 KB. Any more wait 
 Leftovers = Mapping[str, Sequence[Archive | Delete]]
 
 
-@dataclass(frozen=True)
-class Absences:
+class Absences(Struct, frozen=True):
     """Each function that sweeps has one, in a partition that it alone writes."""
 
     since: Mapping[str, datetime] = field(default_factory=dict)  # By a digest of the name.
     rev: int = 0
 
 
-@dataclass(frozen=True)
-class PollerAbsences(Absences):
+class PollerAbsences(Absences, frozen=True):
     pass
 
 
-@dataclass(frozen=True)
-class NotifierAbsences(Absences):
+class NotifierAbsences(Absences, frozen=True):
     pass
 
 

@@ -1,13 +1,13 @@
 """What was read of a source that takes several invocations, as it is stored."""
 
-from dataclasses import dataclass
 from datetime import datetime
+
+from msgspec import Struct
 
 from bot.domain.fleet.clusters import Cluster
 
 
-@dataclass(frozen=True)
-class Checkpoint:
+class Checkpoint(Struct, frozen=True):
     """Only the poller reads these, so a part of a source is never shown as the whole."""
 
     source: str

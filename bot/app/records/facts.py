@@ -1,8 +1,9 @@
 """The slow facts behind `ready`, as they are stored."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import datetime
+
+from msgspec import Struct
 
 from bot.app.context import Context
 from bot.app.ports import Unreadable
@@ -11,8 +12,7 @@ from bot.domain.readiness.facts import FACTS_INTERVAL, ClusterFacts, Facts, Regi
 RETRY_AFTER = FACTS_INTERVAL / 6
 
 
-@dataclass(frozen=True)
-class FactsHeartbeat:
+class FactsHeartbeat(Struct, frozen=True):
     source: str  # A region or a scope.
     read_at: datetime | None = None  # When all of it was last asked for.
     tried_at: datetime | None = None
@@ -31,8 +31,7 @@ class FactsHeartbeat:
         return self.unfinished or self.is_old(now) or self.may_retry(now) or covers != self.covers
 
 
-@dataclass(frozen=True)
-class FactsChunk:
+class FactsChunk(Struct, frozen=True):
     scope: str
     index: int
     clusters: tuple[ClusterFacts, ...]

@@ -1,8 +1,9 @@
 """What each scheduled function could not do on its last pass, as it is stored."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+
+from msgspec import Struct
 
 from bot.app.context import Context
 from bot.app.ports import Unreadable
@@ -23,8 +24,7 @@ class Work(StrEnum):
     STAGE = "stage"  # A part of a pass that serves all teams.
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(Struct, frozen=True):
     work: Work
     name: str
     team: str
@@ -40,8 +40,7 @@ class Failure:
         return cls(Work.ITEM, item.name, "", item.cause, now)
 
 
-@dataclass(frozen=True)
-class FailureList:
+class FailureList(Struct, frozen=True):
     """Each function has a list, in a partition that it alone writes."""
 
     failures: tuple[Failure, ...] = ()  # Oldest first.
@@ -49,18 +48,15 @@ class FailureList:
     rev: int = 0
 
 
-@dataclass(frozen=True)
-class NotifierFailures(FailureList):
+class NotifierFailures(FailureList, frozen=True):
     pass
 
 
-@dataclass(frozen=True)
-class UpgraderFailures(FailureList):
+class UpgraderFailures(FailureList, frozen=True):
     pass
 
 
-@dataclass(frozen=True)
-class PollerFailures(FailureList):
+class PollerFailures(FailureList, frozen=True):
     pass
 
 

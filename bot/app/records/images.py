@@ -1,8 +1,10 @@
 """Image repositories, as they are stored."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
 from datetime import datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.app.context import Context
 from bot.app.ports import Unreadable
@@ -17,8 +19,7 @@ class ImageHeartbeat(Heartbeat, frozen=True):
     """Its source is a repository's name. A poll that finds no change writes only this."""
 
 
-@dataclass(frozen=True)
-class WatchedRepositories:
+class WatchedRepositories(Struct, frozen=True):
     """Every configured repository. The error of each also covers a poll that has stopped."""
 
     repositories: Mapping[str, ImageRepository]

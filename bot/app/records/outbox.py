@@ -1,6 +1,5 @@
 """A message that is owed to Slack. It is stored in the same commit as the fact that it tells of."""
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 from hashlib import sha256
@@ -30,8 +29,7 @@ class ChannelRefusal(Struct, frozen=True):
     retry_at: datetime
 
 
-@dataclass(frozen=True)
-class OutboxMessage:
+class OutboxMessage(Struct, frozen=True):
     key: str
     team: str
     body: str

@@ -1,7 +1,8 @@
 """Loading a card's plans, whatever state other cards' are in, and storing any number of them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bot.app.ports import MOST_WRITES, Store, Unchanged, Unreadable, Write
 from bot.domain.audit import Event

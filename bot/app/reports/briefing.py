@@ -1,8 +1,9 @@
 """Why to take an upgrade and what could go wrong, for a card or a pull request."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cache
+
+from msgspec import Struct, field
 
 from bot.app.assessment import Finding, FleetAssessment
 from bot.domain.fleet.snapshot import Unread
@@ -17,8 +18,7 @@ Names = tuple[str, ...]  # Of clusters.
 Upgrade = tuple[Finding, Sequence[str]]  # With the versions to apply in turn.
 
 
-@dataclass(frozen=True)
-class Briefing:
+class Briefing(Struct, frozen=True):
     """Whatever holds for any of the clusters."""
 
     verdict: UpgradeVerdict | None = None  # None for a rollback, which a person has decided on.

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, partial
+
+from msgspec import Struct
 
 from bot.app.assessment import Finding
 from bot.app.reports.addons import Report, like_findings
@@ -19,15 +20,13 @@ _ID = re.compile(r"(CVE|GO)-\d{4}-\d{1,12}|GHSA(-[0-9A-Z]{4}){3}", re.ASCII)
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒–—−", "-"))  # As reports and web pages set them.
 
 
-@dataclass(frozen=True)
-class Exposure:
+class Exposure(Struct, frozen=True):
     vulnerability: Vulnerability
     target_clears: bool | None  # None: there is no target, or its image was not read.
     cleared_by: str | None  # The target, else the lowest offered build that is known to.
 
 
-@dataclass(frozen=True)
-class ExposedVersion:
+class ExposedVersion(Struct, frozen=True):
     """Clusters that run one version of an add-on, and have the same ways out."""
 
     addon: str
@@ -38,8 +37,7 @@ class ExposedVersion:
     libraries_read: bool
 
 
-@dataclass(frozen=True)
-class CveReport:
+class CveReport(Struct, frozen=True):
     id: str | None
     known: bool | None  # Whether the database has the id. None: no id, or it was not read.
     clusters: tuple[Cluster, ...]

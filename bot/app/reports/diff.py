@@ -1,9 +1,10 @@
 """The answer to `diff`: find the two versions, read their configurations, compare."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
+
+from msgspec import Struct
 
 from bot.app.ports import Unavailable
 from bot.app.reports.catalogue import AddonCatalogues, ask_catalogue
@@ -31,14 +32,12 @@ class Schemas(Protocol):
         """The schema's text and the recommended policies. Raises Unavailable."""
 
 
-@dataclass(frozen=True)
-class Side:
+class Side(Struct, frozen=True):
     release: Release
     region: str  # One that lists it, if any still does.
 
 
-@dataclass(frozen=True)
-class Pair:
+class Pair(Struct, frozen=True):
     listing: AddonCatalogues
     old: Side
     new: Side
@@ -62,8 +61,7 @@ class Pair:
         return [row.release.version for row in self.listing.versions()]
 
 
-@dataclass(frozen=True)
-class Diff:
+class Diff(Struct, frozen=True):
     """None is a part that could not be compared, which is not the same as no change."""
 
     addon: str

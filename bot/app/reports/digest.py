@@ -1,8 +1,9 @@
 """What a digest adds to the answer: the cards that wait, and what changed since the last one."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from datetime import datetime
+
+from msgspec import Struct, field
 
 from bot.app.records.outbox import OutboxMessage
 from bot.app.reports.addon_summaries import AddonSummary, summaries
@@ -14,16 +15,14 @@ from bot.domain.versions.ordering import above, sort_key
 FirstAsked = Mapping[str, datetime]  # By `CARD/ENVIRONMENT`.
 
 
-@dataclass(frozen=True)
-class Ask:
+class Ask(Struct, frozen=True):
     environment: str
     clusters: int
     approvals: int  # Those that are still needed.
     since: datetime
 
 
-@dataclass(frozen=True)
-class WaitingCard:
+class WaitingCard(Struct, frozen=True):
     addon: str
     targets: tuple[str, ...]  # Highest first.
     rollback: bool
@@ -34,8 +33,7 @@ class WaitingCard:
     ts: str | None
 
 
-@dataclass(frozen=True)
-class AddonStanding:
+class AddonStanding(Struct, frozen=True):
     priority: Priority = Priority.CURRENT
     behind: int = 0
     targets: tuple[str, ...] = ()
@@ -53,8 +51,7 @@ class AddonStanding:
         return bool(self.behind) or self.priority not in (Priority.UNKNOWN, Priority.CURRENT)
 
 
-@dataclass(frozen=True)
-class PostedSummary:
+class PostedSummary(Struct, frozen=True):
     """What an opening summary or a digest said."""
 
     at: datetime
@@ -69,8 +66,7 @@ class PostedSummary:
         return any(standing.is_due for standing in self.addons.values())
 
 
-@dataclass(frozen=True)
-class AddonChange:
+class AddonChange(Struct, frozen=True):
     addon: str
     before: AddonStanding
     now: AddonStanding

@@ -1,10 +1,12 @@
 """Reading image repositories, and the answer to `images`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 from typing import Protocol
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.app.ports import Unavailable
 from bot.config.model import Config, Team
@@ -41,8 +43,7 @@ class Availability(StrEnum):
     UNKNOWN = "not known: the add-on catalogue was not read"
 
 
-@dataclass(frozen=True)
-class TagRow:
+class TagRow(Struct, frozen=True):
     tag: str
     release: str
     first_seen: datetime | None
@@ -53,15 +54,13 @@ class TagRow:
     kubernetes_manifest: str | None  # None: AWS publishes none.
 
 
-@dataclass(frozen=True)
-class Listing:
+class Listing(Struct, frozen=True):
     repository: str
     distro: bool  # EKS Distro's images, which are not the add-on's own.
     rows: tuple[TagRow, ...]  # Newest first.
 
 
-@dataclass(frozen=True)
-class Images:
+class Images(Struct, frozen=True):
     addon: str
     listings: tuple[Listing, ...]
     unread: tuple[Unread, ...]

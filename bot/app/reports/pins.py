@@ -1,8 +1,10 @@
 """The answer to `pins`: what each pin serves, what is wrong, and what an approval would change."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from enum import StrEnum
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.app.assessment import FleetAssessment
 from bot.domain.fleet.clusters import Cluster
@@ -23,8 +25,7 @@ class PinState(StrEnum):
     MARKED = "marked"
 
 
-@dataclass(frozen=True)
-class PinRow:
+class PinRow(Struct, frozen=True):
     path: str
     line: int
     addon: str | None
@@ -40,16 +41,14 @@ class PinRow:
         return self.state in (PinState.BAD, PinState.MARKED)
 
 
-@dataclass(frozen=True)
-class UnpinnedRow:
+class UnpinnedRow(Struct, frozen=True):
     declared: Unpinned
     addon: str
     clusters: tuple[Cluster, ...]
     lines: tuple[str, ...]  # That pin what runs now: several, if the clusters differ.
 
 
-@dataclass(frozen=True)
-class PinReport:
+class PinReport(Struct, frozen=True):
     pins: tuple[PinRow, ...]
     unpinned: tuple[UnpinnedRow, ...]
     unserved: dict[str, list[Cluster]]  # By add-on.

@@ -1,8 +1,9 @@
 """The answer to `ready`: an ordered checklist, with like clusters grouped."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
 from datetime import datetime
+
+from msgspec import Struct
 
 from bot.app.assessment import FleetAssessment
 from bot.app.reports.addons import select_for
@@ -19,14 +20,12 @@ from bot.domain.versions.ordering import kubernetes_line
 from bot.domain.wording import some
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(Struct, frozen=True):
     checklist: Checklist
     clusters: tuple[Cluster, ...]
 
 
-@dataclass(frozen=True)
-class Readiness:
+class Readiness(Struct, frozen=True):
     selector: tuple[str, ...]
     kubernetes: str | None  # None: each cluster's next minor.
     groups: tuple[Group, ...]  # Worst first.

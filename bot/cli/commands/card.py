@@ -1,8 +1,7 @@
 """`eksbot card`: what a card's Details and Commands show, for an install without buttons."""
 
-from dataclasses import asdict, replace
-
 import click
+from msgspec.structs import asdict, replace
 
 from bot.app.offers import read_offers
 from bot.app.records.fleet import load_assessment

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
 
 import click
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from bot.app.reports.names import labels
 from bot.cli.cdk_project import find_cdk_json, read_context, with_context
@@ -20,8 +21,7 @@ from bot.domain.fleet.policy import Apply
 from bot.domain.wording import count, some
 
 
-@dataclass(frozen=True)
-class _Placed:
+class _Placed(Struct, frozen=True):
     name: str
     arn: str
     teams: tuple[str, ...] = ()
@@ -31,8 +31,7 @@ class _Placed:
     warnings: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class _IdleTeam:
+class _IdleTeam(Struct, frozen=True):
     name: str
     warning: str
 

@@ -1,7 +1,8 @@
 """`eksbot diff`: what changed between two versions of an add-on."""
 
 import click
-from msgspec import structs, to_builtins
+from msgspec import to_builtins
+from msgspec.structs import asdict
 
 from bot.app.answer.diff_text import (
     compatibility,
@@ -78,5 +79,5 @@ def _fields(answer: Diff) -> dict[str, object]:
 
 
 def _changes(changes: VulnerabilityChanges | None) -> object:
-    lists = structs.asdict(changes).items() if changes else ()
+    lists = asdict(changes).items() if changes else ()
     return {verb: list(map(vulnerability_fields, found)) for verb, found in lists} or None

@@ -1,8 +1,7 @@
 """`eksbot doctor`: whether the deployment works, and what to do where it does not."""
 
-from dataclasses import asdict
-
 import click
+from msgspec.structs import asdict
 
 from bot.cli.checkup import examine
 from bot.cli.failures import ExitStatus

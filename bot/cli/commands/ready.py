@@ -1,10 +1,10 @@
 """`eksbot ready`: what stands before the next Kubernetes minor, in the order to do it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import asdict
 
 from bot.app.answer.ready_text import (
     REMEDY,

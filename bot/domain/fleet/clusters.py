@@ -1,12 +1,11 @@
 """Clusters and their add-ons, and what successive reads add up to."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from bot.domain.fleet.health import AddonState
@@ -130,8 +129,7 @@ class Cluster(Struct, frozen=True):
         return next((addon for addon in self.addons if addon.name == name), None)
 
 
-@dataclass(frozen=True)
-class Match:
+class Match(Struct, frozen=True):
     """A set of clusters. Every condition that is set must hold; an empty match takes all."""
 
     tags: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

@@ -1,9 +1,10 @@
 """How a team wants an environment's add-ons to move."""
 
-from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta, tzinfo
 from enum import StrEnum
 from functools import lru_cache
+
+from msgspec import Struct
 
 DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
@@ -25,8 +26,7 @@ class OnFailure(StrEnum):
     ROLLBACK = "rollback"
 
 
-@dataclass(frozen=True)
-class Window:
+class Window(Struct, frozen=True):
     """Hours on a wall clock. One that runs past midnight belongs to the day on which it opens."""
 
     days: tuple[str, ...] = DAYS
@@ -54,8 +54,7 @@ def _first_open_minute(window: Window, after: datetime) -> datetime:
     return next(filter(window.is_open, minutes))
 
 
-@dataclass(frozen=True)
-class WeeklyTime:
+class WeeklyTime(Struct, frozen=True):
     day: str = "mon"
     at: time = time(9)
     timezone: str = "UTC"
@@ -73,8 +72,7 @@ class WeeklyTime:
         return next(each for each in times if each <= now)
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(Struct, frozen=True):
     track: Track | None = None  # None: the team's.
     min_age: timedelta = timedelta()
     apply: Apply = Apply.OFF

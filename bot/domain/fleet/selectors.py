@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.clusters import Cluster, Match, Scope

@@ -1,15 +1,16 @@
 """What a team has been told, which is what keeps news from being said twice."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from bot.domain.news.cards import Entry, TeamFinding
 
 _TARGETS_KEPT = 24  # Over a year of releases for any add-on.
 
 
-@dataclass(frozen=True)
-class Announcement:
+class Announcement(Struct, frozen=True):
     """What was told about one cluster. Only this module knows how its fields are spelt."""
 
     targets: tuple[str, ...] = ()  # `VERSION`, or `auto VERSION` for an automatic patch.
@@ -44,8 +45,7 @@ class Announcement:
         return (*self.targets, *new)[-_TARGETS_KEPT:]
 
 
-@dataclass(frozen=True)
-class AnnouncedVersions:
+class AnnouncedVersions(Struct, frozen=True):
     """For one team and add-on, by cluster."""
 
     team: str

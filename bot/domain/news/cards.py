@@ -1,9 +1,11 @@
 """A card: one team's news about one add-on, and what has become of it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.domain.fleet.clusters import Addon, Cluster, cluster_name
 from bot.domain.ids import new_id
@@ -45,8 +47,7 @@ class Fate(StrEnum):
     WITHDRAWN = "withdrawn by AWS"
 
 
-@dataclass(frozen=True)
-class TeamFinding:
+class TeamFinding(Struct, frozen=True):
     """A reliable look at one add-on on one cluster, through one team's settings."""
 
     cluster: Cluster
@@ -98,8 +99,7 @@ class TeamFinding:
             return (), (f"no path to {target}: {reason}", *notes)
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Struct, frozen=True):
     """What one cluster on a card was told of. `Offer` adds what can be derived."""
 
     cluster: str
@@ -185,8 +185,7 @@ _OPPOSITES = {
 }
 
 
-@dataclass(frozen=True)
-class ThreadReply:
+class ThreadReply(Struct, frozen=True):
     """A line for a card's thread. Its key keeps it from being said twice."""
 
     key: str
@@ -211,8 +210,7 @@ class ThreadReply:
         return cls(kind.key(subject), text, broadcast, undoes, calls=calls)
 
 
-@dataclass(frozen=True)
-class Card:
+class Card(Struct, frozen=True):
     id: str
     team: str
     addon: str

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
 from shlex import quote
+
+from msgspec import Struct
 
 from bot.domain.fleet.clusters import Scope
 from bot.domain.news.offers import Offer
@@ -19,8 +20,7 @@ _ROLE_AT_ADOPTION = (
 _MODULE_OVERWRITES = "The EKS module overwrites edited fields unless this says otherwise."
 
 
-@dataclass(frozen=True)
-class Recipe:
+class Recipe(Struct, frozen=True):
     """One tool's way. It has no lines where the tool would not be safe, and the notes say why."""
 
     tool: str

@@ -1,8 +1,10 @@
 """One team's cards for one add-on, while the planner changes them."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
 from datetime import datetime
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from bot.domain.fleet.clusters import Scope, by_name, cluster_name
 from bot.domain.ids import new_id
@@ -20,16 +22,14 @@ from bot.domain.news.cards import (
 from bot.domain.wording import some
 
 
-@dataclass(frozen=True)
-class Rollouts:
+class Rollouts(Struct, frozen=True):
     """The upgrades that a newer version must not take off their card."""
 
     begun: Collection[str] = ()  # Targets that were approved, or reached in an earlier environment.
     running: Collection[tuple[str, str]] = ()  # Clusters in an approved plan, with its target.
 
 
-@dataclass
-class Slot:
+class Slot(Struct):
     """An entry as it is being changed, and the card that it is on."""
 
     card: Card
@@ -39,8 +39,7 @@ class Slot:
         self.entry = replace(self.entry, standing=standing)
 
 
-@dataclass
-class _Loss:
+class _Loss(Struct):
     """A target that clusters on one card have lost. One reply speaks for them all."""
 
     fate: Fate | None  # None: the track has moved back from it.

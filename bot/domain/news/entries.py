@@ -1,8 +1,9 @@
 """Keeps the entries that are already on a card true, as clusters and the catalogue change."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from datetime import timedelta
+
+from msgspec.structs import replace
 
 from bot.domain.news.cards import Entry, EntryStatus, Kind, ReplyKind, TeamFinding
 from bot.domain.news.draft import Draft, Slot

@@ -1,7 +1,8 @@
 """An entry with the present facts about its cluster. Nothing here is stored."""
 
-from dataclasses import dataclass, replace
 from enum import StrEnum
+
+from msgspec.structs import replace
 
 from bot.domain.news.cards import Card, Entry, TeamFinding
 
@@ -14,8 +15,7 @@ class Route(StrEnum):
     OTHER_TEAM = "other-team"
 
 
-@dataclass(frozen=True)
-class Offer(Entry):
+class Offer(Entry, frozen=True):
     """For showing and drafting. A card stores the plain `Entry`."""
 
     path: tuple[str, ...] = ()

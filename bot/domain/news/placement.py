@@ -1,7 +1,8 @@
 """Which card a piece of news goes on: one that the team already has, or a new one."""
 
-from dataclasses import dataclass
 from datetime import timedelta
+
+from msgspec import Struct
 
 from bot.domain.news.cards import Card, Entry, Kind, TeamFinding
 from bot.domain.news.draft import Draft
@@ -9,8 +10,7 @@ from bot.domain.news.draft import Draft
 JOIN_WITHIN = timedelta(hours=72)
 
 
-@dataclass(frozen=True)
-class LateArrival:
+class LateArrival(Struct, frozen=True):
     """A cluster that joins a card in a way that the channel must hear of."""
 
     cluster: str

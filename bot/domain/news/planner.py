@@ -1,8 +1,9 @@
 """What is news to a team."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from datetime import datetime
+
+from msgspec.structs import replace
 
 from bot.domain.news import entries
 from bot.domain.news.announced import AnnouncedVersions, Announcement

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.selectors import Selectors, canonical_environment
@@ -24,8 +25,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _LONGEST_PHRASE = 12
 
 
-@dataclass(frozen=True)
-class Places:
+class Places(Struct, frozen=True):
     words: tuple[str, ...] = ()  # As a selector takes them, nearest first.
     unknown: str | None = None  # An environment that is named, and that no cluster is in.
 

@@ -1,7 +1,8 @@
 """Which clusters each marker selects, or why it is a bad one."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.clusters import Cluster, Scope
@@ -12,8 +13,7 @@ from bot.domain.versions.addons import addon_called, find_addon
 from bot.domain.wording import some
 
 
-@dataclass(frozen=True, eq=False)
-class Covering:
+class Covering(Struct, frozen=True, eq=False):
     """A marked pin among a fleet. With no clusters and no fault, it waits for its first cluster."""
 
     pin: Pin

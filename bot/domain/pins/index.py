@@ -1,13 +1,13 @@
 """What is found in a repository's files. The upgrader stores it, so that cards can tell of it."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 Span = tuple[int, int]
 
 
-@dataclass(frozen=True)
-class Pin:
+class Pin(Struct, frozen=True):
     """A marked line. It has either a version or a problem."""
 
     path: str
@@ -34,8 +34,7 @@ class Drift(StrEnum):
     NO_VERSION = "gives no version"
 
 
-@dataclass(frozen=True)
-class Unpinned:
+class Unpinned(Struct, frozen=True):
     """An add-on that is declared without a fixed version."""
 
     path: str
@@ -53,8 +52,7 @@ class Unpinned:
         return self.assignment.format(version) + marker_text(self.path, selector, addon)
 
 
-@dataclass(frozen=True)
-class PinIndex:
+class PinIndex(Struct, frozen=True):
     source: str  # A PinSource's id.
     commit: str = ""
     pins: tuple[Pin, ...] = ()  # Without their spans.

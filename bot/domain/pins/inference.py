@@ -1,9 +1,11 @@
 """What the versions without a marker are for, and the simplest marker that says so."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import cache
 from itertools import combinations
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.selectors import ALL
@@ -17,8 +19,7 @@ from bot.domain.wording import some
 _MOST_WORDS = 6
 
 
-@dataclass(frozen=True, eq=False)
-class Guess:
+class Guess(Struct, frozen=True, eq=False):
     """It has a selector only if it is beyond doubt."""
 
     literal: VersionLiteral

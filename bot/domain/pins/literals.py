@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from bot.domain.pins.index import is_yaml
 from bot.domain.pins.markers import VERSION
@@ -15,8 +16,7 @@ _MINOR = re.compile(r"(?<![\d.])(?<!\d_)1[._](\d\d)(?![._]?\d)")
 _RENOVATE_ADDON = re.compile(r"""(?:addonName|depName)["']?\s*[:=]\s*["']?([\w-]+)""")
 
 
-@dataclass(frozen=True)
-class VersionLiteral:
+class VersionLiteral(Struct, frozen=True):
     path: str
     line: int
     version: str

@@ -5,7 +5,8 @@ Files are edited as bytes and never decoded, so that nothing but a version can c
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bot.domain.pins.index import Pin
 from bot.domain.pins.source import Source

@@ -1,7 +1,8 @@
 """Which pins an approved step may move."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from bot.domain.pins.coverage import Covering
 from bot.domain.pins.index import Pin
@@ -13,14 +14,12 @@ Expected = Mapping[str, Collection[str]]  # By cluster: the versions that some p
 _NAMES_KEPT = 10  # A reason is stored once for each cluster that waits on it.
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(Struct, frozen=True):
     installed: str
     next: str
 
 
-@dataclass(frozen=True)
-class Moves:
+class Moves(Struct, frozen=True):
     pins: Mapping[Pin, str]
     clusters: frozenset[str]  # Those whose pins move.
     ahead: Mapping[str, Reason]  # By cluster: its pins hold the next version already.

@@ -1,7 +1,8 @@
 """What a plan's pins mean for it, so that its card can say so before the approval."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.pins.clues import Clues
@@ -17,8 +18,7 @@ from bot.domain.wording import some
 _FAULTS_SHOWN = 2
 
 
-@dataclass(frozen=True)
-class AddonPins:
+class AddonPins(Struct, frozen=True):
     """One add-on's pins in one repository."""
 
     repository: str

@@ -1,7 +1,9 @@
 """One pass over a repository's files for all that `eksbot pins` and the cards tell of."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from bot.domain.pins.index import Drift, Pin, Unpinned
 from bot.domain.pins.literals import VersionLiteral, find_literals
@@ -10,8 +12,7 @@ from bot.domain.pins.source import Source
 from bot.domain.pins.unpinned import find_unpinned
 
 
-@dataclass
-class Scan:
+class Scan(Struct):
     pins: list[Pin] = field(default_factory=list)
     literals: list[VersionLiteral] = field(default_factory=list)  # Those without a marker.
     unpinned: list[Unpinned] = field(default_factory=list)

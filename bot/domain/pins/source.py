@@ -7,9 +7,10 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
+
+from msgspec import Struct, field
 
 from bot.domain.pins.index import is_yaml
 
@@ -32,8 +33,7 @@ _LONG_QUOTES = {".py": ('"""', "'''"), ".java": ('"""',), ".cs": ('"""',)}
 _LONG_QUOTES |= dict.fromkeys((".ts", ".js", ".go"), ("`",))
 
 
-@dataclass(eq=False)
-class Line:
+class Line(Struct, eq=False, dict=True):
     number: int
     text: str  # Without its indentation, comment, or the dash of a YAML item.
     parent: "Line | None"

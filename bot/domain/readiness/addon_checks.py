@@ -1,9 +1,8 @@
 """What an add-on needs at each step of the control plane."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from bot.domain.fleet.clusters import Addon
 from bot.domain.readiness.checklist import Item, Stage, Topic
@@ -33,7 +32,7 @@ def addon_items(
         items = _Step(addon, available, there).items()
         yield items
         if reached := [version for item in items for version in item.path]:
-            addon = structs.replace(addon, version=reached[-1])
+            addon = replace(addon, version=reached[-1])
         available = there
 
 

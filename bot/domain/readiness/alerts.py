@@ -1,9 +1,10 @@
 """The two things that a team hears unasked about Kubernetes upgrades. Each has a stable key."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from hashlib import sha256
+
+from msgspec import Struct
 
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.readiness.checklist import Checklist, Stage, Topic
@@ -12,16 +13,14 @@ from bot.domain.readiness.facts import Facts, minor_order
 WARNING_DAYS = (30, 90)
 
 
-@dataclass(frozen=True, order=True, slots=True)
-class Blocker:
+class Blocker(Struct, frozen=True, order=True):
     kubernetes: str
     topic: Topic
     subject: str
     cluster: str  # Its ARN.
 
 
-@dataclass(frozen=True)
-class Cleared:
+class Cleared(Struct, frozen=True):
     kubernetes: str
     topic: Topic
     subject: str
@@ -35,8 +34,7 @@ class Cleared:
         return f"cleared/{self.kubernetes}/{digest}"
 
 
-@dataclass(frozen=True)
-class SupportEnding:
+class SupportEnding(Struct, frozen=True):
     kubernetes: str
     days: int  # The mark that was passed, not the days that are left.
     ends: datetime

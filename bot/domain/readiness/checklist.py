@@ -1,8 +1,9 @@
 """What stands between a cluster and a later Kubernetes minor, in the order to deal with it."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+
+from msgspec import Struct
 
 from bot.domain.readiness.facts import Minor
 
@@ -53,8 +54,7 @@ _VERDICTS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Item:
+class Item(Struct, frozen=True):
     stage: Stage
     topic: Topic
     subject: str  # The add-on, insight or node group. Empty: the whole topic.
@@ -63,8 +63,7 @@ class Item:
     remedy: tuple[str, ...] = ()  # What to do about it, a line each. Every blocker has some.
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(Struct, frozen=True):
     """One step of the control plane. It assumes that the sections before it were done."""
 
     kubernetes: str
@@ -76,8 +75,7 @@ class Section:
         return next((v for stage, v in _VERDICTS.items() if stage in stages), Verdict.READY)
 
 
-@dataclass(frozen=True)
-class Checklist:
+class Checklist(Struct, frozen=True):
     kubernetes: str
     support: Minor | None = None  # Of the present minor.
     sections: tuple[Section, ...] = ()

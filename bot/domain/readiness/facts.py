@@ -1,8 +1,9 @@
 """What a Kubernetes upgrade depends on beyond add-ons. It changes slowly, and is read seldom."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+
+from msgspec import Struct, field
 
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.versions.ordering import Line, kubernetes_line
@@ -17,24 +18,21 @@ def minor_order(minor: str) -> Line:
     return kubernetes_line(minor) or (0, 0)
 
 
-@dataclass(frozen=True, slots=True)
-class Minor:
+class Minor(Struct, frozen=True):
     name: str
     platform: str = ""  # The platform version that a cluster gets on reaching it.
     standard_ends: datetime | None = None
     extended_ends: datetime | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Deprecation:
+class Deprecation(Struct, frozen=True):
     api: str
     replacement: str = ""
     removed_in: str = ""
     callers: tuple[str, ...] = ()  # The busiest user agents of the last 30 days.
 
 
-@dataclass(frozen=True, slots=True)
-class InsightDetails:
+class InsightDetails(Struct, frozen=True):
     recommendation: str = ""
     deprecations: tuple[Deprecation, ...] = ()
     resources: tuple[str, ...] = ()  # Those that are not passing.
@@ -42,8 +40,7 @@ class InsightDetails:
     error: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Insight:
+class Insight(Struct, frozen=True):
     name: str
     status: str
     reason: str = ""
@@ -51,16 +48,14 @@ class Insight:
     details: InsightDetails = InsightDetails()
 
 
-@dataclass(frozen=True, slots=True)
-class NodeGroup:
+class NodeGroup(Struct, frozen=True):
     name: str
     kubernetes: str
     ami_type: str
     release: str = ""
 
 
-@dataclass(frozen=True)
-class RegionFacts:
+class RegionFacts(Struct, frozen=True):
     region: str
     minors: tuple[Minor, ...] = ()  # Oldest first. After an error, the last good list.
     # The recommended release by minor, then AMI type. A type that a minor lacks is absent.
@@ -73,8 +68,7 @@ class RegionFacts:
         return next((minor for minor in self.minors if minor.name == name), None)
 
 
-@dataclass(frozen=True)
-class ClusterFacts:
+class ClusterFacts(Struct, frozen=True):
     arn: str
     kubernetes: str  # When they were read: they say nothing about a later minor.
     insights: tuple[Insight, ...] = ()  # Those that are not passing.
@@ -85,8 +79,7 @@ class ClusterFacts:
     rev: int = 0
 
 
-@dataclass(frozen=True)
-class Facts:
+class Facts(Struct, frozen=True):
     """Facts that are missing or out of date come back as facts with errors."""
 
     regions: Mapping[str, RegionFacts] = field(default_factory=dict)

@@ -1,8 +1,9 @@
 """What a vote and Cancel do to a plan. Each raises NotAllowed where its button is not shown."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from datetime import datetime, timedelta
+
+from msgspec.structs import replace
 
 from bot.domain.fleet.holds import Cause, Incident
 from bot.domain.fleet.policy import Policy

@@ -1,8 +1,6 @@
 """What a run's event means for the records that plans share. They are committed together."""
 
-from dataclasses import replace
-
-from msgspec import structs
+from msgspec.structs import replace
 
 from bot.domain.fleet.health import AddonState
 from bot.domain.fleet.holds import Cause, Incident
@@ -41,14 +39,14 @@ def trouble_in(plan: Plan, run: Run, event: RunEvent) -> tuple[str, Incident] | 
         plan=plan.id,
     )
     if event.trigger is Trigger.FAILED:
-        return run.version, structs.replace(incident, why=event.reasons[0])
+        return run.version, replace(incident, why=event.reasons[0])
     # Stored with the end of the run, or the next cluster would start before a poll had seen it.
     is_lower = event.seen is not None and above(run.reached, event.seen.version)
     if event.trigger is Trigger.STOPPED and run.reached and is_lower:
-        return run.reached, structs.replace(incident, cause=Cause.WENT_BACK)
+        return run.reached, replace(incident, cause=Cause.WENT_BACK)
     return None
 
 
 def state_before(run: Run) -> AddonState:
     """The version from before the whole upgrade, with the health that its step started from."""
-    return structs.replace(run.started_ill or AddonState(None), version=run.change.from_version)
+    return replace(run.started_ill or AddonState(None), version=run.change.from_version)

@@ -1,8 +1,9 @@
 """May this cluster take its next step? The upgrader, its last check and the card all ask here."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from datetime import datetime
+
+from msgspec import Struct
 
 from bot.domain.fleet.policy import Apply
 from bot.domain.rollout import bundles, live_checks, stored_checks
@@ -13,28 +14,24 @@ from bot.domain.rollout.situation import Live, Read, Situation
 from bot.domain.versions.eligible import EligibleVersions
 
 
-@dataclass(frozen=True)
-class Proceed:
+class Proceed(Struct, frozen=True):
     """No gate objects, of those whose reads were made."""
 
 
-@dataclass(frozen=True)
-class Wait:
+class Wait(Struct, frozen=True):
     reasons: tuple[Reason, ...]
     not_before: datetime | None = None  # None where nobody can tell yet.
     kept: tuple[Reason, ...] = ()  # Those that the run stores, since a card cannot find them again.
 
 
-@dataclass(frozen=True)
-class Void:
+class Void(Struct, frozen=True):
     reason: Reason
 
 
 GateVerdict = Proceed | Wait | Void
 
 
-@dataclass(frozen=True)
-class Gate:
+class Gate(Struct, frozen=True):
     check: Callable[[Situation, Change, Live], Reason | None]
     needs: Read | None = None  # It is passed over until this has been read.
     voids: bool = False

@@ -1,7 +1,5 @@
 """The clusters on which a step is in flight through the API."""
 
-from dataclasses import dataclass
-
 from msgspec import Struct
 
 
@@ -14,8 +12,7 @@ class Lock(Struct, frozen=True):
     rollback: bool = False
 
 
-@dataclass(frozen=True)
-class Locks:
+class Locks(Struct, frozen=True):
     """Every start writes this record, so two upgraders cannot each begin a canary."""
 
     held: tuple[Lock, ...] = ()

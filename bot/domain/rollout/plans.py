@@ -1,13 +1,13 @@
 """A plan: exactly what one Approve button will do, who has approved it, and how it ended."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import cached_property
 from hashlib import sha256
 
-from msgspec import Struct
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from bot.domain.fleet.policy import Apply, OnFailure, Policy
 from bot.domain.people import Person
@@ -26,8 +26,7 @@ class Status(StrEnum):
     EXPIRED = "expired"
 
 
-@dataclass(frozen=True)
-class Terms:
+class Terms(Struct, frozen=True):
     """The conditions under which a plan was shown."""
 
     bake: timedelta
@@ -65,8 +64,7 @@ class Terms:
         return same and set(current.soaks_here) <= set(self.soaks_here)
 
 
-@dataclass(frozen=True)
-class Proposal:
+class Proposal(Struct, frozen=True):
     """A pull request, from the intent to open it until it is merged, closed or left open."""
 
     repository: str
@@ -93,8 +91,7 @@ class Ending(Struct, frozen=True):
     by: Person | None = None
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True, dict=True):
     id: str
     card: str
     addon: str
@@ -161,8 +158,7 @@ class Plan:
         return replace(self, status=status, ending=self.ending or Ending(reason, now, by))
 
 
-@dataclass(frozen=True)
-class Rollout:
+class Rollout(Struct, frozen=True, dict=True):
     """A plan with a run for each of its clusters."""
 
     plan: Plan

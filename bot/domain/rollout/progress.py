@@ -4,9 +4,10 @@ The card and `/eks status` are both drawn from this, and neither keeps a copy.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import Enum, auto
+
+from msgspec import Struct
 
 from bot.domain.fleet.health import AddonState
 from bot.domain.fleet.holds import Cause, Hold, Incident
@@ -61,8 +62,7 @@ class Button(Enum):
 UNWELL = (ClusterState.FAILED, ClusterState.UNHEALTHY)
 
 
-@dataclass(frozen=True)
-class ClusterProgress:
+class ClusterProgress(Struct, frozen=True):
     run: Run
     state: ClusterState
     installed: AddonState | None
@@ -91,8 +91,7 @@ class ClusterProgress:
         return self.runs_what_was_sent or self.took_effect
 
 
-@dataclass(frozen=True)
-class PlanProgress:
+class PlanProgress(Struct, frozen=True):
     plan: Plan
     state: PlanState
     clusters: tuple[ClusterProgress, ...]  # Empty until it is approved.

@@ -1,8 +1,9 @@
 """Why a step waits, failed or ended, or why a press was refused. Codes are stored: keep them."""
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum, auto
+
+from msgspec import Struct
 
 from bot.domain.fleet.health import AddonState
 
@@ -155,8 +156,7 @@ SOAKS = frozenset(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Reason:
+class Reason(Struct, frozen=True):
     code: Code
     version: str = ""
     names: tuple[str, ...] = ()  # Of clusters, alarms, add-ons, keys or people.

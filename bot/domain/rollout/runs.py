@@ -1,6 +1,5 @@
 """One cluster in a plan: the change that was shown for it, and the facts of its run."""
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
@@ -78,8 +77,7 @@ ACTIVE = IN_FLIGHT | {Phase.PROPOSED}
 OVER = frozenset({Phase.DONE, Phase.FAILED, Phase.STOPPED})
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Struct, frozen=True):
     """One cluster's way along its path. It is stored once there is anything to say of it."""
 
     plan: str

@@ -1,13 +1,12 @@
 """Everything that a gate may look at: what is stored about a plan, and what was read live."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import Enum, auto
 from functools import cached_property
-from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from bot.domain.fleet.alarms import AlarmState
 from bot.domain.fleet.clusters import Cluster, Match, Scope
@@ -36,14 +35,14 @@ class Membership(Struct, frozen=True):
     teams: tuple[str, ...]
 
 
-class PinPreview(NamedTuple):
+class PinPreview(Struct, frozen=True):
     """What a repository's pins mean for a plan that goes by pull request."""
 
     cautions: tuple[Reason, ...] = ()
     unsoaked: tuple[str, ...] = ()  # Clusters that share a pin with an earlier environment.
 
 
-class UnreadablePlan(NamedTuple):
+class UnreadablePlan(Struct, frozen=True):
     """All that is known of a stored plan that cannot be decoded, or whose runs cannot."""
 
     card: str
@@ -62,8 +61,7 @@ class Read(Enum):
     CANARY = auto()  # Another cluster, and last, so that it costs a call only as a step starts.
 
 
-@dataclass(frozen=True)
-class Live:
+class Live(Struct, frozen=True):
     """What has been read of one cluster just now. `done` says which fields count."""
 
     done: frozenset[Read] = frozenset()
@@ -81,8 +79,7 @@ class Live:
         return found.state if found and not found.error else None
 
 
-@dataclass(frozen=True)
-class Situation:
+class Situation(Struct, frozen=True, dict=True):
     """A plan among all that is stored. What holds for the whole plan is worked out once."""
 
     rollout: Rollout

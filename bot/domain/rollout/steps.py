@@ -1,9 +1,10 @@
 """Which event a look at a step amounts to: before it, after its request, and through its bake."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import TypeVar
+
+from msgspec.structs import replace
 
 from bot.domain.fleet.alarms import AlarmState
 from bot.domain.fleet.clusters import Addon

@@ -1,6 +1,6 @@
 """The gates that need nothing but the store. `gates.GATES` says when each applies."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.policy import Policy

@@ -1,10 +1,11 @@
 """How a version is doing across the fleet, going by the last poll and any later bake."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import Enum, auto
 from functools import cache
+
+from msgspec import Struct
 
 from bot.domain.fleet.alarms import Alarm, AlarmState
 from bot.domain.fleet.clusters import Addon, Cluster
@@ -16,8 +17,7 @@ from bot.domain.rollout.reasons import Code
 from bot.domain.rollout.runs import Phase, Run
 
 
-@dataclass(frozen=True)
-class RunningWell:
+class RunningWell(Struct, frozen=True):
     cluster: Cluster
     since: datetime
     length: timedelta  # For which it was seen healthy and quiet.
@@ -33,8 +33,7 @@ class Condition(Enum):
     GONE = auto()
 
 
-@dataclass(frozen=True)
-class Casualty:
+class Casualty(Struct, frozen=True):
     """A cluster on a hold, as it is now."""
 
     incident: Incident  # Its last fault or, failing that, its last way back.

@@ -1,9 +1,11 @@
 """run + event → run. This is the only code that sets a phase; docs/architecture.md draws it."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum, auto
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.domain.fleet.health import AddonState
 from bot.domain.rollout.plans import Rollout, Status
@@ -45,8 +47,7 @@ TRANSITIONS: Mapping[Trigger, tuple[Collection[Phase], Phase | None]] = {
 }
 
 
-@dataclass(frozen=True)
-class RunEvent:
+class RunEvent(Struct, frozen=True):
     trigger: Trigger
     at: datetime
     reasons: tuple[Reason, ...] = ()

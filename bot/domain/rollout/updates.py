@@ -1,6 +1,5 @@
 """What EKS says about an update and an add-on's settings."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
@@ -14,8 +13,7 @@ class UpdateStatus(StrEnum):
     CANCELLED = "Cancelled"
 
 
-@dataclass(frozen=True)
-class Update:
+class Update(Struct, frozen=True):
     id: str
     outcome: UpdateStatus
     version: str | None = None

@@ -1,9 +1,9 @@
 """Trouble that a poll shows: on a cluster that took a higher version, or that went back."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.domain.fleet.alarms import Alarm, AlarmState
@@ -16,8 +16,7 @@ from bot.domain.rollout.runs import ACTIVE, Phase
 from bot.domain.versions.ordering import above
 
 
-@dataclass(frozen=True)
-class Look:
+class Look(Struct, frozen=True):
     """One add-on on one cluster, as a poll found it."""
 
     cluster: str

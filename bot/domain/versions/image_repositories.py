@@ -1,8 +1,10 @@
 """An image repository, with the dates that a registry does not give."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from datetime import datetime
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from bot.domain.versions.images import Tag, parse_tag
 from bot.domain.versions.ordering import above, line_of, sort_key
@@ -11,14 +13,12 @@ _NEWEST_RELEASES = 3
 _NEWEST_LINES = 4
 
 
-@dataclass(frozen=True, slots=True)
-class Manifest:
+class Manifest(Struct, frozen=True):
     digest: str
     architectures: tuple[str, ...] = ()  # Empty if the registry would not say.
 
 
-@dataclass(frozen=True)
-class ImageRepository:
+class ImageRepository(Struct, frozen=True):
     """A first-seen time of None means: there at the first read, so it counts as old."""
 
     name: str
@@ -43,8 +43,7 @@ class ImageRepository:
         return [tag for tag in tops if tag in chosen]
 
 
-@dataclass(frozen=True)
-class UpstreamRelease:
+class UpstreamRelease(Struct, frozen=True):
     addon: str
     release: str
     repository: str

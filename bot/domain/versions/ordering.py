@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple
 
+from msgspec import Struct
 from packaging.version import Version
 
 # The digit counts are far above real use (12), and keep `int` away from absurd input.
@@ -15,7 +15,7 @@ _PLATFORM = re.compile(r"eks\.(\d{1,9})(\+?)", re.ASCII)
 Line = tuple[int, int]
 
 
-class Rank(NamedTuple):
+class Rank(Struct, frozen=True, order=True):
     """A version's place in the order. It is only compared: EKS gets the raw string."""
 
     numbers: tuple[int, ...]  # Not a Version, since an answer makes thousands of comparisons.

@@ -5,9 +5,10 @@ The terms come first, in any order: environments, `all` and a duration. The reas
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
 from datetime import timedelta
 from difflib import get_close_matches
+
+from msgspec import Struct, field
 
 from bot.domain.fleet.selectors import canonical_environment
 from bot.domain.wording import parse_duration
@@ -23,16 +24,14 @@ _PUNCTUATION = ":.!?()[]{}\"'"
 _JOINING_WORDS = ("and", "or", "plus")
 
 
-@dataclass(frozen=True)
-class FreezeTerms:
+class FreezeTerms(Struct, frozen=True):
     environments: tuple[str, ...]  # Empty: all of them.
     length: timedelta | None  # None: until someone unfreezes.
     words_used: int  # The reason begins after these.
     doubts: tuple[str, ...]  # A sentence on each way in which it may be more than was meant.
 
 
-@dataclass
-class _Reading:
+class _Reading(Struct):
     named: list[str] = field(default_factory=list)
     everything: bool = False
     unknown: list[str] = field(default_factory=list)  # These stand where an environment would.

@@ -1,7 +1,8 @@
 """A bundle's card: the add-ons in their order, and a line and an Approve an environment."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bot.app.messages import BundleView, CardView
 from bot.domain.news.offers import Route

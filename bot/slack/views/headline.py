@@ -1,7 +1,8 @@
 """A card's first line, which is also its notification: the worst or newest thing about it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from bot.app.explain import waiting_word
 from bot.app.messages import CardView
@@ -17,8 +18,7 @@ _ON_IT = (ClusterState.HEALTHY, ClusterState.STILL_ILL, ClusterState.UNSEEN)
 _BACK = (ClusterState.ROLLING_BACK, ClusterState.ROLLED_BACK)
 
 
-@dataclass(frozen=True)
-class _Reached:
+class _Reached(Struct, frozen=True):
     """A cluster that a plan has taken up, or that reached its target by hand."""
 
     cluster: str

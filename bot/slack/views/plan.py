@@ -1,7 +1,8 @@
 """One plan, on a card or in `/eks status`: its state, who approved it, and each cluster."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bot.app.explain import explain, health_of, waiting_word
 from bot.domain.fleet.health import AddonState

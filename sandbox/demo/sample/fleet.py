@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+
+from msgspec import Struct, field
 
 from bot.config.model import Config
 from bot.domain.fleet.clusters import Match
@@ -25,8 +26,7 @@ _PLATFORM = "eks.24"
 _SELF_MANAGED = "staging-web"
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(Struct, frozen=True):
     name: str  # Its first word is its stage.
     region: int  # The configuration's first or second.
     minors_back: int  # From the newest Kubernetes that the catalogue knows.

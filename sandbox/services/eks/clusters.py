@@ -4,8 +4,9 @@ import hashlib
 import itertools
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from datetime import datetime
+
+from msgspec import Struct, field
 
 from sandbox.services.eks.protocol import Json
 
@@ -32,8 +33,7 @@ def issue_message(code: str) -> str:
     return _ISSUE_MESSAGES.get(code, f"The add-on reports {code}.")
 
 
-@dataclass(eq=False)
-class SimAddon:
+class SimAddon(Struct, eq=False):
     name: str
     version: str
     arn: str
@@ -71,8 +71,7 @@ class SimAddon:
         }
 
 
-@dataclass(eq=False)
-class SimCluster:
+class SimCluster(Struct, eq=False):
     name: str
     account: str
     region: str
@@ -81,8 +80,8 @@ class SimCluster:
     tags: dict[str, str]
     auto_mode: bool
     created_at: datetime
-    now: Callable[[], datetime] = field(repr=False)
-    new_id: Ids = field(repr=False)
+    now: Callable[[], datetime]
+    new_id: Ids
     status: str = "ACTIVE"
     endpoint: str = "https://cluster.eks.invalid"
     certificate: str = ""  # As on the wire: the base64 of a PEM file.

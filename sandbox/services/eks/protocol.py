@@ -3,10 +3,11 @@
 import base64
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
 from urllib.parse import parse_qs, unquote
+
+from msgspec import Struct
 
 from sandbox.services.server import Request, Response
 
@@ -38,8 +39,7 @@ ROUTES = {
 _SCOPE = re.compile(r"Credential=(?P<key>[^/]+)/\d{8}/(?P<region>[^/]+)/")
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Struct, frozen=True):
     operation: str
     account: str
     region: str

@@ -5,8 +5,9 @@ import itertools
 import json
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+
+from msgspec import Struct, field
 
 from sandbox.services.eks.clusters import SimAddon, SimCluster, issue_message, timestamp
 from sandbox.services.eks.protocol import Json
@@ -30,10 +31,9 @@ _PARAMS = {
 }
 
 
-@dataclass(eq=False)
-class SimUpdate:
+class SimUpdate(Struct, eq=False):
     id: str
-    cluster: SimCluster = field(repr=False)
+    cluster: SimCluster
     addon: str | None  # None for an update of the control plane.
     from_version: str
     version: str

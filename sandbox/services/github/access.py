@@ -1,25 +1,23 @@
 """Who may call: one fixed token, and one app with the tokens that it was issued."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 import jwt
+from msgspec import Struct
 
 from sandbox.services.github.protocol import GitHubError, Json, not_found
 
 INSTALLATION = 4242
 
 
-@dataclass(frozen=True)
-class App:
+class App(Struct, frozen=True):
     id: str
     public_key: str
     repositories: frozenset[str]
 
 
-@dataclass(frozen=True)
-class _Grant:
+class _Grant(Struct, frozen=True):
     repositories: Collection[str]
     permissions: dict[str, str]
     expires_at: datetime

@@ -1,7 +1,8 @@
 """What an operation on a repository is given."""
 
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from sandbox.services.github.git import Repository
 from sandbox.services.github.hub import Hub
@@ -9,8 +10,7 @@ from sandbox.services.github.protocol import GitHubError
 from sandbox.services.server import Request
 
 
-@dataclass(frozen=True)
-class Asked:
+class Asked(Struct, frozen=True):
     hub: Hub
     git: Repository
     key: str  # The sha, branch or number in the path.

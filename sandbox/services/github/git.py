@@ -2,22 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from hashlib import sha1
 from itertools import pairwise
 
+from msgspec import Struct
+
 PLAIN, FOLDER = "100644", "040000"
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Struct, frozen=True):
     mode: str
     sha: str
 
 
-@dataclass(frozen=True)
-class Commit:
+class Commit(Struct, frozen=True):
     tree: str
     parents: tuple[str, ...]
     message: str

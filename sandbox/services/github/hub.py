@@ -2,14 +2,14 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+
+from msgspec import Struct, field
 
 from sandbox.services.github.git import PLAIN, Entry, Repository
 
 
-@dataclass
-class SimPull:
+class SimPull(Struct):
     repository: str
     number: int  # Counted across all repositories, so that a number alone names one.
     head: str

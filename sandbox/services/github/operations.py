@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from sandbox.services.github import archives, git_data, pulls
 from sandbox.services.github.asked import Asked
@@ -10,8 +11,7 @@ from sandbox.services.github.asked import Asked
 _REPOSITORY = "/repos/(?P<repository>[^/]+/[^/]+)"
 
 
-@dataclass(frozen=True)
-class Route:
+class Route(Struct, frozen=True):
     method: str
     pattern: str
     permission: str = ""

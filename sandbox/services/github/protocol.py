@@ -1,16 +1,16 @@
 """What a call to the simulator is, and how it is refused."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
+
+from msgspec import Struct
 
 from sandbox.services.server import Response
 
 Json = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Struct, frozen=True):
     operation: str  # As in `operations.ROUTES`, such as `create-pull`.
     method: str
     path: str

@@ -1,10 +1,11 @@
 """The simulator's front door: it logs each call, acts out faults, and answers."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from datetime import datetime
 from json import JSONDecodeError
 from urllib.parse import unquote
+
+from msgspec.structs import replace
 
 from sandbox.services.faults import FaultPlan
 from sandbox.services.github.access import Access, App, require

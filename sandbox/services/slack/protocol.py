@@ -1,10 +1,11 @@
 """Slack on the wire: how arguments arrive, and what makes a message unacceptable."""
 
 import json
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 from urllib.parse import parse_qsl
+
+from msgspec import Struct
 
 from sandbox.services.server import Request
 from sandbox.services.slack.blocks import TOO_LONG, violations
@@ -12,8 +13,7 @@ from sandbox.services.slack.blocks import TOO_LONG, violations
 Json = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Struct, frozen=True):
     method: str  # A Web API method, or "response_url".
     params: Json
     at: datetime
@@ -22,8 +22,7 @@ class Call:
         return self.params.get(name) in (True, "1", "true")
 
 
-@dataclass(frozen=True)
-class Refused:
+class Refused(Struct, frozen=True):
     method: str
     error: str
     problems: tuple[str, ...]

@@ -1,7 +1,8 @@
 """Answers to a command or a press, which need no token and ignore a channel's permissions."""
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
+
+from msgspec import Struct
 
 from sandbox.services.slack.protocol import Call, Json, SlackError, read_content
 from sandbox.services.slack.workspace import SimMessage, Workspace
@@ -10,8 +11,7 @@ USES = 5
 LIFE = timedelta(minutes=30)
 
 
-@dataclass
-class ResponseUrl:
+class ResponseUrl(Struct):
     channel: str
     user: str
     source: SimMessage | None  # The message that was pressed; None for a command.

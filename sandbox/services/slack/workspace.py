@@ -2,8 +2,9 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+
+from msgspec import Struct, field
 
 from sandbox.services.slack.protocol import Json
 
@@ -20,8 +21,7 @@ SCOPES = (
 )
 
 
-@dataclass(eq=False)
-class SimMessage:
+class SimMessage(Struct, eq=False):
     channel: str
     ts: str
     text: str
@@ -59,8 +59,7 @@ class SimMessage:
         return wire
 
 
-@dataclass(eq=False)
-class SimChannel:
+class SimChannel(Struct, eq=False):
     id: str
     name: str
     member: bool = True
@@ -69,11 +68,10 @@ class SimChannel:
     shared: bool = False  # With another organisation, through Slack Connect.
     threadable: bool = True
     # By ts, oldest first, with replies. A deleted message stays while it has replies.
-    log: dict[str, SimMessage] = field(default_factory=dict, repr=False)
+    log: dict[str, SimMessage] = field(default_factory=dict)
 
 
-@dataclass(eq=False)
-class SimUser:
+class SimUser(Struct, eq=False):
     id: str
     name: str
     team: str

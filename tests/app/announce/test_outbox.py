@@ -1,10 +1,10 @@
 """Delivery to the simulated Slack, with other runs and slow requests getting in between."""
 
 import json
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from bot.app.announce.archive import archive_finished
 from bot.app.announce.outbox import deliver

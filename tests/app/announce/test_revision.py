@@ -1,8 +1,7 @@
-from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import pytest
-from msgspec import structs
+from msgspec.structs import asdict, replace
 
 from bot.app.announce.revision import note_configuration
 from bot.config.load import loads
@@ -36,7 +35,7 @@ def deploy(bot):
 
     def deploy(config):
         before = len(bot.audit())
-        note_configuration(structs.replace(ctx, config=config))
+        note_configuration(replace(ctx, config=config))
         return [e.detail.removeprefix("eksbot.yaml changed: ") for e in bot.audit()[before:]]
 
     return deploy
@@ -48,12 +47,11 @@ def edited(old="", new=""):
 
 
 def in_a_release_with_a_new_setting(config, **chosen):
-    @dataclass(frozen=True)
-    class Policy(policy.Policy):
+    class Policy(policy.Policy, frozen=True):
         patience: timedelta = timedelta(minutes=15)
 
     environments = {
-        name: replace(env, policy=Policy(**vars(env.policy), **chosen))
+        name: replace(env, policy=Policy(**asdict(env.policy), **chosen))
         for name, env in config.environments.items()
     }
     return replace(config, environments=environments)

@@ -1,13 +1,13 @@
 """Fixed stories. Each passes every check, and fails a named one once a safeguard is taken out."""
 
-from dataclasses import dataclass
 from functools import partial
+
+from msgspec import Struct
 
 SCENARIOS = []
 
 
-@dataclass(frozen=True)
-class Scenario:
+class Scenario(Struct, frozen=True):
     story: object  # Plays on a `Script`.
     sabotage: object  # Gives the patch that takes the safeguard out.
     finding: str  # What the checks must then say.

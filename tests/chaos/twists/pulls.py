@@ -1,7 +1,8 @@
 """An environment goes by pull request. Each pin that moves is judged as a step, like any other."""
 
-from dataclasses import dataclass
 from datetime import datetime
+
+from msgspec import Struct
 
 from bot.domain.rollout.runs import OVER, Phase
 from tests.chaos.changes import AWAITED_FOR, against, misdirected
@@ -11,8 +12,7 @@ from tests.support.bot import MINUTE
 from tests.support.observations import Send
 
 
-@dataclass
-class _Opened:
+class _Opened(Struct):
     """A pull request, as GitHub first had it."""
 
     moves: dict[tuple[str, str], tuple[str, str]]  # By cluster and add-on: from and to.

@@ -1,9 +1,9 @@
 """The rules for news, as a table: what happens between polls, and the cards that result."""
 
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from bot.domain.fleet.clusters import Addon, Cluster
 from bot.domain.news.announced import AnnouncedVersions, Announcement

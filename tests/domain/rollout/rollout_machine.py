@@ -3,11 +3,11 @@
 No request meets a fault here: that is for `tests/chaos`, whose stage and checks this uses.
 """
 
-from dataclasses import dataclass
 from random import Random
 
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from msgspec import Struct
 
 from bot.domain.rollout.progress import Button
 from sandbox.services.eks.updates import OUTCOMES
@@ -25,8 +25,7 @@ _FLEET = "dev-a prod-a prod-b web/prod-c"
 _CLUSTERS = [name.rpartition("/")[2] for name in _FLEET.split()]
 
 
-@dataclass(frozen=True)
-class Pace:
+class Pace(Struct, frozen=True):
     """What happens between one act and the next."""
 
     ticks: int

@@ -1,8 +1,9 @@
 """A plan for prod among a few clusters, with whatever a test wants to differ."""
 
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
+
+from msgspec.structs import replace
 
 from bot.app.assessment import FleetAssessment
 from bot.app.records.runs import StoredRuns

@@ -1,6 +1,5 @@
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from bot.domain.fleet.holds import Cause
 from bot.domain.fleet.policy import Apply, OnFailure, Policy

@@ -1,4 +1,3 @@
-import dataclasses
 from datetime import time
 
 import pytest
@@ -83,11 +82,11 @@ def with_first(first, polled, changes=(A, B), **details):
 
 
 def beside_unreadable(at, team, addon):
-    return dataclasses.replace(at, unreadable_plans=[UnreadablePlan("other", team, addon)])
+    return replace(at, unreadable_plans=[UnreadablePlan("other", team, addon)])
 
 
 def sharing_a_pin(at):
-    return dataclasses.replace(at, pins=lambda: PinPreview(unsoaked=(B.cluster,)))
+    return replace(at, pins=lambda: PinPreview(unsoaked=(B.cluster,)))
 
 
 def refused(until):
@@ -115,17 +114,17 @@ STORED = {
         [],
     ),
     "its hold is unreadable": (
-        dataclasses.replace(situation(), holds=Holds(unreadable=frozenset({("coredns", NEW)}))),
+        replace(situation(), holds=Holds(unreadable=frozenset({("coredns", NEW)}))),
         [Code.STORE_UNREAD],
     ),
-    "no longer polled": (dataclasses.replace(situation(), fleet=fleet()), Code.NOT_POLLED),
+    "no longer polled": (replace(situation(), fleet=fleet()), Code.NOT_POLLED),
     "its account has not been read": (
-        dataclasses.replace(situation(), fleet=fleet(read_at=None)),
+        replace(situation(), fleet=fleet(read_at=None)),
         [Code.STORE_UNREAD],
     ),
-    "a new hazard": (dataclasses.replace(situation(), hazards=[HAZARD]), Code.HAZARD_NOT_SHOWN),
+    "a new hazard": (replace(situation(), hazards=[HAZARD]), Code.HAZARD_NOT_SHOWN),
     "a hazard that was shown": (
-        dataclasses.replace(
+        replace(
             situation(plan([change("prod-b", hazards=(ShownHazard("drops", "It drops."),))])),
             hazards=[HAZARD],
         ),
@@ -389,9 +388,9 @@ def verdicts(**of_plan):
     cases = [(at, -1, gates.NOTHING_READ) for at, _ in STORED.values()]
     cases += [(at, 0, found) for at, found, _ in LIVE.values()]
     for at, which, found in cases:
-        made = dataclasses.replace(at.plan, **of_plan)
-        policy = dataclasses.replace(at.policy, apply=made.apply)
-        at = dataclasses.replace(at, rollout=Rollout(made, at.rollout.runs), policy=policy)
+        made = replace(at.plan, **of_plan)
+        policy = replace(at.policy, apply=made.apply)
+        at = replace(at, rollout=Rollout(made, at.rollout.runs), policy=policy)
         yield codes(may_start(at, made.changes[which], found))
 
 

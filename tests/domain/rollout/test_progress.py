@@ -1,6 +1,5 @@
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from bot.domain.fleet.alarms import Alarm, AlarmState
 from bot.domain.fleet.controls import Freeze, TeamScope

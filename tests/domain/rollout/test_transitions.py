@@ -1,9 +1,9 @@
 import re
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from bot.domain.fleet.health import AddonState
 from bot.domain.rollout.plans import Status

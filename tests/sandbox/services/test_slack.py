@@ -11,6 +11,7 @@ from sandbox.clock import MovedClock
 from sandbox.services.server import Server
 from sandbox.services.slack import SimSlack
 from sandbox.services.slack.requests import command_body, press_body, signed_headers
+from tests.support.values import assign
 
 METADATA = {"event_type": "eksbot_card", "event_payload": {"key": "k1"}}
 LABEL = {"type": "plain_text", "text": "Go"}
@@ -78,7 +79,7 @@ def test_the_token_is_checked_and_its_scopes_are_told(sim, slack):
     ],
 )
 def test_a_closed_channel_takes_no_post(sim, slack, facts, name):
-    vars(sim.channels["C1"]).update(facts)
+    assign(sim.channels["C1"], **facts)
     assert error(post, slack) == name
     assert sim.messages() == []
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cache
 
-from msgspec import convert, structs
+from msgspec import convert
+from msgspec.structs import replace
 
 from bot.adapters.store.migration.old_items import Json, OldItems
 from bot.adapters.store.migration.runs import change_from, run_from
@@ -23,7 +24,7 @@ _Found = tuple[str, str, Incident]  # With its add-on and version.
 def controls_from(old: Json, environments: Mapping[str, Match]) -> Controls:
     controls = convert(old | {"rev": 1}, Controls)
     freezes = tuple(_with_match(freeze, environments) for freeze in controls.freezes)
-    return structs.replace(controls, freezes=freezes)
+    return replace(controls, freezes=freezes)
 
 
 def _with_match(freeze: Freeze, environments: Mapping[str, Match]) -> Freeze:
@@ -31,8 +32,8 @@ def _with_match(freeze: Freeze, environments: Mapping[str, Match]) -> Freeze:
     if freeze.match is not None or freeze.environment is None:
         return freeze
     if freeze.environment in environments:
-        return structs.replace(freeze, match=environments[freeze.environment])
-    return structs.replace(freeze, environment=None, former_environment=freeze.environment)
+        return replace(freeze, match=environments[freeze.environment])
+    return replace(freeze, environment=None, former_environment=freeze.environment)
 
 
 class HoldFinder:
@@ -98,7 +99,7 @@ def _with_its_run(incident: Incident, plan: Json) -> Incident:
         return incident
     if not (run := run_from(plan, change_from(plan, change))):
         return incident
-    incident = structs.replace(incident, before=state_before(run))
+    incident = replace(incident, before=state_before(run))
     if run.phase is not Phase.FAILED:
         return incident  # It is being tried again, so the run no longer says how it failed.
-    return structs.replace(incident, seen=run.seen, why=run.reasons[0])
+    return replace(incident, seen=run.seen, why=run.reasons[0])

@@ -1,10 +1,10 @@
 """A plan and its runs. One that waited for Resume gets an ending, and any other carries on."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from datetime import datetime
 
-from msgspec import convert
+from msgspec import Struct, convert
+from msgspec.structs import replace
 
 from bot.adapters.store.migration.old_items import Json
 from bot.adapters.store.migration.runs import change_from, run_from
@@ -20,8 +20,7 @@ _HALTED = {"halted_by_failure", "halted_by_rollback"}
 _DROPPED_OUT = {"put_back", "retry_void"}
 
 
-@dataclass(frozen=True)
-class PlanConverter:
+class PlanConverter(Struct, frozen=True):
     config: Config
     halts: Sequence[Json]
     holds: Holds

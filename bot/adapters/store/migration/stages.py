@@ -6,11 +6,11 @@ migration that is killed is finished by the next, and two at once only cost each
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from msgspec import convert
+from msgspec.structs import replace
 
 from bot.adapters.store.items import (
     ARCHIVE,
