@@ -3,10 +3,10 @@
 from msgspec.structs import asdict, replace
 
 from bot.app.assessment import Finding, FleetAssessment
-from bot.app.explain import explain
 from bot.app.ports import Store
 from bot.app.situations import Situations
 from bot.app.team_findings import is_overtaken, last_known_finding
+from bot.app.wording.reasons import explain
 from bot.domain.fleet.addon_roles import unpassable_role
 from bot.domain.fleet.policy import Apply
 from bot.domain.news.cards import Card, Entry, TeamFinding

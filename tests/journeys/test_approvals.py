@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from bot.app.explain import refusal
+from bot.app.wording.reasons import refusal
 from bot.domain.errors import UNKNOWN_ID
 from bot.domain.news.offers import Route
 from bot.domain.rollout.reasons import Code, Reason

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from bot.app.explain import refusal
+from bot.app.wording.reasons import refusal
 from bot.domain.errors import UNKNOWN_ID
 from bot.domain.news.cards import Card, Fate
 from bot.domain.rollout.reasons import Code, Reason

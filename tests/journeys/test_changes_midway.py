@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.app.explain import refusal
+from bot.app.wording.reasons import refusal
 from bot.domain.rollout.progress import Button
 from bot.domain.rollout.reasons import Code, Reason
 from tests.support.bot import CNI, DNS, DNS_LATER, DNS_NEXT, POLL, buttons, environment, text_of

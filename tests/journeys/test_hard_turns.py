@@ -3,7 +3,7 @@
 import pytest
 
 from bot.app.answer.status import ask_status
-from bot.app.explain import refusal
+from bot.app.wording.reasons import refusal
 from bot.domain.news.cards import EntryStatus, ReplyKind, Trouble
 from bot.domain.rollout.locks import Locks
 from bot.domain.rollout.plans import Plan

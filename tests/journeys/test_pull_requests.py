@@ -4,8 +4,8 @@ from itertools import count
 
 import pytest
 
-from bot.app.explain import explain
 from bot.app.timing import UPGRADER_TIMEOUT
+from bot.app.wording.reasons import explain
 from bot.domain.people import Person
 from bot.domain.pins.index import PinIndex
 from bot.domain.rollout.decisions import cancelled

@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 
 from bot.adapters.store.table import Table
-from bot.app.explain import explain
 from bot.app.records.outbox import OutboxMessage
+from bot.app.wording.reasons import explain
 from bot.domain.news.cards import Card
 from bot.domain.rollout.reasons import Code
 from bot.slack.views.headline import headline

@@ -1,6 +1,6 @@
 """Roll back, and what the upgrade's card says afterwards."""
 
-from bot.app.explain import refusal
+from bot.app.wording.reasons import refusal
 from bot.domain.news.cards import Fate
 from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.wording import moment

@@ -2,7 +2,7 @@ from itertools import combinations, count
 
 import pytest
 
-from bot.app.explain import explain
+from bot.app.wording.reasons import explain
 from bot.domain.news.cards import Fate, ReplyKind
 from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.reasons import Code

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from bot.app.risk_text import briefing_text
+from bot.app.wording.risk import briefing_text
 from bot.domain.risk.release_warnings import notes_path
 from bot.domain.risk.urgency import Urgency
 from bot.domain.rollout.plans import Plan

@@ -4,7 +4,7 @@ import pytest
 
 from bot.app.advance.steps import Steps
 from bot.app.answer.status import ask_status
-from bot.app.explain import explain
+from bot.app.wording.reasons import explain
 from bot.domain.rollout.progress import Button
 from bot.domain.rollout.reasons import Code
 from tests.support.bot import (

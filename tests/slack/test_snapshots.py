@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from bot.app.explain import explain
+from bot.app.wording.reasons import explain
 from bot.domain.fleet.health import AddonState
 from bot.domain.rollout.reasons import Code, Reason
 from tests.support.bot import MONDAY

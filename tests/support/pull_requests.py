@@ -1,8 +1,8 @@
 """The opening moves of a journey in which prod goes by pull request, and looks at its runs."""
 
-from bot.app.explain import explain
 from bot.app.records.fleet import load_assessment
 from bot.app.situations import Situations
+from bot.app.wording.reasons import explain
 from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.progress import progress_of
 from bot.slack.views.text import escape

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from bot.app.advance.forge import PullRequest
 from bot.app.assessment import FleetAssessment
-from bot.app.explain import health_of
 from bot.app.reports.briefing import Briefing, brief
 from bot.app.reports.diff import Diff, Schemas, ask_diff, find_pair, read_configurations
-from bot.app.risk_text import (
+from bot.app.situations import Situations
+from bot.app.wording.reasons import health_of
+from bot.app.wording.risk import (
     MATCH_CAVEAT,
     briefing_text,
     default_text,
@@ -15,7 +16,6 @@ from bot.app.risk_text import (
     policy_text,
     unread_lines,
 )
-from bot.app.situations import Situations
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.holds import Cause
 from bot.domain.markdown import literal

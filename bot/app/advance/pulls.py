@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from bot.app.advance.forge import Forge, PullRequest, PullState
 from bot.app.advance.preflight import Preflight, unreadable, updates_since_step_began
 from bot.app.advance.recorder import Recorder
-from bot.app.explain import explain
 from bot.app.ports import Eks, Rejected, Unavailable
+from bot.app.wording.reasons import explain
 from bot.domain.audit import Action
 from bot.domain.ids import new_id
 from bot.domain.markdown import literal

@@ -6,10 +6,10 @@ from msgspec.structs import replace
 
 from bot.app.advance.way_back import automatic_rollback
 from bot.app.context import Context, log
-from bot.app.explain import explain, state_of
 from bot.app.ports import MOST_WRITES, Conflict, Unchanged, Write
 from bot.app.records.holds import holding, load_controls
 from bot.app.situations import Situations
+from bot.app.wording.reasons import explain, state_of
 from bot.domain.audit import Action, Event, plan_event
 from bot.domain.fleet.clusters import Scope
 from bot.domain.fleet.controls import Controls

@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from bot.app.announce.alert_text import cleared_line, release_lines, support_line
 from bot.app.assessment import FleetAssessment
 from bot.app.boundary import Failures
 from bot.app.context import Context
@@ -18,6 +17,7 @@ from bot.app.records.outbox import OutboxMessage
 from bot.app.reports.images import image_news
 from bot.app.reports.ready import ask_ready
 from bot.app.turns import in_turns
+from bot.app.wording.alerts import cleared_line, release_lines, support_line
 from bot.config.model import Team
 from bot.domain.ids import new_id
 from bot.domain.readiness.alerts import Blocker, SupportEnding, follow_blockers, support_endings

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from bot.app.context import Context
-from bot.app.explain import explain
 from bot.app.messages import CardView, Chat, Note
 from bot.app.records.outbox import OutboxMessage, reply_key
+from bot.app.wording.reasons import explain
 from bot.domain.fleet.clusters import cluster_name
 from bot.domain.ids import new_id
 from bot.domain.news.cards import Card, ReplyKind, ThreadReply

@@ -5,9 +5,9 @@ Trouble with a version is no reply, but a message of its own: see `trouble_calls
 
 from collections.abc import Iterator, Sequence
 
-from bot.app.explain import explain, state_of
 from bot.app.messages import CardView
-from bot.app.risk_text import briefing_text
+from bot.app.wording.reasons import explain, state_of
+from bot.app.wording.risk import briefing_text
 from bot.domain.grouping import grouped
 from bot.domain.ids import new_id
 from bot.domain.news.cards import ReplyKind, ThreadReply

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from bot.app.boundary import Failures
 from bot.app.context import Context
-from bot.app.explain import explain
 from bot.app.messages import CallView, Chat
 from bot.app.ports import Archive, Write
 from bot.app.records.calls import Call, Calls, Stop, Topic
@@ -16,6 +15,7 @@ from bot.app.records.failures import Work
 from bot.app.records.outbox import OutboxMessage
 from bot.app.situations import Situations
 from bot.app.trouble_views import TroubleViews
+from bot.app.wording.reasons import explain
 from bot.config.model import Team
 from bot.domain.audit import Action, plan_event
 from bot.domain.fleet.holds import Cause, Hold

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from bot.app.approve.authority import Authority
 from bot.app.context import log, retrying
-from bot.app.explain import refusal
 from bot.app.jobs import Announce
+from bot.app.wording.reasons import refusal
 from bot.domain.audit import Action, Event, card_event, plan_event
 from bot.domain.errors import UNKNOWN_ID, Refused
 from bot.domain.rollout.plans import Plan

@@ -9,7 +9,6 @@ from bot.app.approve.authority import Authority
 from bot.app.approve.requests import RequestResult, owned, post_card
 from bot.app.assessment import FleetAssessment
 from bot.app.context import retrying
-from bot.app.explain import explain_way_back
 from bot.app.jobs import Advance, ReadScope
 from bot.app.ports import readable
 from bot.app.records.fleet import load_assessment
@@ -17,6 +16,7 @@ from bot.app.records.holds import holding, load_controls
 from bot.app.records.runs import StoredRuns
 from bot.app.situations import Situations
 from bot.app.team_findings import finding_for_rollback, is_overtaken
+from bot.app.wording.reasons import explain_way_back
 from bot.config.model import Team
 from bot.domain.errors import UNKNOWN_ID, Refused
 from bot.domain.fleet.clusters import Cluster

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import click
 
-from bot.app.answer.addons_text import standing
 from bot.app.assessment import Finding, FleetAssessment
 from bot.app.reports.addons import Priority, Report, Row, ask_addons
 from bot.app.reports.names import labels
-from bot.app.risk_text import hazard_text, verdict_text
+from bot.app.wording.addons import standing
+from bot.app.wording.risk import hazard_text, verdict_text
 from bot.cli.failures import ExitStatus, NothingRead, conclude
 from bot.cli.inventory import print_inventory
 from bot.cli.options import Options, common_options, self_managed_option

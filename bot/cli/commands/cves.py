@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 import click
 
-from bot.app.answer.cves_text import headline, tally, way_out
 from bot.app.ports import Unavailable
 from bot.app.reports.cves import CveReport, ExposedVersion, ask_cves, covered, split_id
 from bot.app.reports.names import labels
-from bot.app.risk_text import MATCH_CAVEAT, vulnerability_text
+from bot.app.wording.cves import headline, tally, way_out
+from bot.app.wording.risk import MATCH_CAVEAT, vulnerability_text
 from bot.cli.commands.addons import select
 from bot.cli.failures import ExitStatus, conclude
 from bot.cli.options import Options, common_options, self_managed_option

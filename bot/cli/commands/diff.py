@@ -4,7 +4,8 @@ import click
 from msgspec import to_builtins
 from msgspec.structs import asdict
 
-from bot.app.answer.diff_text import (
+from bot.app.reports.diff import Diff, ask_diff, find_pair, read_configurations
+from bot.app.wording.diff import (
     compatibility,
     guesses,
     headline,
@@ -12,8 +13,7 @@ from bot.app.answer.diff_text import (
     vulnerability_lists,
     vulnerability_tally,
 )
-from bot.app.reports.diff import Diff, ask_diff, find_pair, read_configurations
-from bot.app.risk_text import MATCH_CAVEAT, unread_lines, vulnerability_text
+from bot.app.wording.risk import MATCH_CAVEAT, unread_lines, vulnerability_text
 from bot.cli.failures import ExitStatus, conclude
 from bot.cli.options import Options, common_options
 from bot.cli.output import print_json, say, say_unread

@@ -6,7 +6,11 @@ from typing import TYPE_CHECKING
 import click
 from msgspec.structs import asdict
 
-from bot.app.answer.ready_text import (
+from bot.app.poll.live import OWN_ACCOUNT
+from bot.app.poll.upgrade_facts import read_facts
+from bot.app.reports.names import labels
+from bot.app.reports.ready import Group, Readiness, ask_ready, split_minor
+from bot.app.wording.ready import (
     REMEDY,
     checklist_lines,
     groups_shown,
@@ -14,10 +18,6 @@ from bot.app.answer.ready_text import (
     standing,
     verdict_words,
 )
-from bot.app.poll.live import OWN_ACCOUNT
-from bot.app.poll.upgrade_facts import read_facts
-from bot.app.reports.names import labels
-from bot.app.reports.ready import Group, Readiness, ask_ready, split_minor
 from bot.cli.commands.addons import select
 from bot.cli.failures import ExitStatus, conclude
 from bot.cli.options import Options, common_options, self_managed_option

@@ -10,5 +10,5 @@
     decisions     what a vote and Cancel do to a plan
     progress      plans + what is installed now, for the card and `/eks status`
 
-A reason is a code with parameters (`reasons`), and `bot.app.explain` words it.
+A reason is a code with parameters (`reasons`), and `bot.app.wording.reasons` words it.
 """

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
-from bot.app.answer.addons_text import standing
 from bot.app.reports.addon_summaries import AddonSummary, summaries
 from bot.app.reports.addons import Priority, Report, Row
-from bot.app.risk_text import weightiest_reason
+from bot.app.wording.addons import standing
+from bot.app.wording.risk import weightiest_reason
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.policy import Track
 from bot.domain.fleet.selectors import ALL

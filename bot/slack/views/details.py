@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from bot.app.explain import health_of
 from bot.app.messages import CardView
+from bot.app.wording.reasons import health_of
 from bot.domain.fleet.clusters import Scope
 from bot.domain.fleet.policy import Apply
 from bot.domain.news.offers import Offer

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from datetime import datetime
 from itertools import accumulate
 
-from bot.app.answer.diff_text import (
+from bot.app.reports.diff import Diff
+from bot.app.wording.diff import (
     compatibility,
     guesses,
     headline,
@@ -12,8 +13,7 @@ from bot.app.answer.diff_text import (
     vulnerability_lists,
     vulnerability_tally,
 )
-from bot.app.reports.diff import Diff
-from bot.app.risk_text import MATCH_CAVEAT, unread_lines, vulnerability_text
+from bot.app.wording.risk import MATCH_CAVEAT, unread_lines, vulnerability_text
 from bot.domain.risk.vulnerabilities import Vulnerability
 from bot.domain.versions.addons import title
 from bot.slack.views.blocks import View, context, section

@@ -5,11 +5,11 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from bot.app.answer.addons_text import standing
 from bot.app.messages import Digest, Opening
 from bot.app.reports.addon_summaries import summaries
 from bot.app.reports.addons import Priority
 from bot.app.reports.digest import AddonChange, WaitingCard
+from bot.app.wording.addons import standing
 from bot.domain.versions.addons import title
 from bot.domain.wording import ago, count, some, span
 from bot.slack.views.addons import addons_view, entry, report_buttons, report_head, report_title

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from bot.app.explain import waiting_word
 from bot.app.messages import CardView
+from bot.app.wording.reasons import waiting_word
 from bot.domain.fleet.clusters import cluster_name
 from bot.domain.news.cards import Entry, EntryStatus, Kind
 from bot.domain.rollout.progress import ClusterProgress, ClusterState, PlanProgress, PlanState

@@ -6,7 +6,7 @@ from datetime import timedelta
 from bot.app.reports.addon_summaries import cluster_priorities
 from bot.app.reports.addons import Report, Row
 from bot.app.reports.names import labels
-from bot.app.risk_text import verdict_text
+from bot.app.wording.risk import verdict_text
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.versions.advice import State
 from bot.domain.versions.ordering import above

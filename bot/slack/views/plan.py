@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from bot.app.explain import explain, health_of, waiting_word
+from bot.app.wording.reasons import explain, health_of, waiting_word
 from bot.domain.fleet.health import AddonState
 from bot.domain.news.cards import Fate
 from bot.domain.rollout.plans import MOST_CLUSTERS, Plan

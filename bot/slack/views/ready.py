@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from bot.app.answer.ready_text import (
+from bot.app.reports.ready import Group, Readiness
+from bot.app.wording.ready import (
     checklist_lines,
     groups_shown,
     headline,
     standing,
     verdict_words,
 )
-from bot.app.reports.ready import Group, Readiness
 from bot.domain.readiness.checklist import Verdict
 from bot.domain.wording import count
 from bot.slack.views.blocks import Block, View, paragraphs

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from bot.app.risk_text import (
+from bot.app.wording.risk import (
     MATCH_CAVEAT,
     briefing_text,
     default_text,

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from bot.app.explain import explain, health_of
 from bot.app.messages import CallView, Experience, HoldView, OpenRollback, TroubleView
 from bot.app.records.calls import Stop
+from bot.app.wording.reasons import explain, health_of
 from bot.domain.fleet.clusters import cluster_name
 from bot.domain.fleet.holds import Cause, Incident
 from bot.domain.grouping import grouped
