@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from bot.config.hazards import build_hazards
 from bot.config.model import Config, Environment, Team
 from bot.config.scalars import is_on, many
+from bot.domain.durations import parse_duration
 from bot.domain.fleet.clusters import Match
 from bot.domain.fleet.policy import DAYS, Apply, OnFailure, Policy, Track, WeeklyTime, Window
 from bot.domain.risk.urgency import Urgency
 from bot.domain.versions.addons import CORE
-from bot.domain.wording import parse_duration
 
 Values = Mapping[str, Any]
 

@@ -14,7 +14,7 @@ from jsonschema import Draft7Validator, FormatChecker, ValidationError
 
 from bot.config.document import Document, Where
 from bot.config.errors import Problem, nearest, quoted
-from bot.domain.wording import parse_duration
+from bot.domain.durations import parse_duration
 
 _FORMATS = FormatChecker(formats=())
 

@@ -13,8 +13,8 @@ from bot.cli.installation import find_installation, places
 from bot.cli.options import Options, common_options
 from bot.cli.spreadsheet import print_csv
 from bot.domain.audit import Event
+from bot.domain.durations import parse_duration
 from bot.domain.errors import BadRequest
-from bot.domain.wording import parse_duration
 
 _COLUMNS = (
     *("at", "action", "user_id", "user_name", "team", "environment"),

@@ -10,8 +10,8 @@ from difflib import get_close_matches
 
 from msgspec import Struct, field
 
+from bot.domain.durations import parse_duration
 from bot.domain.fleet.selectors import canonical_environment
-from bot.domain.wording import parse_duration
 
 # A number and its unit, as in `2 hours` or `90min`. `parse_duration` takes the unit's first letter.
 _SPELLED_OUT = re.compile(
