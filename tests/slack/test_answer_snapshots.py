@@ -72,8 +72,8 @@ def test_exposure_to_a_vulnerability(bot, snapshot):
     snapshot.check()
 
 
-def test_answers_for_an_ordinary_fleet(bot, shared, snapshot):
-    fleets.ordinary(bot, shared)
+def test_answers_for_an_ordinary_fleet(bot, snapshot):
+    fleets.ordinary(bot)
 
     answer = read_everything(bot, snapshot, ("coredns", "v1.14.3-eksbuild.99", ["1.35"]))
 

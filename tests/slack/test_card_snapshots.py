@@ -122,8 +122,8 @@ def test_card_without_buttons(bot, snapshot):
     snapshot.check()
 
 
-def test_cards_for_an_ordinary_fleet(bot, shared, snapshot):
-    fleets.ordinary(bot, shared)
+def test_cards_for_an_ordinary_fleet(bot, snapshot):
+    fleets.ordinary(bot)
 
     bot.ask("upgrade prod coredns")
     snapshot.add("asked for", card := bot.card)

@@ -1,11 +1,9 @@
 """Fleets whose answers are pinned by snapshots."""
 
-import json
-
 from bot.domain.versions.ordering import sort_key
 from sandbox.demo.catalogue_file import offers
-from tests.support.advisories import real_advisories
 from tests.support.bot import CNI, DNS_NEXT, MINORS, environment, team
+from tests.support.catalogue import list_catalogue
 
 USUAL = ("coredns", "kube-proxy", "vpc-cni", "aws-ebs-csi-driver", "eks-pod-identity-agent")
 
@@ -43,11 +41,9 @@ def small(bot):
     start(bot)
 
 
-def ordinary(bot, shared):
-    """Nine clusters on the real catalogue, with each add-on on one of its four newest versions."""
-    recorded = json.loads((shared / "data/catalogue/all-2026-08-22.json").read_text())["addons"]
-    bot.eks.set_catalogue([addon for addon in recorded if addon["addonName"] in USUAL])
-    bot.vulndb.add(real_advisories(shared))
+def ordinary(bot):
+    """Nine clusters on three minors, with each add-on on one of its four newest versions."""
+    list_catalogue(bot.eks)
     listed = offers(bot.eks.catalogue())
     for n, name in enumerate(("api", "data", "edge", "eu", "jobs", "ml", "pay", "us", "web")):
         minor = ("1.33", "1.34", "1.35")[n % 3]
