@@ -20,7 +20,7 @@ from sandbox.services.static_sites import SimVulnDb
 from sandbox.session import LoopbackSession
 from tests.support.advisories import real_advisories
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+RECORDINGS = Path(__file__).resolve().parents[2] / "shared/data"
 BUILDS = {"v1.34.0-eksbuild.1": "1.34.0", "v1.34.3-eksbuild.1": "1.34.3"}
 
 
@@ -53,12 +53,12 @@ def test_the_modules_are_those_that_syft_reads(layers, ecr_url, tmp_path, versio
 
 
 def test_diff_names_what_the_later_build_fixes(ecr_url, monkeypatch):
-    if not (SHARED / "data").is_dir():
+    if not RECORDINGS.is_dir():
         pytest.skip("the real recordings (../shared/data) are not beside this checkout")
     eks, vulndb = SimEks(lambda: datetime.now(UTC)), SimVulnDb()
     for version in BUILDS:
         eks.release("kube-proxy", version, ["1.34"])
-    vulndb.add(real_advisories(SHARED))
+    vulndb.add(real_advisories(RECORDINGS))
     with Server(eks.handle) as aws, Server(vulndb.handle) as database:
         monkeypatch.setenv("AWS_ENDPOINT_URL", aws.url)
         monkeypatch.setenv("AWS_ENDPOINT_URL_ECR", ecr_url)
@@ -70,7 +70,7 @@ def test_diff_names_what_the_later_build_fixes(ecr_url, monkeypatch):
     # The two were built with Go 1.24.6 and 1.25.5.
     by_go = {
         entry["id"]
-        for entry in real_advisories(SHARED)
+        for entry in real_advisories(RECORDINGS)
         for affected in entry["affected"]
         if affected["package"]["name"] == "stdlib"
         for event in affected["ranges"][0]["events"]

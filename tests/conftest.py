@@ -10,12 +10,12 @@ from hypothesis import settings
 from sandbox.emulator import Emulator
 from sandbox.session import forget_real_credentials
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+RECORDINGS = Path(__file__).resolve().parents[2] / "shared/data"
 
 # What `make quick` leaves out.
 SLOW_FOLDERS = ("browser", "chaos", "cli", "infra", "sandbox")
 QUICK_JOURNEYS = ("test_answers.py", "test_news.py", "test_approvals.py")  # It keeps only these.
-SLOW_FIXTURES = {"emulator", "paste", "shared"}
+SLOW_FIXTURES = {"emulator", "paste", "recordings"}
 SLOW_MARKS = {"emulator", "slow"}
 KILL_SWEEP = "_killed_"  # Such a test repeats its journey for every call that a function makes.
 
@@ -61,6 +61,9 @@ def pytest_collection_modifyitems(config, items):
         fixtures = set(item.fixturenames)
         return marks & SLOW_MARKS or fixtures & SLOW_FIXTURES or KILL_SWEEP in item.name
 
+    for item in items:
+        if "recordings" in item.fixturenames:
+            item.add_marker("recorded")
     if config.option.quick:
         config.hook.pytest_deselected(items=[item for item in items if is_slow(item)])
         items[:] = [item for item in items if not is_slow(item)]
@@ -73,11 +76,11 @@ def pytest_collection_finish():
 
 
 @pytest.fixture(scope="session")
-def shared():
-    """The folder of real recordings beside the checkout, which are never committed."""
-    if not (SHARED / "data").is_dir():
+def recordings():
+    """Other people's data, which is never committed. Only for a test that is about real data."""
+    if not RECORDINGS.is_dir():
         pytest.skip("the real recordings (../shared/data) are not beside this checkout")
-    return SHARED
+    return RECORDINGS
 
 
 @pytest.fixture(scope="session")

@@ -162,9 +162,9 @@ def test_a_silent_endpoint_hides_only_its_own_addons(add_cluster, read, monkeypa
     assert (found.error, [addon.error for addon in found.addons]) == (None, [None, late, late])
 
 
-def test_the_objects_of_a_real_kube_system_are_understood(shared, api, add_cluster, read):
+def test_the_objects_of_a_real_kube_system_are_understood(recordings, api, add_cluster, read):
     add_cluster()
-    items = json.loads((shared / "data/recorded/kube-system-1.25.json").read_text())["items"]
+    items = json.loads((recordings / "recorded/kube-system-1.25.json").read_text())["items"]
     api.workloads = {(f"{i['kind'].lower()}s", i["metadata"]["name"]): i for i in items}
     versions = [addon.version for addon in read()[0].addons]
     assert versions == ["v1.9.3-eksbuild.2", "v1.25.6-eksbuild.1", "v1.12.2-eksbuild.1"]

@@ -1,4 +1,3 @@
-import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -52,14 +51,15 @@ def test_each_tag_says_whether_its_release_is_installable(sim, read):
     assert not listing.distro
 
 
-def test_real_coredns_tags_are_labelled_eks_distro_and_cost_few_manifests(shared, sim, read):
-    path = shared / "data/ecr-public/eks-distro-coredns-tags.reconstructed.json"
-    sim.push(DNS, *json.loads(path.read_text())["tags"])
+def test_hundreds_of_coredns_tags_are_labelled_eks_distro_and_cost_few_manifests(sim, read):
+    releases = (f"1.{minor}.{patch}" for minor in range(9, 15) for patch in range(4))
+    builds = [f"1-{minor}-{number}" for minor in range(33, 37) for number in range(1, 8)]
+    sim.push(DNS, *(f"v{release}-eks-{build}" for release in releases for build in builds))
     sim.fail("tags", "throttle", page=2)
     repository = read(DNS)
     fleet = fleet_listing("coredns", "v1.14.3-eksbuild.14")
     [listing] = ask_images(fleet, Config(), {DNS: repository}, "CoreDNS", NOW).listings
-    assert (len(repository.tags), listing.distro) == (641, True)
+    assert (len(repository.tags), listing.distro) == (672, True)
     assert (listing.rows[0].tag, listing.rows[0].kubernetes_manifest) == (
         "v1.14.3-eks-1-36-7",
         None,

@@ -1,4 +1,3 @@
-import json
 from datetime import UTC, datetime, timedelta
 
 import boto3
@@ -23,6 +22,7 @@ from bot.domain.readiness.facts import Facts
 from sandbox.services.eks import SimEks
 from sandbox.services.server import Server
 from sandbox.services.ssm import SimSsm
+from tests.support.catalogue import list_catalogue
 
 pytestmark = pytest.mark.slow
 
@@ -73,9 +73,8 @@ def items(answer, topic=None, section=0):
     return [item for item in found if topic in (None, item.topic)]
 
 
-def test_istio_blocks_a_1_33_cluster_on_the_real_catalogue(shared, world):
-    catalogue = json.loads((shared / "data/catalogue/all-2026-08-22.json").read_text())
-    world.eks.set_catalogue(catalogue["addons"])
+def test_an_addon_with_no_version_for_the_next_minor_blocks_it(world):
+    list_catalogue(world.eks)
     addons = {
         "solo-io_istio-distro": "v1.27.0-eksbuild.1",
         "kube-proxy": "v1.33.10-eksbuild.19",

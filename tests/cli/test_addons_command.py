@@ -1,9 +1,11 @@
 import csv
-import json
-from itertools import groupby
 
 import pytest
 
+from tests.domain.versions.samples import v
+from tests.support.catalogue import ISTIO, list_catalogue, list_versions
+
+CNI, DNS, EBS, PROXY = "vpc-cni", "coredns", "aws-ebs-csi-driver", "kube-proxy"
 OLD_CNI = {"vpc-cni": "v1.19.0-eksbuild.1"}
 
 
@@ -187,22 +189,67 @@ def test_nothing_is_asked_twice(eks, add_cluster, eksbot):
     assert eks.count() == identity_listing_and_catalogue + 4 * each_cluster
 
 
-def test_each_recorded_case_gives_its_stated_advice(shared, eks, eksbot):
-    cases = json.loads((shared / "cases/advice.json").read_text())
-    assert cases
-    for (source, track), alike in groupby(cases, lambda c: (c["catalogue"], c["track"])):
-        catalogue = json.loads((shared / source).read_text()) if isinstance(source, str) else source
-        eks.set_catalogue(catalogue["addons"])
-        for cluster in eks.clusters:
-            eks.delete_cluster(cluster)
-        named = {f"c{number}": case for number, case in enumerate(alike)}
-        for name, case in named.items():
-            addons = {case["addon"]: case["installed"]}
-            eks.add_cluster(
-                name, kubernetes=case["kubernetes"], platform=case["platform"], addons=addons
-            )
-        result = eksbot("addons", "--json", "--track", track)
-        assert result.exit_code == 0
-        for name, case in named.items():
-            advice = by_name(result)[name][case["addon"]]
-            assert {key: advice[key] for key in case["expect"]} == case["expect"], case["case"]
+@pytest.mark.parametrize(
+    ("addon", "installed", "kubernetes", "track", "state", "default", "latest", "path"),
+    [
+        (CNI, "1.21.0", "1.33", "latest", "behind", "1.22.4-3", "1.23.0", "1.22.4-3 1.23.0"),
+        (CNI, "1.20.4", "1.33", "default", "behind", "1.22.4-3", "1.23.0", "1.21.2-2 1.22.4-3"),
+        (CNI, "1.21.0", "1.33", "patch", "behind", "1.22.4-3", "1.23.0", "1.21.2-2"),
+        (CNI, "1.23.0-2", "1.33", "latest", "unlisted", "1.22.4-3", "1.23.0", ""),
+        (DNS, "1.12.4-6", "1.34", "default", "behind", "1.12.4-18", "1.13.2-21", "1.12.4-18"),
+        (DNS, "1.12.4-6", "1.34", "latest", "behind", "1.12.4-18", "1.13.2-21", "1.13.2-21"),
+        (DNS, "1.13.2-21", "1.34", "default", "current", "1.12.4-18", "1.13.2-21", ""),
+        (DNS, "1.14.3-9", "1.35", "latest", "behind", "1.13.2-11", "1.14.3-14", "1.14.3-14"),
+        (DNS, "1.12.4-6", "1.35", "patch", "incompatible", "1.13.2-11", "1.14.3-14", "1.14.3-14"),
+        (PROXY, "1.33.10-19", "1.34", "patch", "behind", "1.34.6-18", "1.34.6-19", "1.34.6-19"),
+        (ISTIO, "1.27.0", "1.34", "latest", "incompatible", None, None, ""),
+        (EBS, "1.9.0", "1.32", "default", "behind", None, "1.63.0", "1.63.0"),
+    ],
+)
+def test_the_json_gives_the_advice_for_a_minor_and_a_track(
+    eks, eksbot, addon, installed, kubernetes, track, state, default, latest, path
+):
+    list_catalogue(eks)
+    list_versions(eks, EBS, "1.32", "1.9.0 1.10.0 1.63.0")  # With no default.
+    eks.add_cluster("prod", kubernetes=kubernetes, addons={addon: v(installed)})
+
+    result = eksbot("addons", "--json", "--track", track)
+
+    advice, steps = by_name(result)["prod"][addon], [v(step) for step in path.split()]
+    assert (result.exit_code, advice["state"], advice["path"]) == (0, state, steps)
+    assert advice["target"] == (steps[-1] if steps else None)
+    assert (advice["default"], advice["latest"]) == (default and v(default), latest and v(latest))
+
+
+def test_the_json_gives_a_target_but_no_path_where_a_minor_between_is_not_offered(eks, eksbot):
+    list_catalogue(eks)
+    list_versions(eks, CNI, "1.32", "1.17.1")
+    eks.add_cluster("prod", kubernetes="1.35", addons={CNI: v("1.17.1")})
+
+    advice = by_name(eksbot("addons", "--json"))["prod"][CNI]
+
+    assert (advice["state"], advice["target"], advice["path"]) == ("incompatible", v("1.23.0"), [])
+
+
+@pytest.mark.parametrize(
+    ("platform", "installed", "state", "latest", "target"),
+    [
+        ("eks.2", "1.8.0", "current", "1.8.0", None),
+        ("eks.10", "1.8.0", "behind", "1.9.0", "1.9.0"),
+        ("eks.2", "1.7.0", "incompatible", "1.8.0", "1.8.0"),
+    ],
+)
+def test_the_json_offers_only_what_the_platform_version_admits(
+    eks, eksbot, platform, installed, state, latest, target
+):
+    list_versions(eks, EBS, "1.33", "1.8.0*")
+    list_versions(eks, EBS, "1.33", "1.7.0 1.9.0", platforms=["eks.4+"])
+    eks.release(EBS, "v1.10.0-eksbuild.preview", ["1.33"])
+    eks.add_cluster("prod", platform=platform, addons={EBS: v(installed)})
+
+    advice = by_name(eksbot("addons", "--json"))["prod"][EBS]
+
+    assert (advice["state"], advice["default"], advice["latest"]) == (state, v("1.8.0"), v(latest))
+    assert (advice["target"], advice["path"]) == (
+        (v(target), [v(target)]) if target else (None, [])
+    )

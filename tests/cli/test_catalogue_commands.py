@@ -1,5 +1,7 @@
 import json
 
+from tests.support.catalogue import list_catalogue
+
 
 def test_versions_are_listed_newest_first_without_reading_a_cluster(eks, add_cluster, eksbot):
     add_cluster("a")
@@ -56,8 +58,19 @@ def test_one_unread_region_leaves_the_others_printed(eks, eksbot):
     assert [error["scope"] for error in result.json["errors"]] == ["catalogue/eu-west-1"]
 
 
-def test_the_real_catalogue_is_read_whole_across_pages(shared, eks, eksbot):
-    addons = json.loads((shared / "data/catalogue/all-2026-08-22.json").read_text())["addons"]
+def test_a_catalogue_is_read_whole_across_pages(eks, eksbot):
+    list_catalogue(eks)
+    eks.release("aws-ebs-csi-driver", "v1.4.0-eksbuild.preview", ["1.33"])
+    eks.page_size = 1
+    assert len(eksbot("versions", "kube-proxy", "--json").json["versions"]) == 18
+    assert "1.34 v1.12.4-eksbuild.18 v1.13.2-eksbuild.21" in " ".join(
+        eksbot("matrix", "coredns").stdout.split()
+    )
+    assert "cannot be ordered, so it is never a target" in eksbot("versions", "ebs").stdout
+
+
+def test_the_real_catalogue_is_read_whole_across_pages(recordings, eks, eksbot):
+    addons = json.loads((recordings / "catalogue/all-2026-08-22.json").read_text())["addons"]
     eks.set_catalogue(addons)
     eks.page_size = 10
     assert len(eksbot("versions", "kube-proxy", "--json").json["versions"]) == 264

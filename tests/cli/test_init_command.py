@@ -10,6 +10,7 @@ from bot.cli.cdk_project import QUALIFIER, read_context
 from bot.config.load import load, loads
 from bot.domain.fleet.policy import Apply
 from bot.slack.manifest import manifest, scopes
+from tests.support.slack_manifest import MANIFEST
 
 IDS = ("--workspace", "T0123ABCD", "--channel", "C0123ABCD")
 
@@ -105,13 +106,13 @@ def test_a_configuration_by_another_name_is_the_one_that_is_deployed(eksbot):
     assert run_app(Path()).startswith("my bot.yaml: cannot be read")
 
 
-def test_a_notify_only_app_has_no_command_and_no_url(eksbot, configure, shared):
+def test_a_notify_only_app_has_no_command_and_no_url(eksbot, configure):
     configure("notify_only: true", teams="{platform: {channel: C1, approvers: S1}}")
     eksbot("init")
 
     app = json.loads(Path("slack-manifest.json").read_text())
 
-    jsonschema.validate(app, json.loads((shared / "data/slack/manifest.schema.json").read_text()))
+    jsonschema.validate(app, MANIFEST)
     assert "https:" not in json.dumps(app)
     assert app["oauth_config"]["scopes"]["bot"] == [
         "channels:history",
@@ -128,13 +129,20 @@ def test_a_channel_name_is_refused_with_where_to_find_the_id(eksbot):
     assert list(Path().iterdir()) == []
 
 
+def test_the_manifest_fits_the_real_schema(recordings):
+    schema = json.loads((recordings / "slack/manifest.schema.json").read_text())
+    start = "slack: {workspaces: T1}\nregions: us-east-1\nteams: {a: {channel: C1, approvers: S1}}"
+
+    jsonschema.validate(manifest(loads(start), "https://example.com/slack/events"), schema)
+    jsonschema.validate(manifest(loads(f"{start}\nnotify_only: true"), None), schema)
+
+
 @pytest.mark.parametrize(("approver", "extra"), [("U1", []), ("S1", ["usergroups:read"])])
-def test_the_manifest_is_valid_and_asks_only_for_what_is_used(shared, approver, extra):
+def test_the_manifest_is_valid_and_asks_only_for_what_is_used(approver, extra):
     team = f"{{channel: C1, approvers: {approver}}}"
     config = loads(f"slack: {{workspaces: T1}}\nregions: us-east-1\nteams: {{a: {team}}}")
-    schema = json.loads((shared / "data/slack/manifest.schema.json").read_text())
 
-    jsonschema.validate(manifest(config, "https://example.com/slack/events"), schema)
+    jsonschema.validate(manifest(config, "https://example.com/slack/events"), MANIFEST)
 
     assert scopes(config) == [
         "channels:history",

@@ -1,11 +1,10 @@
-import json
-
 import pytest
 
 from sandbox.services.kubernetes import SimKubernetes
 from sandbox.services.registry import SimRegistry
 from sandbox.services.server import Server
 from sandbox.services.ssm import SimSsm
+from tests.support.catalogue import list_catalogue
 
 REPOSITORY = "eks/amazon-k8s-cni"
 OLD, NEW = "v1.19.0-eksbuild.1", "v1.21.0-eksbuild.1"
@@ -83,9 +82,8 @@ def test_diff_exits_1_for_an_unread_schema_and_2_for_an_unknown_version(eksbot, 
     assert eksbot("diff", "cni", OLD, "9.9.9").exit_code == 2
 
 
-def test_ready_names_istio_on_the_real_catalogue(eksbot, eks, shared):
-    catalogue = json.loads((shared / "data/catalogue/all-2026-08-22.json").read_text())
-    eks.set_catalogue(catalogue["addons"])
+def test_ready_names_the_addon_that_blocks(eksbot, eks):
+    list_catalogue(eks)
     eks.add_cluster("prod", addons={"solo-io_istio-distro": "v1.27.0-eksbuild.1"})
 
     result = eksbot("ready", "--json")

@@ -1,5 +1,3 @@
-import gzip
-import json
 from threading import Event
 from types import SimpleNamespace
 
@@ -9,7 +7,8 @@ from bot.domain.risk.release_warnings import notes_path
 from sandbox.services.ecr import SimEcr
 from sandbox.services.server import Response, Server
 from sandbox.services.static_sites import SimFiles, SimVulnDb
-from tests.support.advisories import COREDNS, push, real_advisories
+from tests.support.advisories import COREDNS, push
+from tests.support.catalogue import list_catalogue, list_versions
 
 OLD, DEFAULT, NEW = "v1.12.1-eksbuild.2", "v1.12.4-eksbuild.1", "v1.13.0-eksbuild.1"
 GHSA = "GHSA-vp29-5652-4fw9"
@@ -157,15 +156,8 @@ def test_addons_does_not_wait_for_a_database_that_hangs(eksbot, add_cluster, mon
     assert (result.exit_code, rows(result, "coredns")["prod"]["advisories_unread"]) == (0, True)
 
 
-def list_as_when_latest(eks, shared, addon, release):
-    """The real catalogue, on the day that this release appeared."""
-    with gzip.open(shared / f"data/history/{addon}.jsonl.gz") as lines:
-        states = (json.loads(line)["addon"] for line in lines if f'"{release}-'.encode() in line)
-        eks.set_catalogue([next(states)])
-
-
-def test_on_the_real_history_v1_21_0_is_flagged_only_with_network_policies(eksbot, eks, shared):
-    list_as_when_latest(eks, shared, "vpc-cni", "v1.21.0")
+def test_cni_v1_21_0_is_flagged_only_with_network_policies(eksbot, eks):
+    list_versions(eks, "vpc-cni", "1.33", "1.20.4* 1.21.0-4")
     eks.add_cluster("without").install("vpc-cni", "v1.20.4-eksbuild.1")
     policies = '{"enableNetworkPolicy": "true"}'
     eks.add_cluster("with").install("vpc-cni", "v1.20.4-eksbuild.1", configuration=policies)
@@ -177,8 +169,8 @@ def test_on_the_real_history_v1_21_0_is_flagged_only_with_network_policies(eksbo
     assert found["without"]["hazards"] == []
 
 
-def test_on_the_real_history_an_ipv6_cluster_crossing_1_22_is_told(eksbot, eks, shared):
-    list_as_when_latest(eks, shared, "vpc-cni", "v1.23.0")
+def test_an_ipv6_cluster_that_crosses_cni_1_22_is_told(eksbot, eks):
+    list_catalogue(eks)
     for family in ("ipv4", "ipv6"):
         eks.add_cluster(family, addons={"vpc-cni": "v1.21.2-eksbuild.2"}).ip_family = family
 
@@ -189,9 +181,9 @@ def test_on_the_real_history_an_ipv6_cluster_crossing_1_22_is_told(eksbot, eks, 
     assert found["ipv4"]["hazards"] == []
 
 
-def test_on_the_real_history_coredns_1_14_3_is_recommended(eksbot, eks, sources, shared):
-    list_as_when_latest(eks, shared, "coredns", "v1.14.3")
-    sources.vulndb.add(real_advisories(shared))
+def test_a_release_that_fixes_its_own_flaw_is_recommended_without_an_image(eksbot, eks, sources):
+    list_catalogue(eks)
+    sources.vulndb.publish("GO-2026-5667", COREDNS, fixed="1.14.3", aliases=["CVE-2026-35579"])
     eks.add_cluster("prod", kubernetes="1.35", addons={"coredns": "v1.14.2-eksbuild.4"})
 
     row = rows(eksbot("addons", "--json"), "coredns")["prod"]

@@ -1,4 +1,3 @@
-import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -245,14 +244,14 @@ def test_upgrade_takes_a_version_and_says_whom_it_leaves_out(bot):
     assert bot.updates == [("prod-eu", DNS_NEXT)]
 
 
-def test_settings_that_do_not_fit_show_keys_and_no_button(bot, shared):
+def test_settings_that_do_not_fit_show_keys_and_no_button(bot):
     old, new, name = "v1.54.0-eksbuild.1", "v1.55.0-eksbuild.1", "aws-ebs-csi-driver"
     bot.eks.release(name, old, MINORS)
     values = "a1CompatibilityDaemonSet: true\ncontroller:\n  replicaCount: hunter2"
     bot.cluster("prod-eu").install(name, old, configuration=values)
-    bot.eks.set_schema(
-        name, new, json.loads((shared / f"data/schemas/{name}-{new}.json").read_text())
-    )
+    controller = {"type": "object", "properties": {"replicaCount": {"type": "integer"}}}
+    schema = {"additionalProperties": False, "properties": {"controller": controller}}
+    bot.eks.set_schema(name, new, schema)
     bot.start(environments={"prod": environment("prod")}, teams={"platform": team(addons=[name])})
 
     bot.release(name, new)

@@ -1,7 +1,7 @@
 import json
 import re
 import time
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 import pytest
 
@@ -10,7 +10,7 @@ from bot.app.records.fleet import load_assessment
 from bot.app.reports.addons import ask_addons
 from bot.domain.versions.advice import State
 from sandbox.events import http_event
-from sandbox.services.slack.requests import command_body, signed_headers
+from sandbox.services.slack.requests import command_body, press_body, signed_headers
 from tests.support.bot import (
     ANA,
     CHANNEL,
@@ -21,9 +21,12 @@ from tests.support.bot import (
     MINORS,
     OUTSIDER,
     POLL,
+    buttons,
     team,
     text_of,
 )
+
+ABSENT = object()
 
 
 @pytest.fixture
@@ -202,15 +205,52 @@ def test_an_oversized_body_is_refused_before_it_is_read(fleet):
     assert fleet.request("text=" + "x" * 600_000)["statusCode"] == 413
 
 
-def test_recorded_payloads_from_slack_are_answered(fleet, shared):
+@pytest.mark.parametrize(
+    "changes",
+    [
+        pytest.param({}, id="in an ephemeral message"),
+        pytest.param({"response_url": ABSENT}, id="with nowhere to reply"),
+        pytest.param(
+            {"response_url": ABSENT, "channel": ABSENT, "container": {"type": "view"}}, id="on Home"
+        ),
+        pytest.param(
+            {"team": None, "enterprise": {"id": "E1"}, "is_enterprise_install": True},
+            id="on an org-wide install",
+        ),
+    ],
+)
+def test_a_press_is_acknowledged_whatever_slack_leaves_out(fleet, changes):
+    url = fleet.slack.response_url(fleet.slack_url, CHANNEL, ANA)
+    answer, ours = fleet.ask("addons"), fleet.slack.workspace
+    button = buttons(answer)["By cluster"]
+    body = press_body(answer, button, user=ANA, user_team=ours, team=ours, response_url=url)
+    payload = json.loads(dict(parse_qsl(body))["payload"]) | changes
+    sent = {key: value for key, value in payload.items() if value is not ABSENT}
+
+    assert fleet.request(urlencode({"payload": json.dumps(sent)}))["statusCode"] == 200
+
+
+@pytest.mark.parametrize("org_wide", ["false", "true"])
+def test_a_command_from_another_organization_is_refused(fleet, org_wide):
+    url = fleet.slack.response_url(fleet.slack_url, CHANNEL, ANA)
+    body = command_body(
+        "", user="W1", team="TELSE", channel="C1", response_url=url, organization="E1"
+    )
+    form = dict(parse_qsl(body, keep_blank_values=True), is_enterprise_install=org_wide)
+    refusal = fleet.say("addons", user=OUTSIDER).partition(".")[0]  # The rest names the workspace.
+
+    assert refusal in fleet.request(urlencode(form))["body"]
+
+
+def test_real_payloads_from_slack_are_answered(fleet, recordings):
     fleet.slack.add_channel("C111")
     for user in ("U111", "W111"):
         fleet.slack.add_user(user, "recorded")
-    for path in sorted((shared / "data/slack").glob("block_actions*.json")):
+    for path in sorted((recordings / "slack").glob("block_actions*.json")):
         payload = json.loads(path.read_text())
         if "response_url" in payload:
             payload["response_url"] = fleet.slack.response_url(fleet.slack_url, "C111", "U111")
         assert fleet.request(urlencode({"payload": json.dumps(payload)}))["statusCode"] == 200
     refusal = fleet.say("addons", user=OUTSIDER).partition(".")[0]  # The rest names the workspace.
-    for path in sorted((shared / "data/slack").glob("*.form")):
+    for path in sorted((recordings / "slack").glob("*.form")):
         assert refusal in fleet.request(path.read_text())["body"]

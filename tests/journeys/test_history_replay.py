@@ -33,8 +33,8 @@ def offered(addon, minor):
 
 
 @pytest.mark.parametrize("name", MINORS)
-def test_no_new_target_is_missed_and_none_is_repeated(bot, shared, name):
-    with gzip.open(shared / f"data/history/{name}.jsonl.gz") as lines:
+def test_no_new_target_is_missed_and_none_is_repeated(bot, recordings, name):
+    with gzip.open(recordings / f"history/{name}.jsonl.gz") as lines:
         states = [json.loads(line) for line in lines]
     bot.clock.advance((datetime(2023, 9, 1, tzinfo=UTC) - bot.clock.now()).total_seconds())
     bot.configure(regions=list(REGIONS), teams={"platform": team(addons=[name])})

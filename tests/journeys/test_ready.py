@@ -1,4 +1,3 @@
-import json
 import re
 from datetime import UTC, datetime
 
@@ -17,6 +16,7 @@ from bot.domain.ids import new_id
 from bot.domain.readiness.checklist import Stage, Verdict
 from bot.domain.readiness.facts import Insight
 from tests.support.bot import DAY, DNS_NEXT, HOUR, MINORS, POLL, team, text_of
+from tests.support.catalogue import list_catalogue
 
 MESH = "v1.0.0-eksbuild.1"
 SUPPORT_ENDS = datetime(2026, 7, 29, tzinfo=UTC)  # Of 1.33.
@@ -53,9 +53,8 @@ def problems(bot):
     return [*health.unread, *health.undelivered, *health.failures]
 
 
-def test_the_real_catalogue_names_istio_as_the_blocker(bot, shared):
-    catalogue = json.loads((shared / "data/catalogue/all-2026-08-22.json").read_text())
-    bot.eks.set_catalogue(catalogue["addons"])
+def test_an_addon_with_no_version_for_the_next_minor_is_named_as_the_blocker(bot):
+    list_catalogue(bot.eks)
     bot.eks.add_cluster("prod-eu", addons={"solo-io_istio-distro": "v1.27.0-eksbuild.1"})
     bot.start()
 

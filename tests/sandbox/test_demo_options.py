@@ -1,3 +1,4 @@
+import json
 import signal
 import socket
 import subprocess
@@ -10,6 +11,7 @@ from sandbox.clock import MovedClock
 from sandbox.services.eks import SimEks
 from sandbox.services.server import Server
 from sandbox.services.slack import SimSlack
+from tests.support.catalogue import list_catalogue
 from tests.support.demo_process import CHANNEL, COMMAND, running_demo, words
 
 CONFIG = """
@@ -61,13 +63,18 @@ def test_with_other_services_nothing_runs_until_a_tick_and_cards_go_to_that_slac
         assert len(eks.calls) > polled
 
 
-def test_the_sample_fleet_is_fitted_to_a_real_catalogue(shared):
-    with running_demo("--catalogue", shared / "data/catalogue/all-2026-08-22.json") as demo:
+def test_the_sample_fleet_is_fitted_to_a_given_catalogue(tmp_path):
+    list_catalogue(eks := SimEks(MovedClock().now))
+    addons = eks.catalogue()
+    for entry in (entry for addon in addons for entry in addon["addonVersions"]):
+        entry["computeTypes"] = ["ec2", "hybrid"]
+    (path := tmp_path / "catalogue.json").write_text(json.dumps({"addons": addons}))
+    with running_demo("--catalogue", path) as demo:
         answer = demo.ask("installed prod")
         demo.post("/demo/control", action="release", subject="vpc-cni")
         _, card = demo.state()["messages"]
         notes, checklist = demo.ask("installed vpc-cni"), demo.ask("ready prod 1.36")
-    assert "nodes, but not" not in notes  # A made-up release runs where the real ones do.
+    assert "nodes, but not" not in notes  # A made-up release runs where the given ones do.
     assert "*To 1.36*" in checklist
     assert "is behind" in answer
     assert not any(state in answer for state in ("unlisted", "incompatible", "unknown"))

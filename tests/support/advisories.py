@@ -14,6 +14,6 @@ def push(ecr, addon, version, go="go1.24.1", modules=None):
     ecr.push(REPOSITORIES[addon], image_tags(addon, version)[0], layer(files))
 
 
-def real_advisories(shared):
-    with gzip.open(shared / "data/vulndb/go-2026-08-20.jsonl.gz") as lines:
+def real_advisories(recordings):
+    with gzip.open(recordings / "vulndb/go-2026-08-20.jsonl.gz") as lines:
         return [json.loads(line) for line in lines]

@@ -67,17 +67,32 @@ def test_a_failed_download_does_not_name_its_presigned_url(ecr):
         ecr.client.modules("kube-proxy", PROXY)
 
 
-def test_the_real_database_is_read_without_its_withdrawn_entries(vulndb, shared):
-    entries = real_advisories(shared)
+def test_the_database_is_read_without_its_withdrawn_entries(vulndb):
+    module = "example.com/flawed"
+    vulndb.publish("GO-2098-1", module, "1.2.0", "1.2.3", ["CVE-2098-1", "GHSA-aaaa-bbbb-cccc"])
+    vulndb.publish("GO-2098-2", module)
+    vulndb.add(
+        [json.loads(vulndb.files["ID/GO-2098-2.json"]) | {"withdrawn": "2098-01-01T00:00:00Z"}]
+    )
+
+    found = vulndb.client.advisories([module, "example.com/spotless"])
+
+    [kept] = found[module]
+    assert (kept.id, kept.affects("1.2.2"), kept.affects("1.2.3")) == ("GO-2098-1", True, False)
+    assert found["example.com/spotless"] == ()
+    assert {"GO-2098-1", "CVE-2098-1", "GHSA-AAAA-BBBB-CCCC"} <= set(vulndb.client.ids())
+
+
+def test_the_real_database_is_understood(vulndb, recordings):
+    entries = real_advisories(recordings)
     gone = next(entry for entry in entries if "withdrawn" in entry)
     module = gone["affected"][0]["package"]["name"]
     vulndb.add(entries)
 
-    found = vulndb.client.advisories([COREDNS, module, "example.com/spotless"])
+    found = vulndb.client.advisories([COREDNS, module])
 
     assert sum(a.affects("1.14.2") and not a.affects("1.14.3") for a in found[COREDNS]) == 5
     assert gone["id"] not in {advisory.id for advisory in found[module]}
-    assert found["example.com/spotless"] == ()
     assert {"GO-2026-5667", "CVE-2026-35579", "GHSA-VP29-5652-4FW9"} <= set(vulndb.client.ids())
 
 

@@ -7,40 +7,95 @@ from bot.domain.risk.release_warnings import LONGEST_QUOTE, changelog_warnings, 
 EBS = "aws-ebs-csi-driver"
 
 
-def real(shared, addon):
-    text = (shared / f"data/notes/{addon}-CHANGELOG.md").read_text()
-    looked_for = ("1.22.3", "1.22.4")
-    return RiskEvidence([ReleaseNotes(addon, changelog_warnings(text), looked_for)])
+# Made up, in the layouts of the EBS CSI driver's changelog and the VPC CNI's.
+CHANGELOGS = {
+    EBS: """# v1.59.0
+## Urgent Upgrade Notes
+*(Read these first)*
+### A new call
+The controller now asks for instance types.
+
+This paragraph only explains.
+### A new policy
+Attach it before you upgrade.
+## Features
+- Nothing to mind.
+# v1.51.0
+### Urgent Upgrade Notes
+- The default throughput is higher. ([#1](https://example.com/1), [@a](https://example.com/a))
+- The newer xfsprogs of v1.51.0 needs a newer kernel.
+# v1.50.0
+### Urgent Upgrade Notes
+- The newer xfsprogs of v1.50.0 needs a newer kernel.
+# v1.49.0
+[ACTION REQUIRED] Allow the dry-run call.
+# v1.48.0
+[ACTION REQUIRED] This one is installed already.
+""",
+    "vpc-cni": """## v1.23.0
+> [!IMPORTANT]
+> Run it with [the newer agent](https://example.com/agent).
+## v1.22.2
+* Bug - A fix.
+""",
+}
 
 
-def test_a_warning_that_is_repeated_over_releases_is_told_once(shared):
-    found, _ = real(shared, EBS).warnings(EBS, "v1.48.0-eksbuild.2", "v1.52.0-eksbuild.1", ())
+def evidence(addon, text=None):
+    notes = changelog_warnings(text or CHANGELOGS[addon])
+    return RiskEvidence([ReleaseNotes(addon, notes, looked_for=("1.22.3", "1.22.4"))])
+
+
+def test_a_warning_that_is_repeated_over_releases_is_told_once():
+    found, _ = evidence(EBS).warnings(EBS, "v1.48.0-eksbuild.2", "v1.52.0-eksbuild.1", ())
 
     about = ["throughput", "xfsprogs", "dry-run"]
     assert [next(word for word in about if word in w.text) for w in found] == about
     assert found[0].url.endswith("aws-ebs-csi-driver/blob/HEAD/CHANGELOG.md#v1510")
 
 
-def test_each_heading_of_an_urgent_section_is_a_warning(shared):
-    found, _ = real(shared, EBS).warnings(EBS, "v1.58.0", "v1.59.0", ())
+def test_each_heading_of_an_urgent_section_is_a_warning():
+    found, _ = evidence(EBS).warnings(EBS, "v1.58.0", "v1.59.0", ())
 
-    assert [w.text.partition(":")[0] for w in found] == [
-        "DescribeInstanceTypes at runtime",
-        "New Managed Policies",
+    assert [w.text for w in found] == [
+        "A new call: The controller now asks for instance types.",
+        "A new policy: Attach it before you upgrade.",
     ]
 
 
-def test_a_release_without_a_section_is_said_not_to_be_read(shared):
+def test_a_release_without_a_section_is_said_not_to_be_read():
     listed = ["v1.22.3-eksbuild.1", "v1.22.4-eksbuild.3"]
 
-    [found], unread = real(shared, "vpc-cni").warnings("vpc-cni", "v1.22.2", "v1.23.0", listed)
+    [found], unread = evidence("vpc-cni").warnings("vpc-cni", "v1.22.2", "v1.23.0", listed)
 
-    assert found.text.startswith("This release must be run with Network Policy Agent v1.4.1.")
+    assert found.text == "Run it with the newer agent."
     assert [item.scope for item in unread] == ["the notes of v1.22.3", "the notes of v1.22.4"]
 
 
-def test_of_the_coredns_notes_only_the_one_that_deprecates_warns(shared):
-    files = (shared / "data/notes").glob("coredns-*.md")
+def test_coredns_notes_warn_only_in_their_opening_paragraphs():
+    front, changes = '+++\ntitle = "Removed"\n+++\n\n', "\n\n## Changes\n\n* Remove a typo"
+    warning = "The old plugin is deprecated. Use the new one."
+
+    assert opening_warnings(f"{front}It is faster.{changes}") == ()
+    assert opening_warnings(f"{front}It is faster. {warning}{changes}") == (warning,)
+
+
+def test_the_real_changelogs_give_their_known_warnings(recordings):
+    def between(addon, old, new):
+        text = (recordings / f"notes/{addon}-CHANGELOG.md").read_text()
+        return [warning.text for warning in evidence(addon, text).warnings(addon, old, new, ())[0]]
+
+    throughput, xfs, dry_run = between(EBS, "v1.48.0", "v1.52.0")
+    headings = [text.partition(":")[0] for text in between(EBS, "v1.58.0", "v1.59.0")]
+    [agent] = between("vpc-cni", "v1.22.2", "v1.23.0")
+
+    assert all(("throughput" in throughput, "xfsprogs" in xfs, "dry-run" in dry_run))
+    assert headings == ["DescribeInstanceTypes at runtime", "New Managed Policies"]
+    assert agent.startswith("This release must be run with Network Policy Agent v1.4.1.")
+
+
+def test_of_the_real_coredns_notes_only_the_one_that_deprecates_warns(recordings):
+    files = (recordings / "notes").glob("coredns-*.md")
     found = {path.stem: opening_warnings(path.read_text()) for path in files}
 
     assert {name for name, warnings in found.items() if warnings} == {"coredns-1.13.2"}

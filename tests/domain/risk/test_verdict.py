@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from msgspec.structs import replace
 
@@ -85,10 +87,14 @@ def test_a_flaw_in_the_kubelet_is_not_in_the_own_code_of_kube_proxy():
     assert {v.id: v.own for v in changes.fixed} == {"GO-1": False, "GO-2": True}
 
 
-def test_a_changed_default_matters_only_where_the_key_is_unset(shared):
+def test_a_changed_default_matters_only_where_the_key_is_unset():
     addon, key = "aws-mountpoint-s3-csi-driver", "node.tolerateAllTaints"
     versions = {"v1.15.0-eksbuild.1": ("a",), "v2.0.0-eksbuild.1": ("a", "b")}
-    schemas = {v: (shared / f"data/schemas/{addon}-{v}.json").read_text() for v in versions}
+    nodes = ({"properties": {"tolerateAllTaints": {"default": on}}} for on in (False, True))
+    schemas = {
+        v: json.dumps({"properties": {"node": node}})
+        for v, node in zip(versions, nodes, strict=True)
+    }
     found = RiskEvidence(
         VersionDefaults(addon, v, {k.name: k.default for k in keys_of(schemas[v])}, policies)
         for v, policies in versions.items()

@@ -172,12 +172,12 @@ def test_a_version_soon_replaced_on_its_own_line_never_comes_of_age(successor, t
     assert advise("2.0.0", releases, min_days=7).target == target
 
 
-def test_a_week_of_min_age_would_have_skipped_the_cni_that_broke_network_policies(shared):
+def test_on_the_real_history_a_week_of_min_age_skips_the_cni_that_broke_policies(recordings):
     def release(entry):
         minors = (offer["clusterVersion"] for offer in entry["compatibilities"])
         return Release(entry["addonVersion"], tuple(map(Offer, minors)))
 
-    with gzip.open(shared / "data/history/vpc-cni.jsonl.gz", "rt") as lines:
+    with gzip.open(recordings / "history/vpc-cni.jsonl.gz", "rt") as lines:
         states = {state["date"]: state["addon"] for state in map(json.loads, lines)}
     known, today, picked = None, datetime(2025, 10, 1, tzinfo=UTC), {0: set(), 7: set()}
     while today.date().isoformat() <= max(states):

@@ -11,8 +11,8 @@ def keys(**schema):
     return keys_of(json.dumps(schema))
 
 
-def real(shared, addon, version):
-    return keys_of((shared / f"data/schemas/{addon}-{version}.json").read_text())
+def real(recordings, addon, version):
+    return keys_of((recordings / f"schemas/{addon}-{version}.json").read_text())
 
 
 def test_keys_are_added_removed_and_changed_through_references():
@@ -79,13 +79,13 @@ def test_a_schema_that_cannot_be_followed_says_why(schema, why):
         ("coredns", "v1.10.1-eksbuild.38", "v1.11.1-eksbuild.3", "autoScaling"),
     ],
 )
-def test_real_versions_drop_the_keys_they_are_known_to(shared, addon, old, new, dropped):
-    removed = compare_keys(real(shared, addon, old), real(shared, addon, new)).removed
+def test_real_versions_drop_the_keys_they_are_known_to(recordings, addon, old, new, dropped):
+    removed = compare_keys(real(recordings, addon, old), real(recordings, addon, new)).removed
     assert any(dropped in name.split(".") for name in removed)
 
 
-def test_every_real_pair_reads_the_same_backwards(shared):
-    schemas = [keys_of(path.read_text()) for path in (shared / "data/schemas").glob("*.json")]
+def test_every_real_pair_reads_the_same_backwards(recordings):
+    schemas = [keys_of(path.read_text()) for path in (recordings / "schemas").glob("*.json")]
     assert schemas
     assert all(schema and not compare_keys(schema, schema) for schema in schemas)
     for old, new in permutations(schemas, 2):

@@ -1,4 +1,3 @@
-import json
 from datetime import UTC, datetime, timedelta
 
 import msgspec
@@ -37,23 +36,16 @@ def history(*reads, name="eks/coredns"):
         (f"{ECR}/eks/coredns:latest", "coredns", None),
         ("eks-distro/coredns/coredns:v1.12.2-eks-1-33-9", "coredns", "v1.12.2"),
         ("eks-distro/kubernetes/kube-proxy:v1.33.0-beta.0-eks-1-33-1", "kube-proxy", None),
+        ("eks-distro/kubernetes/kube-proxy:v1.36.0-rc.1-eks-1-36-1", "kube-proxy", None),
+        (f"{ECR}/amazon/aws-network-policy-agent:v1.4.2", None, "v1.4.2"),
         ("a/" * 600 + "coredns:v1.11.4", None, None),
     ],
 )
 def test_a_reference_gives_its_addon_and_version(reference, addon, version):
     image = parse_image(reference)
     assert (image.addon, image.tag.version) == (addon, version)
-
-
-def test_every_shared_case_parses_as_stated(shared):
-    cases = json.loads((shared / "cases/images.json").read_text())
-    assert cases
-    for case in cases:
-        image = parse_image(case["image"])
-        expected = (case["addon"], case["release"], case["eksbuild"])
-        # A release counts only as that of an add-on.
-        release = image.tag.release if image.addon else None
-        assert (image.addon, release, image.tag.build) == expected, case["note"]
+    release, _, build = (version or "").removeprefix("v").partition("-eksbuild.")
+    assert (image.tag.release, image.tag.build) == (release or None, int(build) if build else None)
 
 
 PIECES = ["/", ":", "@", "v", ".", "1", "٣", "9" * 40, "-minimal", "-eksbuild.", "-eks-", "\n"]
@@ -114,11 +106,13 @@ def test_a_release_is_news_once_though_it_returns_or_reaches_a_second_repository
     assert new_releases("coredns", [two, one], DAY[1]) == []
 
 
-def test_the_newest_real_tags_are_in_numeric_order_and_cover_older_minors(shared):
-    path = shared / "data/ecr-public/eks-distro-kube-proxy-tags.reconstructed.json"
-    names = json.loads(path.read_text())["tags"]
+def test_the_newest_tags_are_in_numeric_order_and_cover_older_minors():
+    patches = {9: 12, 32: 12, 33: 11, 34: 10, 35: 7, 36: 3}
+    releases = [(minor, patch) for minor, count in patches.items() for patch in range(count)]
+    names = [f"v1.{m}.{patch}-eks-1-{m}-{n}" for m, patch in releases for n in (9, 10)]
+    names += ["v1.37.0-beta.0-eks-1-37-1", "v1.37.0-rc.1-eks-1-37-2"]
     newest = history(names).newest()
     assert [tag.release for tag in newest][:4] == ["1.36.2", "1.36.1", "1.36.0", "1.35.6"]
-    assert newest[0].name == "v1.36.2-eks-1-36-7"
-    assert newest[-1].release.startswith("1.33.")
+    assert newest[0].name == "v1.36.2-eks-1-36-10"
+    assert newest[-1].release == "1.33.10"
     assert all("-rc." in n or "-beta." in n for n in names if not parse_tag(n).release)

@@ -11,6 +11,7 @@ from botocore.exceptions import ClientError, ConnectionClosedError
 from sandbox.clock import MovedClock
 from sandbox.services.eks import SimEks
 from sandbox.services.server import Server
+from tests.support.catalogue import list_catalogue
 
 OLD, NEXT, FAR = "v1.19.0-eksbuild.1", "v1.20.0-eksbuild.9", "v1.21.0-eksbuild.1"
 OTHER_ACCOUNT = "111122223333"
@@ -154,12 +155,13 @@ def test_the_callers_catalogue_is_left_alone(sim):
     assert mine == before
 
 
-def test_the_real_catalogue_comes_back_whole(sim, eks, shared):
-    real = json.loads((shared / "data/catalogue/all-2026-08-22.json").read_text())["addons"]
-    sim.set_catalogue(real)
-    sim.page_size = 30
+def test_a_catalogue_comes_back_whole_across_pages(sim, eks):
+    list_catalogue(sim)
+    given = sim.catalogue()
+    sim.set_catalogue(given)
+    sim.page_size = 2
     served = eks.get_paginator("describe_addon_versions").paginate().build_full_result()["addons"]
-    assert [addon["addonVersions"] for addon in served] == [a["addonVersions"] for a in real]
+    assert [addon["addonVersions"] for addon in served] == [a["addonVersions"] for a in given]
     assert sim.count("DescribeAddonVersions") == 3
 
 
