@@ -2,18 +2,12 @@
 
 from typing import Any
 
-from msgspec.structs import replace
-
-from lambdas.starting import first_without_collecting, without_collecting
-
-with without_collecting():
-    from bot.adapters.store.lazy_catalogue import with_lazy_catalogues
-    from bot.adapters.store.migration.marker import MOVING
-    from bot.domain.errors import Refused
-    from bot.slack.api import SlackApi
-    from bot.slack.app import build_app
-    from bot.slack.gateway import serve
-    from lambdas.wiring import Event, Handler, Wiring, entry_point
+from bot.adapters.store.migration.marker import MOVING
+from bot.domain.errors import Refused
+from bot.slack.api import SlackApi
+from bot.slack.app import build_app
+from bot.slack.gateway import serve
+from lambdas.wiring import Event, Handler, Wiring, entry_point
 
 
 def build(wiring: Wiring) -> Handler:
@@ -23,8 +17,7 @@ def build(wiring: Wiring) -> Handler:
         if wiring.waits_for_migration():
             raise Refused(MOVING)
 
-    ctx = replace(wiring.ctx, store=wiring.table(with_lazy_catalogues))
-    app = build_app(ctx, chat, require_ready)
+    app = build_app(wiring.ctx, chat, require_ready)
 
     def handle(event: Event, context: Any) -> Event:
         return serve(
@@ -34,4 +27,4 @@ def build(wiring: Wiring) -> Handler:
     return handle
 
 
-handler = first_without_collecting(entry_point(build))
+handler = entry_point(build)

@@ -16,7 +16,7 @@ from lambdas.worker import measure, worker
 def build(wiring: Wiring) -> Handler:
     ctx, settings, eks = wiring.ctx, wiring.settings, EksApi(wiring.aws)
     github = GitHub(
-        ctx.config.github_url, lambda: wiring.secret(settings.github_secret), ctx.clock.now
+        ctx.config.github_url, lambda: wiring.secrets.get(settings.github_secret), ctx.clock.now
     )
     pins = PinWatch(ctx, github)
 

@@ -1,4 +1,4 @@
-"""The one place where adapters are plugged into ports. Each is made when it is first needed."""
+"""The one place where adapters are plugged into ports."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -7,22 +7,23 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from bot.adapters.aws import Aws, Session
+from aws_lambda_powertools import Logger
+from aws_lambda_powertools.utilities.typing import LambdaContext
+from boto3 import Session
+
+from bot.adapters.aws import Aws
 from bot.adapters.clock import SystemClock
 from bot.adapters.config_json import load_config
 from bot.adapters.queues import SqsQueues
-from bot.adapters.sdk import BotocoreSession
 from bot.adapters.secrets import Secrets
-from bot.adapters.store.items import Parse, record_from
 from bot.adapters.store.migration.marker import Marker
 from bot.adapters.store.requests import TableRequests
 from bot.adapters.store.table import Table
 from bot.app.context import Context, log
 from bot.app.jobs import Announce
 from bot.app.ports import Clock
-from lambdas.logs import JsonLogs
+from bot.app.records.fleet import accounts_in
 from lambdas.settings import Settings
-from lambdas.starting import without_collecting
 
 Event = dict[str, Any]
 Handler = Callable[[Event, Any], Event]
@@ -32,21 +33,22 @@ class Wiring:
     def __init__(self, environ: Mapping[str, str], session: Session, clock: Clock) -> None:
         self.settings = settings = Settings.read(environ)
         self.aws = Aws(session, settings.account, settings.region, self._accounts_in)
-        self.secret = Secrets(lambda: self.aws.client("secretsmanager", settings.region)).get
+        self.secrets = Secrets(self.aws.client("secretsmanager", settings.region))
+        dynamodb = self.aws.client("dynamodb", settings.region)
         self.ctx = Context(
             config=load_config(Path(settings.config).read_bytes()),
             own_account=settings.account,
             clock=clock,
-            store=self.table(),
+            store=Table(dynamodb, settings.table),
             queues=SqsQueues(
-                client=lambda: self.aws.client("sqs", settings.region),
+                client=self.aws.client("sqs", settings.region),
                 poll=settings.poll_queue,
                 notify=settings.notify_queue,
                 upgrade=settings.upgrade_queue,
             ),
             longest_gap=timedelta(seconds=int(settings.longest_gap)),
         )
-        self.requests = TableRequests(self.aws.client("dynamodb", settings.region), settings.table)
+        self.requests = TableRequests(dynamodb, settings.table)
         self.marker = Marker(self.requests)
 
     def waits_for_migration(self) -> bool:
@@ -55,16 +57,10 @@ class Wiring:
             self.ctx.queues.send(Announce())
         return is_waiting
 
-    def table(self, parse: Parse = record_from) -> Table:
-        client = self.aws.client("dynamodb", self.settings.region)
-        return Table(client, self.settings.table, parse)
-
     def slack_secret(self, key: str) -> str:
-        return self.secret(self.settings.slack_secret).get(key, "")
+        return self.secrets.get(self.settings.slack_secret).get(key, "")
 
     def _accounts_in(self, region: str) -> list[str]:
-        from bot.app.records.fleet import accounts_in  # A vote has no use for the fleet.
-
         return accounts_in(self.ctx, region)
 
 
@@ -72,14 +68,14 @@ def entry_point(build: Callable[[Wiring], Handler]) -> Handler:
     """Builds on the first invocation, so that importing a function does no I/O."""
 
     @cache
-    def built() -> tuple[JsonLogs, Handler]:
-        with without_collecting():
-            handle = build(Wiring(os.environ, BotocoreSession(), SystemClock()))
-        return JsonLogs(log), handle
+    def built() -> Handler:
+        # This sets up the standard logger of that name, which is the one that `bot` writes to.
+        logger = Logger(service=log.name)
+        handle = build(Wiring(os.environ, Session(), SystemClock()))
+        # An event from Slack holds a response_url, with which anyone could post, so none is logged.
+        return logger.inject_lambda_context(handle, log_event=False)
 
-    def handler(event: Event, context: Any) -> Event:
-        logs, handle = built()
-        logs.begin(context)
-        return handle(event, context)
+    def handler(event: Event, context: LambdaContext) -> Event:
+        return built()(event, context)
 
     return handler

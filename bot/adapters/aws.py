@@ -6,8 +6,9 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
+from boto3 import Session
 from botocore import exceptions
 from botocore.config import Config
 from botocore.credentials import RefreshableCredentials
@@ -25,7 +26,7 @@ PATIENT = Config(
     connect_timeout=3,
     read_timeout=15,
     max_pool_connections=PARALLEL_CALLS,
-    user_agent="eksbot",  # For CloudTrail. botocore would also build its own twice for each call.
+    user_agent="eksbot",  # For CloudTrail.
 )
 _CLIENTS_KEPT = 16  # Each holds a TLS context, and an organization can need hundreds.
 _ACCOUNTS_TRIED = 10  # For one question about a region. Each takes a call to STS and one more.
@@ -34,15 +35,6 @@ _UNKNOWN_KEYS = ("InvalidClientTokenId", "UnrecognizedClient")
 _BAD_KEYS = (*_UNKNOWN_KEYS, "InvalidSignature", "SignatureDoesNot")
 
 T = TypeVar("T")
-
-
-class Session(Protocol):
-    """What is used of a boto3 session. `sdk.py` has a lighter one."""
-
-    @property
-    def client(self) -> Callable[..., Any]: ...
-
-    def get_partition_for_region(self, region: str, /) -> str: ...
 
 
 class Aws:
@@ -85,7 +77,8 @@ class Aws:
         key = (service, region, *keys.values())
         with self._lock:  # A session cannot make clients from two threads at once.
             if key not in self._clients:
-                self._clients[key] = self.session.client(service, region, config=PATIENT, **keys)
+                make: Callable[..., Any] = self.session.client  # Its stubs take only literal names.
+                self._clients[key] = make(service, region, config=PATIENT, **keys)
                 if len(self._clients) > _CLIENTS_KEPT:
                     self._clients.popitem(last=False)
             self._clients.move_to_end(key)

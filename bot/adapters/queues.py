@@ -1,6 +1,5 @@
 """The Queues port over SQS."""
 
-from collections.abc import Callable
 from typing import Any, get_args
 from uuid import uuid4
 
@@ -16,7 +15,7 @@ _A_BATCH = 10
 
 
 class SqsQueues(Struct, frozen=True):
-    client: Callable[[], Any]  # Made on first use: most slash commands send nothing.
+    client: Any
     poll: str
     notify: str
     upgrade: str
@@ -36,8 +35,8 @@ class SqsQueues(Struct, frozen=True):
             for start in range(0, len(pending), _A_BATCH):
                 with explained():
                     batch = pending[start : start + _A_BATCH]
-                    failed = (
-                        self.client().send_message_batch(QueueUrl=url, Entries=batch).get("Failed")
+                    failed = self.client.send_message_batch(QueueUrl=url, Entries=batch).get(
+                        "Failed"
                     )
                 if failed:
                     raise Unavailable(f"SQS did not take a message: {failed[0]['Code']}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 from msgspec import Struct
 
@@ -12,10 +12,8 @@ from bot.app.jobs import Job
 from bot.domain.audit import Event
 from bot.domain.fleet.alarms import AlarmState
 from bot.domain.fleet.clusters import Addon, Cluster, Scope
-
-if TYPE_CHECKING:  # Every request loads this module, and none calls EKS.
-    from bot.domain.rollout.updates import SettingsCheck, Update
-    from bot.domain.versions.catalogue import Catalogue
+from bot.domain.rollout.updates import SettingsCheck, Update
+from bot.domain.versions.catalogue import Catalogue
 
 
 class Unavailable(Exception):

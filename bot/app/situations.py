@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, cached_property, partial
-from typing import TYPE_CHECKING
 
 from bot.app.assessment import Finding, FleetAssessment
+from bot.app.messages import HoldView
 from bot.app.ports import Store, Unreadable, readable
 from bot.app.records.fleet import WorseningMark
 from bot.app.records.pins import load_pin_index
@@ -14,19 +14,16 @@ from bot.config.model import Config, Team
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.holds import Hold, Incident
 from bot.domain.fleet.policy import Apply, Policy
+from bot.domain.pins.coverage import Coverage
 from bot.domain.pins.index import PinIndex
 from bot.domain.pins.location import PinSource
+from bot.domain.pins.preview import AddonPins
 from bot.domain.rollout.locks import Locks
 from bot.domain.rollout.plans import Plan, Rollout, Status
 from bot.domain.rollout.runs import Change
 from bot.domain.rollout.situation import Membership, PinPreview, Situation, UnreadablePlan
 from bot.domain.rollout.soak import SoakEvidence
 from bot.domain.rollout.track_record import TrackRecord
-
-if TYPE_CHECKING:
-    from bot.app.messages import HoldView
-    from bot.domain.pins.coverage import Coverage
-    from bot.domain.pins.preview import AddonPins
 
 
 def policy_of(plan: Plan, config: Config) -> Policy | None:
@@ -144,18 +141,14 @@ class Situations:
         return next(iter(readable(self._store, Locks)), Locks())
 
     @cached_property
-    def coverage(self) -> "Coverage":
-        from bot.domain.pins.coverage import Coverage  # Not on the way to an answer in Slack.
-
+    def coverage(self) -> Coverage:
         return Coverage(self.assessment.fleet, self.assessment.selectors)
 
-    def pins(self, plan: Plan) -> "AddonPins | None":
+    def pins(self, plan: Plan) -> AddonPins | None:
         """As its repository was last read. None: it never was, or the plan has none."""
         policy = policy_of(plan, self.assessment.config)
         if not policy or plan.apply is not Apply.PULL_REQUEST:
             return None
-        from bot.domain.pins.preview import AddonPins
-
         if (source := PinSource.of(policy)) not in self._indexes:
             self._indexes[source] = load_pin_index(self._store, source.id)
         if (index := self._indexes[source]) and (source, plan.addon) not in self._pins:

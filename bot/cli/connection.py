@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 
+import boto3
 from botocore.config import Config as ClientConfig
 from botocore.exceptions import NoCredentialsError
 from botocore.parsers import ResponseParserError
@@ -13,7 +14,6 @@ from msgspec.structs import replace
 from bot.adapters.aws import Aws, explained
 from bot.adapters.eks.client import EksApi
 from bot.adapters.organization import Organization
-from bot.adapters.sdk import BotocoreSession
 from bot.app.assessment import FleetAssessment
 from bot.app.poll.live import OWN_ACCOUNT, read_fleet
 from bot.app.ports import Unavailable
@@ -108,9 +108,9 @@ class Connection(Struct, frozen=True):
 
 def connect(config: Config, regions: Sequence[str], profile: str | None) -> Connection:
     with explained():
-        session = BotocoreSession(profile)
-        # The AWS CLI honours AWS_REGION; botocore on its own does not.
-        default = os.environ.get("AWS_REGION") or session.get_config_variable("region")
+        session = boto3.Session(profile_name=profile)
+        # The AWS CLI honours AWS_REGION; boto3 on its own does not.
+        default = os.environ.get("AWS_REGION") or session.region_name
         chosen = tuple(regions or config.regions or filter(None, [default]))
         if not chosen:
             raise BadRequest("no region is set; pass --region, or set AWS_REGION")

@@ -58,7 +58,7 @@ class Installation(Struct, frozen=True, dict=True):
 
     def context(self, config: Config) -> Context:
         """It can queue work for the poller, and for no other function."""
-        queues = SqsQueues(lambda: self.client("sqs"), self.output("PollQueueUrl"), "", "")
+        queues = SqsQueues(self.client("sqs"), self.output("PollQueueUrl"), "", "")
         return Context(config, self.home.account, SystemClock(), self.table, queues)
 
     def secret(self, output: str) -> dict[str, str]:

@@ -1,10 +1,9 @@
 """The `eksbot` command. Only the subcommand that is asked for is imported."""
 
-import atexit
-import gc
 import io
 import os
 import sys
+from difflib import get_close_matches
 from importlib import import_module
 
 import click
@@ -43,8 +42,6 @@ class _Commands(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
-            from difflib import get_close_matches
-
             near = "".join(f" Did you mean {n}?" for n in get_close_matches(args[0], COMMANDS, 1))
             ctx.fail(f"No such command {args[0]!r}.{near}")
         return super().resolve_command(ctx, args)
@@ -72,9 +69,6 @@ def cli() -> None:
 
 
 def main() -> None:
-    # A short process that makes many objects and little garbage: collecting is wasted time.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A tag may hold what the terminal cannot show.
     try:

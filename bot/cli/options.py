@@ -4,22 +4,20 @@ import re
 from collections.abc import Callable
 from functools import cached_property, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.app.ports import Unavailable
+from bot.cli.connection import Connection, connect
 from bot.cli.failures import ExitStatus, NothingRead
 from bot.cli.output import print_json
 from bot.config.model import Config
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.policy import Track
 from bot.domain.fleet.snapshot import Unread
-
-if TYPE_CHECKING:
-    from bot.cli.connection import Connection
 
 DEFAULT_FILE = Path("eksbot.yaml")
 
@@ -38,7 +36,7 @@ class Options(Struct, frozen=True, dict=True):
     def config(self) -> Config:
         if not self.file:
             return Config(self_managed=self.self_managed)
-        from bot.config.load import load  # YAML and jsonschema are slow to import.
+        from bot.config.load import load  # noqa: PLC0415 (jsonschema is slow to import)
 
         config = load(self.file)
         return replace(config, self_managed=True) if self.self_managed else config
@@ -48,9 +46,7 @@ class Options(Struct, frozen=True, dict=True):
             raise BadRequest(f"there is no {DEFAULT_FILE} here; name a file with --config")
         return self.config
 
-    def connect(self) -> "Connection":
-        from bot.cli.connection import connect  # So is botocore.
-
+    def connect(self) -> Connection:
         return connect(self.config, self.regions, self.profile)
 
 

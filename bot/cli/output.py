@@ -6,15 +6,12 @@ import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import TYPE_CHECKING
 
 import click
+from rich.console import Console
 
 from bot.domain.fleet.snapshot import Unread
 from bot.domain.wording import some
-
-if TYPE_CHECKING:
-    from rich.console import Console
 
 
 def plain(text: str) -> str:
@@ -25,9 +22,7 @@ def plain(text: str) -> str:
 
 
 @cache
-def console() -> "Console":
-    from rich.console import Console  # Slow to import, and --json does without it.
-
+def console() -> Console:
     return Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
@@ -69,7 +64,5 @@ def progress(doing: str) -> Iterator[Callable[[int, int], None]]:
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
-    from rich.console import Console
-
     with Console(stderr=True).status(doing) as status:
         yield lambda done, total: status.update(f"{doing}: {done} of {total}")

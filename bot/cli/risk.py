@@ -3,35 +3,29 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from threading import Thread
-from typing import TYPE_CHECKING
 
+from bot.adapters.clock import SystemClock
+from bot.adapters.risk.ecr import EcrImages
+from bot.adapters.risk.notes import NOTES_URL, UpstreamNotes
+from bot.adapters.risk.vulndb import VULNDB_URL, VulnDb
+from bot.app.poll.risk_sources import RiskSources, read_advisories, read_evidence
+from bot.cli.connection import Connection
 from bot.cli.output import progress
 from bot.domain.risk.evidence import TURNED_OFF, RiskEvidence
 from bot.domain.risk.vulnerabilities import MAIN_MODULES, Vulnerability
 
-if TYPE_CHECKING:
-    from bot.adapters.risk.vulndb import VulnDb
-    from bot.cli.connection import Connection
-
 _GRACE_SECONDS = 1
 
 
-def database(in_parallel: bool = True) -> "VulnDb":
-    from bot.adapters.risk.vulndb import VULNDB_URL, VulnDb
-
+def database(in_parallel: bool = True) -> VulnDb:
     return VulnDb(os.environ.get("EKSBOT_VULNDB_URL") or VULNDB_URL, in_parallel)
 
 
 def pull_evidence(
-    connection: "Connection",
+    connection: Connection,
     images: Iterable[tuple[str, str]],
     releases: Mapping[str, Sequence[str]],
 ) -> RiskEvidence:
-    from bot.adapters.clock import SystemClock
-    from bot.adapters.risk.ecr import EcrImages
-    from bot.adapters.risk.notes import NOTES_URL, UpstreamNotes
-    from bot.app.poll.risk_sources import RiskSources, read_evidence
-
     if not connection.config.advisories:
         return RiskEvidence(absent=TURNED_OFF)
     sources = RiskSources(
@@ -43,13 +37,11 @@ def pull_evidence(
         return read_evidence(sources, images, releases)
 
 
-def advisories_meanwhile(connection: "Connection") -> Callable[[], RiskEvidence]:
+def advisories_meanwhile(connection: Connection) -> Callable[[], RiskEvidence]:
     """Reads the add-ons' own advisories beside the reads of EKS, and never waits long for them."""
     found: list[object] = []
 
     def read() -> None:
-        from bot.app.poll.risk_sources import read_advisories
-
         # kube-proxy's module has several times as many entries, nearly all about other programs.
         modules = [module for addon, module in MAIN_MODULES.items() if addon != "kube-proxy"]
         found.append(read_advisories(database(in_parallel=False), modules))

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from msgspec import Struct
+from rich.cells import cell_len
+from rich.text import Text
 
 from bot.cli.output import console, plain, say, width
 
@@ -22,9 +24,6 @@ class Line(Struct, frozen=True):
 
 def print_table(headings: Sequence[str], lines: Sequence[Line]) -> None:
     """Columns that do not fit the terminal, from the right, move to a line under each row."""
-    from rich.cells import cell_len
-    from rich.text import Text
-
     heading = Line([heading.upper() for heading in headings])
     rows = [[plain(cell or "-") for cell in line.cells] for line in (heading, *lines)]
     sizes = [max(map(cell_len, column)) + _GAP for column in zip(*rows, strict=True)]

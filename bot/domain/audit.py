@@ -6,17 +6,14 @@ from collections.abc import Sequence
 from datetime import datetime
 from enum import StrEnum
 from hashlib import sha256
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bot.domain.news.cards import Card
 from bot.domain.people import Person
-
-if TYPE_CHECKING:  # Every request loads this module, and few need cards or plans.
-    from bot.domain.news.cards import Card
-    from bot.domain.rollout.plans import Plan
-    from bot.domain.rollout.runs import Run
+from bot.domain.rollout.plans import Plan
+from bot.domain.rollout.runs import Run
 
 
 class Action(StrEnum):

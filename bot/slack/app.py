@@ -1,8 +1,4 @@
-"""The Bolt app. It answers from the store, inside Slack's three seconds, and never calls EKS.
-
-Commands and presses are each imported when the first one comes, because a new process has to load
-whatever it uses while someone waits. `tests/lambdas/test_cold_start.py` holds what that may be.
-"""
+"""The Bolt app. It answers from the store, inside Slack's three seconds, and never calls EKS."""
 
 import json
 import logging
@@ -20,7 +16,9 @@ from bot.app.ports import NewerFormat, Unreadable
 from bot.domain.errors import BadRequest, Refused
 from bot.domain.people import Person
 from bot.slack.api import SlackApi
+from bot.slack.commands.table import run
 from bot.slack.deferred import queue_reply
+from bot.slack.presses import press
 from bot.slack.views.blocks import Interim, Message, View
 from bot.slack.views.text import code, escape
 
@@ -54,8 +52,6 @@ def build_app(ctx: Context, chat: SlackApi, require_ready: Callable[[], None]) -
     def on_press(
         ack: Ack, body: dict[str, Any], action: dict[str, Any], context: BoltContext
     ) -> None:
-        from bot.slack.presses import press
-
         ack()  # It is sent when this function returns.
         who = Authority(ctx, chat, asker := _presser(body))
         value = action.get("value") or action.get("selected_option", {}).get("value", "")
@@ -95,8 +91,6 @@ def _presser(body: dict[str, Any]) -> Asker:
 
 
 def _answer(who: Authority, text: str, response_url: str) -> View:
-    from bot.slack.commands.table import run
-
     who.require_insider()
     return run(who, text, response_url)
 

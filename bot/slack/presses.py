@@ -1,7 +1,4 @@
-"""What each button does. A button's value is only ever a name for something stored.
-
-A vote is the usual press, and has no use for cards or the fleet. What does is imported when needed.
-"""
+"""What each button does. A button's value is only ever a name for something stored."""
 
 from datetime import timedelta
 
@@ -9,8 +6,10 @@ from msgspec import Struct
 
 from bot.app.approve import votes
 from bot.app.approve.authority import Authority
+from bot.app.approve.dismissals import skip, snooze
 from bot.domain.errors import UNKNOWN_ID, Refused
 from bot.slack.actions import ActionId, Choice, unpack
+from bot.slack.request_presses import review, roll_back, roll_back_version
 from bot.slack.views.blocks import View
 from bot.slack.views.text import escape
 
@@ -39,26 +38,18 @@ def press(who: Authority, action: str, value: str) -> View | Question:
     if action == ActionId.DETAILS:
         return Question(f"details {value}")
     if action == ActionId.ROLL_BACK:
-        from bot.slack.request_presses import roll_back
-
         return roll_back(who, value)
     if parts := unpack(value, 3):
         if action == ActionId.ASK and parts[1].isdecimal():
             return Question(parts[0], int(parts[1][:6]), turns_page=bool(parts[2]))
         if action == ActionId.ROLL_BACK_VERSION:
-            from bot.slack.request_presses import roll_back_version
-
             return roll_back_version(who, *parts)
         if action in (ActionId.REVIEW, ActionId.REVIEW_ROLLBACK):
-            from bot.slack.request_presses import review
-
             return review(who, action, *parts)
     raise Refused(UNKNOWN_ID)
 
 
 def _choose(who: Authority, choice: str, card_id: str) -> View | Question:
-    from bot.app.approve.dismissals import skip, snooze
-
     if choice == Choice.COMMANDS:
         return Question(f"commands {card_id}")
     if choice == Choice.SKIP:

@@ -14,15 +14,15 @@ def manager():
 def test_a_secret_that_holds_no_json_object_is_empty(manager, stored):
     manager.create_secret(Name="slack", SecretString=stored)
 
-    assert Secrets(lambda: manager).get("slack") == {}
+    assert Secrets(manager).get("slack") == {}
 
 
-def test_a_secret_that_is_not_configured_is_empty_and_makes_no_client():
-    assert Secrets(pytest.fail).get("") == {}
+def test_a_secret_that_is_not_configured_is_empty(manager):
+    assert Secrets(manager).get("") == {}
 
 
 def test_a_failed_read_is_not_kept(manager):
-    secrets = Secrets(lambda: manager)
+    secrets = Secrets(manager)
     with pytest.raises(Unavailable, match="ResourceNotFoundException"):
         secrets.get("slack")
 
@@ -32,7 +32,7 @@ def test_a_failed_read_is_not_kept(manager):
 
 
 def test_each_secret_is_kept_for_a_minute(manager, frozen_lambda):
-    secrets = Secrets(lambda: manager)
+    secrets = Secrets(manager)
     for name in ("slack", "github"):
         manager.create_secret(Name=name, SecretString=f'{{"key": "{name}"}}')
         assert secrets.get(name) == {"key": name}

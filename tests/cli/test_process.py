@@ -1,4 +1,4 @@
-"""What only a whole process shows: terminals, pipes, signals and imports."""
+"""What only a whole process shows: terminals, pipes and signals."""
 
 import json
 import os
@@ -9,8 +9,6 @@ import threading
 from contextlib import suppress
 
 import pytest
-
-REPORT_IMPORTS = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
 
 
 def on_terminal(spawn, stream, *words):
@@ -70,13 +68,6 @@ def test_ctrl_c_is_quiet_and_does_not_wait_for_aws(eks, spawn):
         over.set()
 
 
-def test_an_answer_imports_only_what_it_needs(spawn):
-    _, imported = spawn("addons", "--json", before=REPORT_IMPORTS).communicate()
-    assert ("botocore" in imported.split(), "boto3" in imported.split()) == (True, False)
-    assert not {"bot.slack", "slack_sdk", "yaml", "jsonschema", "rich"} & set(imported.split())
-
-
-def test_the_version_needs_no_sdk(spawn):
-    printed, imported = spawn("--version", before=REPORT_IMPORTS).communicate()
+def test_the_version_is_printed(spawn):
+    printed, _ = spawn("--version").communicate()
     assert re.fullmatch(r"eksbot \d+\.\d+\.\d+\n", printed)
-    assert "botocore" not in imported.split()

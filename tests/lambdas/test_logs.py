@@ -1,4 +1,4 @@
-"""In new processes, because logging is set up once in each."""
+"""In a new process, because logging is set up once in each."""
 
 import json
 import os
@@ -12,45 +12,29 @@ pytestmark = pytest.mark.slow
 # Lambda's runtime puts a handler on the root logger, which must not repeat a line.
 TWO_INVOCATIONS = """
 import logging, sys
-from types import SimpleNamespace
+from bot.app.context import log
+from lambdas.wiring import entry_point
+from sandbox.deployment import Invocation
 logging.basicConfig(stream=sys.stdout)
-log = logging.getLogger("eksbot")
 
 def handle(event, context):
     log.debug("detail")
-    log.info("approve", extra={"user": "U1"})
-    log.warning("lost")
-%s
+    log.info("approve", extra={"correlation_id": "plan", "user": "U1"})
+
+handler = entry_point(lambda wiring: handle)
 for id in ("first", "second"):
-    handler({}, SimpleNamespace(
-        function_name="slack", memory_limit_in_mb=128, invoked_function_arn="arn", aws_request_id=id
-    ))
-"""
-OURS = """
-from lambdas.logs import JsonLogs
-logs = JsonLogs(log)
-def handler(event, context):
-    logs.begin(context)
-    handle(event, context)
-"""
-POWERTOOLS = """
-from aws_lambda_powertools import Logger
-handler = Logger(service="eksbot").inject_lambda_context(handle)
+    handler({"body": "response_url=secret"}, Invocation("slack", id))
 """
 
 
-def logged(set_up, **environ):
-    command = [sys.executable, "-c", TWO_INVOCATIONS % set_up]
-    lines = subprocess.check_output(command, env=os.environ | environ).splitlines()
-    return [json.loads(line) | {"timestamp": None} for line in lines]
+def test_each_line_is_json_that_names_its_invocation_and_no_event_is_logged(bot):
+    bot.configure()
+    environ = os.environ | bot.deployment.environ | {"POWERTOOLS_LOGGER_LOG_EVENT": "true"}
 
+    printed = subprocess.check_output([sys.executable, "-c", TWO_INVOCATIONS], env=environ)
 
-@pytest.mark.parametrize(
-    ("environ", "lines"),
-    [({}, 4), ({"POWERTOOLS_LOG_LEVEL": "DEBUG"}, 6), ({"AWS_LAMBDA_LOG_LEVEL": "WARN"}, 2)],
-)
-def test_the_lines_are_those_that_powertools_writes_when_set_up_at_once(environ, lines):
-    ours = logged(OURS, **environ)
-
-    assert len(ours) == lines
-    assert ours == logged(POWERTOOLS, **environ)
+    fields = ("message", "correlation_id", "user", "function_request_id", "cold_start")
+    assert [tuple(map(json.loads(line).get, fields)) for line in printed.splitlines()] == [
+        ("approve", "plan", "U1", "first", True),
+        ("approve", "plan", "U1", "second", False),
+    ]

@@ -8,7 +8,6 @@ import base64
 import json
 import logging
 from pathlib import Path
-from pkgutil import resolve_name
 
 from bot.adapters.store.items import FORMAT, PLACES, encode
 from sandbox.demo.sample.advisories import publish_sample_advisories
@@ -91,7 +90,7 @@ def dump_of(bot):
             for cluster in bot.eks.clusters
         },
         "items": [item for _, item in sorted(table_of(bot).items())],
-        "samples": [encode(sample_of(resolve_name(kind))) for kind in PLACES],
+        "samples": [encode(sample_of(kind)) for kind in PLACES],
     }
 
 

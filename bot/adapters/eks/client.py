@@ -84,7 +84,7 @@ class EksApi:
 
     def check_settings(self, cluster: str, addon: str, versions: Sequence[str]) -> SettingsCheck:
         # Only this check needs jsonschema, which is slow to import.
-        from bot.adapters.eks import settings
+        from bot.adapters.eks import settings  # noqa: PLC0415
 
         scope = Scope.of(cluster)
         found = _describe_addon(self._client(scope), cluster_name(cluster), addon)

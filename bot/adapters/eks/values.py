@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import yaml
+
 from bot.app.ports import Unavailable
 from bot.domain.fleet.clusters import ConfiguredKeys
 
@@ -55,8 +57,6 @@ def _leaves(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
 
 
 def _parse_yaml(values: str) -> Any:
-    import yaml  # Slow to import, and most configurations are JSON.
-
     class Loader(yaml.SafeLoader):
         """JSON has no dates, so what looks like one stays the text that EKS sees."""
 

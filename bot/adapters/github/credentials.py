@@ -102,7 +102,8 @@ class Credentials:
         return ask("POST", f"/app/installations/{installation}/access_tokens", only).read(_Issued)
 
     def _sign(self, app: _App) -> str:
-        import jwt  # With cryptography it is slow to load, and only apps need it.
+        # With cryptography it is slow to import, and only apps need it.
+        import jwt  # noqa: PLC0415
 
         # Backdated, and short of GitHub's ten minutes, in case the clocks differ.
         now = int(self._now().timestamp())

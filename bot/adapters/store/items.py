@@ -9,22 +9,45 @@ import zlib
 from collections.abc import Callable
 from datetime import UTC, datetime
 from decimal import Decimal
-from functools import cache
-from pkgutil import resolve_name
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
+from bot.app.announce.alerts import Alerted
+from bot.app.announce.digests import TeamMemory
+from bot.app.announce.freezes import AnnouncedFreezes
+from bot.app.announce.revision import Revision
 from bot.app.ports import NewerFormat, Rejected, Unreadable
+from bot.app.records.absences import NotifierAbsences, PollerAbsences
+from bot.app.records.calls import Calls
+from bot.app.records.checkpoints import Checkpoint
+from bot.app.records.facts import FactsChunk, FactsHeartbeat
+from bot.app.records.failures import NotifierFailures, PollerFailures, UpgraderFailures
+from bot.app.records.fleet import ClusterChunk, OrganizationAccounts, WorseningMark
+from bot.app.records.images import ImageHeartbeat
+from bot.app.records.outbox import OutboxMessage
+from bot.app.records.risk import AdvisoryIds
 from bot.domain.audit import Event
+from bot.domain.fleet.controls import Controls
+from bot.domain.fleet.holds import Hold
+from bot.domain.fleet.snapshot import Heartbeat
+from bot.domain.news.announced import AnnouncedVersions
+from bot.domain.news.cards import Card
+from bot.domain.pins.index import PinIndex
+from bot.domain.readiness.facts import RegionFacts
+from bot.domain.risk.evidence import Advisories, ImageContents, ReleaseNotes, VersionDefaults
+from bot.domain.rollout.locks import Locks
+from bot.domain.rollout.plans import Plan
+from bot.domain.rollout.runs import Run
+from bot.domain.versions.catalogue import Catalogue
+from bot.domain.versions.image_repositories import ImageRepository
 
 FORMAT = 3
 ARCHIVE = "archive#"
 MIGRATION, MOVED = "migration", {"S": "finished"}  # The marker, which holds no record.
 
 Item = dict[str, Any]
-Parse = Callable[[bytes, type], Any]
 
 
 class Place(Struct, frozen=True):
@@ -54,59 +77,55 @@ def _by_run(run: Any) -> tuple[str, ...]:
     return run.addon, str(run.change.scope), run.change.name, run.plan
 
 
-# Kinds are named, not imported, so that a new process loads only those that it reads.
-# The heartbeats in `fleet` sort first, so a query that
-# overlaps a poll may understate how fresh the data is, and never overstates it.
-PLACES: dict[str, Place] = {
-    "bot.domain.fleet.snapshot:Heartbeat": Place("fleet", "beat", _by("source")),
-    "bot.domain.versions.catalogue:Catalogue": Place("fleet", "catalogue", _by("region")),
-    "bot.app.records.fleet:ClusterChunk": Place("fleet", "clusters", _by_chunk),
-    "bot.app.records.fleet:OrganizationAccounts": Place("fleet", "roster"),
-    "bot.app.records.fleet:WorseningMark": Place("fleet", "worsening"),
-    "bot.domain.fleet.controls:Controls": Place("controls", "controls"),
-    "bot.domain.fleet.holds:Hold": Place("controls", "hold", _by("addon", "version")),
-    "bot.app.records.images:ImageHeartbeat": Place("images", "image-beat", _by("source")),
-    "bot.domain.versions.image_repositories:ImageRepository": Place(
-        "images", "repository", _by("name")
-    ),
-    "bot.app.records.facts:FactsHeartbeat": Place("facts", "facts-beat", _by("source")),
-    "bot.app.records.facts:FactsChunk": Place("facts", "facts-clusters", _by_chunk),
-    "bot.domain.readiness.facts:RegionFacts": Place("facts", "facts-region", _by("region")),
-    "bot.domain.risk.evidence:Advisories": Place("risk", "advisories"),
-    "bot.domain.risk.evidence:ImageContents": Place("risk", "contents", _by("addon", "version")),
-    "bot.domain.risk.evidence:ReleaseNotes": Place("risk", "notes", _by("addon")),
-    "bot.domain.risk.evidence:VersionDefaults": Place("risk", "defaults", _by("addon", "version")),
-    "bot.app.records.risk:AdvisoryIds": Place("advisory-ids", "advisory-ids"),
-    "bot.app.announce.freezes:AnnouncedFreezes": Place("news", "freezes", _by("team")),
-    "bot.app.announce.alerts:Alerted": Place("news", "alerted", _by("team")),
-    "bot.app.announce.revision:Revision": Place("news", "revision"),
-    "bot.app.announce.digests:TeamMemory": Place("news", "team", _by("team")),
-    "bot.domain.news.announced:AnnouncedVersions": Place("news", "told", _by("team", "addon")),
-    "bot.app.records.calls:Calls": Place("news", "calls", _by("team")),
-    "bot.domain.news.cards:Card": Place("cards", "card", _by("id")),
-    "bot.app.records.outbox:OutboxMessage": Place("outbox", "post", _by("key")),
-    "bot.domain.rollout.plans:Plan": Place("plans", "plan", _by("id"), oldest=3),
-    "bot.domain.rollout.runs:Run": Place("upgrades", "run", _by_run),
-    "bot.domain.rollout.locks:Locks": Place("upgrades", "locks"),
-    "bot.app.records.failures:NotifierFailures": Place("notifier", "notifier-failures"),
-    "bot.app.records.failures:UpgraderFailures": Place("upgrader", "upgrader-failures"),
-    "bot.app.records.absences:NotifierAbsences": Place("notifier", "notifier-absences"),
-    "bot.app.records.absences:PollerAbsences": Place("poller", "poller-absences"),
-    "bot.app.records.failures:PollerFailures": Place("poller", "poller-failures"),
-    "bot.app.records.checkpoints:Checkpoint": Place("poller", "checkpoint", _by("source", "id")),
-    "bot.domain.pins.index:PinIndex": Place("upgrader", "pins", _by("source")),
-    "bot.domain.audit:Event": Place("audit", "event", lambda event: (sortable(event.at), event.id)),
+# The heartbeats in `fleet` sort first, so a query that overlaps a poll may understate how fresh the
+# data is, and never overstates it.
+PLACES: dict[type, Place] = {
+    Heartbeat: Place("fleet", "beat", _by("source")),
+    Catalogue: Place("fleet", "catalogue", _by("region")),
+    ClusterChunk: Place("fleet", "clusters", _by_chunk),
+    OrganizationAccounts: Place("fleet", "roster"),
+    WorseningMark: Place("fleet", "worsening"),
+    Controls: Place("controls", "controls"),
+    Hold: Place("controls", "hold", _by("addon", "version")),
+    ImageHeartbeat: Place("images", "image-beat", _by("source")),
+    ImageRepository: Place("images", "repository", _by("name")),
+    FactsHeartbeat: Place("facts", "facts-beat", _by("source")),
+    FactsChunk: Place("facts", "facts-clusters", _by_chunk),
+    RegionFacts: Place("facts", "facts-region", _by("region")),
+    Advisories: Place("risk", "advisories"),
+    ImageContents: Place("risk", "contents", _by("addon", "version")),
+    ReleaseNotes: Place("risk", "notes", _by("addon")),
+    VersionDefaults: Place("risk", "defaults", _by("addon", "version")),
+    AdvisoryIds: Place("advisory-ids", "advisory-ids"),
+    AnnouncedFreezes: Place("news", "freezes", _by("team")),
+    Alerted: Place("news", "alerted", _by("team")),
+    Revision: Place("news", "revision"),
+    TeamMemory: Place("news", "team", _by("team")),
+    AnnouncedVersions: Place("news", "told", _by("team", "addon")),
+    Calls: Place("news", "calls", _by("team")),
+    Card: Place("cards", "card", _by("id")),
+    OutboxMessage: Place("outbox", "post", _by("key")),
+    Plan: Place("plans", "plan", _by("id"), oldest=3),
+    Run: Place("upgrades", "run", _by_run),
+    Locks: Place("upgrades", "locks"),
+    NotifierFailures: Place("notifier", "notifier-failures"),
+    UpgraderFailures: Place("upgrader", "upgrader-failures"),
+    NotifierAbsences: Place("notifier", "notifier-absences"),
+    PollerAbsences: Place("poller", "poller-absences"),
+    PollerFailures: Place("poller", "poller-failures"),
+    Checkpoint: Place("poller", "checkpoint", _by("source", "id")),
+    PinIndex: Place("upgrader", "pins", _by("source")),
+    Event: Place("audit", "event", lambda event: (sortable(event.at), event.id)),
 }
 _KINDS = {place.prefix: kind for kind, place in PLACES.items()}
 
 
 def place_of(kind: type) -> Place:
-    return PLACES[f"{kind.__module__}:{kind.__name__}"]
+    return PLACES[kind]
 
 
-@cache
 def kind_of(prefix: str) -> type | None:
-    return resolve_name(_KINDS[prefix]) if prefix in _KINDS else None
+    return _KINDS.get(prefix)
 
 
 def key_of(record: object, archived: bool = False) -> Item:
@@ -129,10 +148,6 @@ def json_of(record: object) -> bytes:
     return text
 
 
-def record_from(text: bytes, kind: type) -> Any:
-    return msgspec.json.decode(text, type=kind)
-
-
 def identity_of(record: object, archived: bool = False) -> Item:
     return key_of(record, archived) | {"rev": {"N": str(getattr(record, "rev", 1))}}
 
@@ -148,9 +163,7 @@ def format_of(item: Item) -> Decimal:
     return Decimal(item.get("v", {}).get("N", 0))
 
 
-def decode(
-    item: Item, join: Callable[[Item], bytes] | None = None, parse: Parse = record_from
-) -> Any:
+def decode(item: Item, join: Callable[[Item], bytes] | None = None) -> Any:
     """`join` gives the whole body of a record with chunks. Raises NewerFormat or Unreadable."""
     name, version = item["sk"]["S"], format_of(item)
     prefix, *key = name.removesuffix("#").split("#")
@@ -166,7 +179,7 @@ def decode(
         if version < place_of(kind).oldest:
             raise ValueError(f"it is in format {version}, and has not been moved to this one")
         body = join(item) if join and "chunks" in item else item["body"]["B"]
-        record: object = parse(zlib.decompress(body), kind)
+        record: object = msgspec.json.decode(zlib.decompress(body), type=kind)
         # Such a record could never be written again: every commit of it would conflict.
         # An audit entry never is, and its key hashes a form that decoding need not give back.
         if kind is not Event and identity_of(record) != _identity_as_stored(item):

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any, cast
 
-from msgspec import Struct, structs
+from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.adapters.store.chunks import chunk_count, chunk_keys, cut, is_chunk, joined
@@ -13,13 +13,11 @@ from bot.adapters.store.items import (
     MIGRATION,
     MOVED,
     Item,
-    Parse,
     decode,
     encode,
     key_for,
     key_of,
     place_of,
-    record_from,
     sortable,
 )
 from bot.adapters.store.requests import Action, TableRequests
@@ -31,9 +29,8 @@ _CLUSTERS_A_LINE = 2500  # Of the audit log. With the longest names, that is abo
 
 
 class Table:
-    def __init__(self, client: Any, name: str, parse: Parse = record_from) -> None:
+    def __init__(self, client: Any, name: str) -> None:
         self._requests = TableRequests(client, name)
-        self._parse = parse
         self._decoded: dict[str, dict[str, tuple[Item, Record]]] = {}
         # How many chunks each record had when this process last saw it, if it had any.
         self._chunks: dict[tuple[str, str], int] = {}
@@ -108,7 +105,7 @@ class Table:
         while item:
             self._note_chunks(item)
             try:
-                return decode(item, partial(joined, self._requests), self._parse)
+                return decode(item, partial(joined, self._requests))
             except Unreadable as unreadable:
                 # The record may have been written between the reads of its head and its chunks.
                 key = {"pk": item["pk"], "sk": item["sk"]}
@@ -159,8 +156,7 @@ def _lines_of(event: Event) -> Iterator[Event]:
 
 
 def _next(record: R) -> R:
-    changed: Any = structs.replace if isinstance(record, Struct) else replace
-    return cast(R, changed(record, rev=record.rev + 1))
+    return cast(R, replace(cast(Struct, record), rev=record.rev + 1))
 
 
 def _as_read(record: Record, chunks: int | None = None) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """What every decision on a card or a plan goes through."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from bot.app.approve.authority import Authority
 from bot.app.context import log, retrying
@@ -9,13 +9,11 @@ from bot.app.jobs import Announce
 from bot.app.wording.reasons import refusal
 from bot.domain.audit import Action, Event, card_event, plan_event
 from bot.domain.errors import UNKNOWN_ID, Refused
+from bot.domain.news.cards import Card
 from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.reasons import NotAllowed
 
-if TYPE_CHECKING:  # A vote reads no card.
-    from bot.domain.news.cards import Card
-
-PlanOrCard = TypeVar("PlanOrCard", Plan, "Card")
+PlanOrCard = TypeVar("PlanOrCard", Plan, Card)
 
 
 def decide_on(
@@ -46,13 +44,13 @@ def decide_on(
     return reply
 
 
-def _redrawing(subject: "Plan | Card") -> Announce:
+def _redrawing(subject: Plan | Card) -> Announce:
     """Only a way back, which puts a hold on a version, can show on another team's cards."""
     goes_back = isinstance(subject, Plan) and any(change.goes_back for change in subject.changes)
     return Announce(teams=() if goes_back else (subject.team,))
 
 
-def _refusal_about(who: Authority, subject: "Plan | Card") -> Event:
+def _refusal_about(who: Authority, subject: Plan | Card) -> Event:
     if isinstance(subject, Plan):
         return plan_event(subject, Action.REFUSAL, who.person, who.ctx.clock.now())
     return card_event(subject, Action.REFUSAL, who.person, who.ctx.clock.now())

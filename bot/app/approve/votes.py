@@ -2,14 +2,18 @@
 
 from bot.app.approve.authority import Authority
 from bot.app.approve.decisions import decide_on
+from bot.app.approve.dismissals import stopping_auto
 from bot.app.jobs import Advance
 from bot.app.ports import Write
+from bot.app.records.fleet import load_assessment
 from bot.app.records.holds import holding, load_controls
+from bot.app.situations import Situations
 from bot.domain.audit import Action, plan_event
 from bot.domain.errors import UNKNOWN_ID, Refused
 from bot.domain.fleet.holds import Holds
 from bot.domain.people import Person
 from bot.domain.rollout import decisions
+from bot.domain.rollout.endings import ended_by_hold
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.rollout.reasons import NotAllowed
 from bot.domain.wording import count, some
@@ -54,7 +58,6 @@ def vote(who: Authority, plan_ids: str) -> str:
 
 def cancel(who: Authority, plan_ids: str) -> str:
     """An admin may too, since one team's plan can hold a slot that every team needs."""
-    from bot.app.approve.dismissals import stopping_auto  # A vote reads no card.
 
     def decide(first: Plan) -> str:
         plans, now = _with_the_rest(who, first, plan_ids), who.ctx.clock.now()
@@ -87,10 +90,6 @@ def _refuse_if_held(who: Authority, plan: Plan, holds: Holds) -> None:
     found = (hold for version in plan.versions if (hold := holds.on(plan.addon, version)))
     if plan.rollback or all(len(h.incidents) <= plan.terms.holds.get(h.version, 0) for h in found):
         return
-    from bot.app.records.fleet import load_assessment
-    from bot.app.situations import Situations
-    from bot.domain.rollout.endings import ended_by_hold
-
     if why := ended_by_hold(Situations(load_assessment(who.ctx), who.ctx.store, ()).of(plan)):
         raise NotAllowed(why)
 

@@ -3,16 +3,13 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from bot.domain.fleet.health import AddonState
+from bot.domain.news.cards import TeamFinding
 from bot.domain.rollout.reasons import NEEDS_A_PERSON, SOAKS, Code, Reason
+from bot.domain.rollout.rollback import WayBack
 from bot.domain.versions.addons import title
 from bot.domain.wording import moment, some, span
-
-if TYPE_CHECKING:  # A vote loads this module, and reads no card.
-    from bot.domain.news.cards import TeamFinding
-    from bot.domain.rollout.rollback import WayBack
 
 # A part in [brackets] is left out unless the reason has the parameter that it names.
 _OPTIONAL = re.compile(r"\[([^{]*\{(\w+)\}[^]]*)\]")
@@ -163,7 +160,7 @@ def waiting_word(reasons: Iterable[Reason]) -> str:
     return next(words, "waiting")
 
 
-def explain_way_back(way: "WayBack", finding: "TeamFinding") -> str:
+def explain_way_back(way: WayBack, finding: TeamFinding) -> str:
     """Empty for a rollback to the version that ran before."""
     if way.ran_before:
         fate = finding.fate_of(way.ran_before) or "no longer offered"

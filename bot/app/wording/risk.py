@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
+from bot.app.reports.briefing import Briefing
 from bot.domain.fleet.snapshot import Unread
 from bot.domain.risk.hazards import HazardMatch, HazardStage
 from bot.domain.risk.verdict import UpgradeVerdict, VerdictReason
 from bot.domain.risk.vulnerabilities import Vulnerability
 from bot.domain.versions.diff import Altered
 from bot.domain.wording import count, some
-
-if TYPE_CHECKING:  # An answer loads this module, and briefs nobody.
-    from bot.app.reports.briefing import Briefing
 
 MATCH_CAVEAT = (
     "A match by version with the Go vulnerability database, of the Go code in the main images of "

@@ -7,6 +7,7 @@ import click
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from bot.adapters.config_json import dump_config
 from bot.app.reports.names import labels
 from bot.cli.cdk_project import find_cdk_json, read_context, with_context
 from bot.cli.failures import ExitStatus, conclude
@@ -15,6 +16,7 @@ from bot.cli.output import print_json, say, say_unread
 from bot.cli.table import Line, print_table
 from bot.config.errors import ConfigError
 from bot.config.model import Config
+from bot.config.schema import schema_text
 from bot.domain.fleet.addon_roles import unpassable_role
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.policy import Apply
@@ -43,16 +45,12 @@ class _IdleTeam(Struct, frozen=True):
 def check(options: Options, live: bool, schema: bool) -> ExitStatus:
     """Validate the configuration. Only --live calls AWS."""
     if schema:
-        from bot.config.schema import schema_text
-
         click.echo(schema_text(), nl=False)
         return ExitStatus.OK
     config = _validated(options)
     if live:
         return _check_live(options)
     if options.json:
-        from bot.adapters.config_json import dump_config
-
         print_json({"valid": True, "config": json.loads(dump_config(config))})
     else:
         say(f"{options.file} is valid", "bold")

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import click
 
+from bot.adapters.registry import ECR_PUBLIC, RegistryApi
 from bot.app.ports import Unavailable
 from bot.app.reports.images import (
     Images,
@@ -37,8 +38,6 @@ class _Clock:
 @common_options("repositories")
 def images(options: Options, addon: str) -> ExitStatus:
     """Show ADDON's newest image tags. EKSBOT_REGISTRY_URL names a mirror of ECR Public."""
-    from bot.adapters.registry import ECR_PUBLIC, RegistryApi  # urllib3 is slow to import.
-
     clock = _Clock()
     registry = RegistryApi(clock, _checked(os.environ.get("EKSBOT_REGISTRY_URL") or ECR_PUBLIC))
     fleet, now = _catalogues(options), clock.now()

@@ -1,11 +1,11 @@
 """`eksbot ready`: what stands before the next Kubernetes minor, in the order to do it."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import click
 from msgspec.structs import asdict
 
+from bot.adapters.eks.upgrade_facts import UpgradeApi
 from bot.app.poll.live import OWN_ACCOUNT
 from bot.app.poll.upgrade_facts import read_facts
 from bot.app.reports.names import labels
@@ -19,15 +19,13 @@ from bot.app.wording.ready import (
     verdict_words,
 )
 from bot.cli.commands.addons import select
+from bot.cli.connection import Connection
 from bot.cli.failures import ExitStatus, conclude
 from bot.cli.options import Options, common_options, self_managed_option
 from bot.cli.output import print_json, progress, say, say_unread
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.readiness.checklist import Checklist, Verdict
 from bot.domain.readiness.facts import Facts
-
-if TYPE_CHECKING:
-    from bot.cli.connection import Connection
 
 _FAILING = [each.name.lower() for each in Verdict if each.order < Verdict.READY.order]
 _COLOURS = {Verdict.BLOCKED: "red", Verdict.UNKNOWN: "magenta", Verdict.PREPARE: "yellow"}
@@ -61,9 +59,7 @@ def ready(options: Options, words: tuple[str, ...], fail_on: str | None) -> Exit
     return status
 
 
-def _read(connection: "Connection", clusters: Sequence[Cluster]) -> Facts:
-    from bot.adapters.eks.upgrade_facts import UpgradeApi  # botocore is slow to import.
-
+def _read(connection: Connection, clusters: Sequence[Cluster]) -> Facts:
     config = connection.config
     only_ours = not config.accounts and not config.organization
     if clusters and only_ours and connection.own_account() == OWN_ACCOUNT:

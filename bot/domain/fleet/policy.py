@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, time, timedelta, tzinfo
 from enum import StrEnum
 from functools import lru_cache
+from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
@@ -98,6 +99,4 @@ class Policy(Struct, frozen=True):
 
 
 def _zone(name: str) -> tzinfo:
-    from zoneinfo import ZoneInfo  # Every request loads this module, and few need a time zone.
-
     return ZoneInfo(name)

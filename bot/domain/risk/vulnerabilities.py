@@ -2,12 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
-
-if TYPE_CHECKING:
-    from semver import Version
+from semver import Version
 
 MAIN_MODULES = {
     "coredns": "github.com/coredns/coredns",
@@ -64,9 +61,7 @@ class VulnerabilityChanges(Struct, frozen=True):
 
 
 @lru_cache(maxsize=4096)
-def semver_of(text: str | None) -> "Version | None":
-    from semver import Version  # Most answers compare no Go version, and need not import it.
-
+def semver_of(text: str | None) -> Version | None:
     try:
         return Version.parse(text) if text else None
     except ValueError:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from difflib import get_close_matches
-from pkgutil import resolve_name
 
 from msgspec import Struct
 
 from bot.app.approve.authority import Authority
 from bot.domain.errors import BadRequest
+from bot.slack.commands import addons, changes, cves, freezes, questions, readiness
 from bot.slack.commands.call import Call, Usage
 from bot.slack.views.blocks import View, context, paragraphs
 from bot.slack.views.text import code
@@ -15,13 +15,9 @@ from bot.slack.words import read_words
 
 
 class Command(Struct, frozen=True):
-    function: str  # `module:name` in this package. It is imported on first use.
+    function: Callable[[Call], View]
     arguments: str
     summary: str = ""  # Empty for what only buttons ask.
-
-    def load(self) -> Callable[[Call], View]:
-        function: Callable[[Call], View] = resolve_name(f"{__package__}.{self.function}")
-        return function
 
 
 def list_commands(_: Call) -> View:
@@ -41,38 +37,36 @@ def list_commands(_: Call) -> View:
 
 
 COMMANDS = {
-    "addons": Command("addons:addons", "[SELECTOR]", "What is installed, and what it could be"),
-    "installed": Command("addons:installed", "[SELECTOR]", "The same in full, a version at a time"),
-    "clusters": Command("addons:clusters", "[SELECTOR]", "The same, a cluster at a time"),
-    "versions": Command("questions:versions", "ADDON [K8S]", "What EKS lists"),
-    "matrix": Command("questions:matrix", "ADDON", "Default and latest, by Kubernetes version"),
-    "diff": Command("readiness:diff", "ADDON FROM TO", "What changed between two versions"),
-    "cves": Command("cves:cves", "[SELECTOR] [ID]", "Who is exposed, and what clears it"),
+    "addons": Command(addons.addons, "[SELECTOR]", "What is installed, and what it could be"),
+    "installed": Command(addons.installed, "[SELECTOR]", "The same in full, a version at a time"),
+    "clusters": Command(addons.clusters, "[SELECTOR]", "The same, a cluster at a time"),
+    "versions": Command(questions.versions, "ADDON [K8S]", "What EKS lists"),
+    "matrix": Command(questions.matrix, "ADDON", "Default and latest, by Kubernetes version"),
+    "diff": Command(readiness.diff, "ADDON FROM TO", "What changed between two versions"),
+    "cves": Command(cves.cves, "[SELECTOR] [ID]", "Who is exposed, and what clears it"),
     "images": Command(
-        "readiness:images", "ADDON", "What is on ECR Public, and whether EKS has it yet"
+        readiness.images, "ADDON", "What is on ECR Public, and whether EKS has it yet"
     ),
-    "ready": Command(
-        "readiness:ready", "[SELECTOR] [K8S]", "What stands before the next Kubernetes"
-    ),
+    "ready": Command(readiness.ready, "[SELECTOR] [K8S]", "What stands before the next Kubernetes"),
     "upgrade": Command(
-        "changes:upgrade",
+        changes.upgrade,
         "SELECTOR ADDON [VERSION]",
         "Post a card to approve; `all` is every add-on",
     ),
-    "rollback": Command("changes:rollback", "SELECTOR ADDON", "Post a card that undoes an upgrade"),
-    "block": Command("changes:block", "ADDON VERSION REASON", "Keep a version off your clusters"),
-    "unblock": Command("changes:unblock", "ADDON VERSION", "Allow it again"),
-    "freeze": Command("freezes:freeze", "[ENV] [DURATION] REASON", "Hold upgrades, such as for 3d"),
-    "unfreeze": Command("freezes:unfreeze", "[ENV…]", "Let them go on; `all` lifts every freeze"),
-    "history": Command("questions:history", "[SELECTOR]", "Who did what, and when"),
+    "rollback": Command(changes.rollback, "SELECTOR ADDON", "Post a card that undoes an upgrade"),
+    "block": Command(changes.block, "ADDON VERSION REASON", "Keep a version off your clusters"),
+    "unblock": Command(changes.unblock, "ADDON VERSION", "Allow it again"),
+    "freeze": Command(freezes.freeze, "[ENV] [DURATION] REASON", "Hold upgrades, such as for 3d"),
+    "unfreeze": Command(freezes.unfreeze, "[ENV…]", "Let them go on; `all` lifts every freeze"),
+    "history": Command(questions.history, "[SELECTOR]", "Who did what, and when"),
     "status": Command(
-        "questions:status", "", "Trouble, rollouts, blocks and freezes; what could not be read"
+        questions.status, "", "Trouble, rollouts, blocks and freezes; what could not be read"
     ),
-    "refresh": Command("questions:refresh", "", "Read AWS now"),
-    "help": Command("table:list_commands", "", "This list"),
-    "details": Command("questions:details", "CARD"),
-    "hold": Command("questions:hold", "ADDON VERSION"),
-    "commands": Command("questions:commands", "CARD"),
+    "refresh": Command(questions.refresh, "", "Read AWS now"),
+    "help": Command(list_commands, "", "This list"),
+    "details": Command(questions.details, "CARD"),
+    "hold": Command(questions.hold, "ADDON VERSION"),
+    "commands": Command(questions.commands, "CARD"),
 }
 _SPELLINGS = {
     "addon": "addons",
@@ -93,6 +87,6 @@ def run(who: Authority, text: str, response_url: str) -> View:
         nearest = get_close_matches(verb, listed, n=2) or ["help"]
         raise BadRequest(f"There is no command {verb}.", (f"/eks {name}" for name in nearest))
     try:
-        return COMMANDS[verb].load()(call)
+        return COMMANDS[verb].function(call)
     except Usage:
         raise BadRequest(f"Usage: /eks {verb} {COMMANDS[verb].arguments}") from None

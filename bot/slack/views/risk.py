@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from bot.app.reports.briefing import Briefing
 from bot.app.wording.risk import (
     MATCH_CAVEAT,
     briefing_text,
@@ -20,9 +20,6 @@ from bot.domain.risk.release_warnings import ReleaseWarning
 from bot.domain.risk.urgency import Urgency
 from bot.domain.wording import count, some
 from bot.slack.views.text import dotted, escape, link, names
-
-if TYPE_CHECKING:  # An answer loads this module, and briefs nobody.
-    from bot.app.reports.briefing import Briefing
 
 URGENCY_MARKS = {Urgency.REQUIRED: "🔴", Urgency.RECOMMENDED: "🟠", Urgency.OPTIONAL: "⚪"}
 _HAZARDS_A_CARD, _CHANGES_A_CARD = 4, 1
