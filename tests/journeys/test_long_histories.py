@@ -5,8 +5,7 @@ from datetime import timedelta
 import pytest
 
 from bot.domain.rollout.reasons import Code
-from bot.domain.rollout.runs import Run
-from tests.support.bot import DNS, DNS_NEXT, environment
+from tests.support.bot import DNS, DNS_NEXT, POLL, environment
 
 
 @pytest.fixture
@@ -34,12 +33,25 @@ def test_an_update_whose_reply_was_lost_is_found_without_describing_the_others(b
     bot.eks.fail("UpdateAddon", "lose-reply", times=5)
 
     bot.press(bot.card, "Approve")
-    [run] = bot.store.all(Run)
     bot.minutes(3)
 
-    assert 0 < len("".join(run.earlier_updates)) < 500
     assert (bot.updates, bot.reasons("prod-a")) == ([("prod-a", DNS_NEXT)], [Code.UPDATE_FAILED])
     assert described(bot) == 2  # Once to adopt it, and once to see how it ended.
+
+
+def test_a_lost_update_that_fails_is_a_failure_although_the_one_before_failed_too(bot, addon):
+    [cluster] = bot.eks.clusters
+    addon.outcomes = ["fail", "fail"]
+    bot.eks.history.start(cluster, addon, {}, bot.clock.now(), timedelta())
+    bot.eks.settle()
+    bot.forget_updates()
+    bot.tick(POLL)
+    bot.eks.fail("UpdateAddon", "lose-reply", times=5)
+
+    bot.press(bot.card, "Approve")
+    bot.minutes(10)
+
+    assert (bot.updates, bot.reasons("prod-a")) == ([("prod-a", DNS_NEXT)], [Code.UPDATE_FAILED])
 
 
 def test_another_update_that_is_running_still_holds_the_step(bot, addon):

@@ -219,6 +219,23 @@ def test_a_plan_of_more_runs_than_a_transaction_takes_keeps_them_all(bot):
     assert [run.phase for run in bot.store.all(Run, "kube-proxy")] == [Phase.DONE] * 300
 
 
+def test_an_update_whose_reply_was_lost_is_found_although_only_checksums_were_kept(bot):
+    dump, cluster = read(BUSY), ARN("edge-021")
+    [update_id] = [each["id"] for each in dump["updates"] if each["cluster"] == "edge-021"]
+
+    def lose_reply(plan):
+        checksums = "checksums:" + ",".join(["0"] * 32)
+        plan["runs"][cluster].update(phase="sending", update_id=None, earlier_updates=[checksums])
+
+    edit(dump, "plan", lose_reply, environment="edge")
+
+    carry_on(bot, dump)
+
+    [run] = [run for run in bot.store.all(Run, "kube-proxy") if run.change.cluster == cluster]
+    assert (run.phase, run.update_id) == (Phase.UPDATING, update_id)
+    assert "edge-021" not in dict(bot.updates)
+
+
 def test_a_damaged_plan_is_left_as_it_is_and_holds_up_no_other(bot):
     dump = read(BUSY)
     damaged = edit(dump, "plan", lambda plan: plan.pop("changes"), addon="waiting")

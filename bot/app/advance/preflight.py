@@ -21,11 +21,11 @@ from bot.domain.rollout.gates import (
 from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import Change, Run
 from bot.domain.rollout.situation import Live, Read, Situation
-from bot.domain.rollout.update_history import new_since, worth_describing
 from bot.domain.rollout.updates import Update
 from bot.domain.versions.eligible import EligibleVersions, Rules
 
 _CLOCK_SKEW = timedelta(seconds=1)
+_MOST_DESCRIBED = 100
 
 
 class Preflight:
@@ -97,7 +97,10 @@ class Preflight:
         self, change: Change, addon: str | None
     ) -> tuple[tuple[str, ...], tuple[Update, ...]]:
         ids = self._eks.update_ids(change.cluster, addon)
-        return tuple(ids), tuple(self._eks.updates(change.cluster, addon, worth_describing(ids)))
+        # The ids come in no order, and each takes a call to describe. If there are many, the
+        # status of the add-on or the cluster has to show that an update is running.
+        described = ids if len(ids) <= _MOST_DESCRIBED else ()
+        return tuple(ids), tuple(self._eks.updates(change.cluster, addon, described))
 
     def _alarms(self, at: Situation, scope: Scope) -> Mapping[str, AlarmState]:
         """An answer that holds one cluster holds its neighbours. A quiet one is never reused."""
@@ -113,7 +116,7 @@ class Preflight:
 def updates_since_step_began(eks: Eks, run: Run) -> list[Update]:
     """An update that was not listed then may still be older, since the list can lag."""
     cluster, began = run.change.cluster, run.started_at and run.started_at - _CLOCK_SKEW
-    ids = new_since(run.earlier_updates, eks.update_ids(cluster, run.addon))
+    ids = sorted(set(eks.update_ids(cluster, run.addon)).difference(run.earlier_updates))
     updates = eks.updates(cluster, run.addon, ids)
     return [each for each in updates if each.created_at and began and each.created_at >= began]
 

@@ -16,7 +16,6 @@ from bot.domain.rollout.situation import Live
 from bot.domain.rollout.steps import after_gates
 from bot.domain.rollout.stored_checks import moves_with_earlier
 from bot.domain.rollout.transitions import RunEvent, Trigger
-from bot.domain.rollout.update_history import remembered
 
 CHECK_LASTS = timedelta(minutes=30)
 
@@ -48,7 +47,7 @@ class PullChecks:
             self.at.now,
             why,
             seen=live.state_of(self.at.plan.addon) or self.at.run(change).seen,
-            earlier_updates=remembered(live.update_ids),
+            earlier_updates=live.update_ids,
         )
 
     def save(self, plan: Plan | None = None) -> None:

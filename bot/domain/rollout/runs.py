@@ -97,7 +97,7 @@ class Run(Struct, frozen=True):
     unread_since: datetime | None = None  # Since when only failed reads have kept it waiting.
 
     lease_until: datetime | None = None
-    earlier_updates: tuple[str, ...] = ()  # Tells our update from older ones: see `update_history`.
+    earlier_updates: tuple[str, ...] = ()  # The ids that EKS listed before the step began.
     update_id: str | None = None
     healthy_since: datetime | None = None
     grace_since: datetime | None = None

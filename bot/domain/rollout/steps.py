@@ -17,7 +17,6 @@ from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import Change, Phase
 from bot.domain.rollout.situation import Live, Situation
 from bot.domain.rollout.transitions import RunEvent, Trigger
-from bot.domain.rollout.update_history import remembered
 from bot.domain.rollout.updates import Update, UpdateStatus
 
 T = TypeVar("T")
@@ -59,7 +58,7 @@ def intent(at: Situation, change: Change, live: Live, lease_until: datetime) -> 
         at.now,
         seen=live.state_of(at.plan.addon),
         lease_until=lease_until,
-        earlier_updates=remembered(live.update_ids),
+        earlier_updates=live.update_ids,
     )
 
 

@@ -12,7 +12,7 @@ from bot.domain.rollout.runs import Change, Phase, Run
 _RENAMED = {"rolled_back": Code.ON_HOLD, "bundle_rolled_back": Code.BUNDLE_ENDED}
 _CODES = frozenset(Code)
 _ACTIVE = ("sending", "updating", "proposed", "baking")
-_KEPT = ("step", "seen", "started_ill", "earlier_updates", "update_id")
+_KEPT = ("step", "seen", "started_ill", "update_id")
 _KEPT_TIMES = ("lease_until", "healthy_since", "grace_since")
 _UPDATE_ENDED = "the update ended "
 # For a run of which only the outcome was kept. It comes before every other run and every incident.
@@ -43,6 +43,7 @@ def run_from(plan: Json, change: Change) -> Run | None:
     times = (old["started_at"], old["seen_at"], old["ended_at"], plan["approved_at"])
     has_begun = old["sent"] or old["step"] or phase in (Phase.BAKING, Phase.DONE)
     changes = (old["seen_at"], old["ended_at"], old["started_at"], plan["approved_at"])
+    earlier = old.get("earlier_updates", ())
     fields = {name: old[name] for name in (*_KEPT, *_KEPT_TIMES) if name in old}
     fields |= {
         "plan": plan["id"],
@@ -53,6 +54,8 @@ def run_from(plan: Json, change: Change) -> Run | None:
         "phase": phase,
         "reasons": _reasons(plan, old, phase),
         "sent": old["sent"],
+        # Many ids were kept as checksums. Without them, an update is told by when it was created.
+        "earlier_updates": [id for id in earlier if not id.startswith("checksums:")],
         "started_at": next(filter(None, times)) if has_begun else None,
         "changed_at": max(map(datetime.fromisoformat, filter(None, changes))),
         "rev": 1,
