@@ -33,8 +33,13 @@ from infra.sizes import TIMEOUTS
 from infra.summary import summary
 
 _CONSUMERS = {needs.receives: name for name, needs in NEEDS.items() if needs.receives}
-# The upgrader ticks even with `apply: off`: it also retries owed messages and voids old plans.
-_SCHEDULES = {"poller": POLL_INTERVAL, "upgrader": timedelta(minutes=1)}
+_SCHEDULES = {
+    "poller": POLL_INTERVAL,
+    # It ticks even with `apply: off`: it also retries owed messages and voids old plans.
+    "upgrader": timedelta(minutes=1),
+    # To keep it warm. It keeps its secret for a minute, so a slower schedule would let that expire.
+    "slack": timedelta(minutes=1),
+}
 
 
 class EksbotStack(Stack):
@@ -69,7 +74,8 @@ class EksbotStack(Stack):
         for name, consumer in _CONSUMERS.items():
             jobs[name].deliver_to(functions[consumer])
         for name, every in _SCHEDULES.items():
-            Schedule(self, name, functions[name], every)
+            if name in functions:
+                Schedule(self, name, functions[name], every)
         if config.uses(Apply.API):
             Writer(self, home, options.writer_clusters, config.addon_roles)
         alarms = Alarms(self, functions, {name: j.dead_letters for name, j in jobs.items()})

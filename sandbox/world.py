@@ -97,7 +97,7 @@ class World(ExitStack):
         return self
 
     def tick(self, seconds: float = 0) -> None:
-        """Moves the clock, fires each schedule once, and lets the queues drain."""
+        """Moves the clock, polls, ticks the upgrader, and lets the queues drain."""
         self.clock.advance(seconds)
         self.deployment.fire("poller", "upgrader")
 

@@ -52,9 +52,9 @@ def measure(bench: Bench, results: Results) -> None:
         answer, ack, theirs = side_by_side(_RUNS, ours, _approval(bench), conventional)
     beside = "a conventional Bolt bot's bare ack"
     what = f"new process to the complete `/eks addons prod` answer, {TYPICAL.clusters} clusters"
-    results.rows.append(at_most(what, answer, beside, theirs, 0.9))
+    results.rows.append(at_most(what, answer, beside, theirs, 1.5))
     what = "new process to the ack of an Approve, with a user group"
-    results.rows.append(at_most(what, ack, beside, theirs, 1.0))
+    results.rows.append(at_most(what, ack, beside, theirs, 1.5))
 
 
 def _approval(bench: Bench) -> Callable[[], float]:

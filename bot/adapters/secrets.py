@@ -18,12 +18,14 @@ class Secrets:
     def __init__(self, client: Any) -> None:
         self._provider = SecretsProvider(boto3_client=client)
 
-    def get(self, name: str) -> Mapping[str, str]:
+    def get(self, name: str, afresh: bool = False) -> Mapping[str, str]:
         """Empty until someone has stored a JSON object in it."""
         if not name:
             return {}
         try:
-            value = self._provider.get(name, max_age=_KEPT_SECONDS, transform="json")
+            value = self._provider.get(
+                name, max_age=_KEPT_SECONDS, transform="json", force_fetch=afresh
+            )
         except GetParameterError as error:
             raise Unavailable(f"the secret could not be read: {error}") from error
         except TransformParameterError:

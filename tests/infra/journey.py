@@ -27,6 +27,7 @@ def record_journey(emulator=None):
         _add_clusters(bot, MEMBER, "away")
         bot.github.add_repository(REPOSITORY, {"main.tf": PINS.encode()})
         bot.tick()
+        bot.deployment.fire("slack")
 
         # dev upgrades through the API, the second time by itself, and prod by a pull request.
         bot.release("coredns", DNS_NEXT)

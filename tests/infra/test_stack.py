@@ -126,17 +126,28 @@ def test_every_queue_refuses_plain_http(full):
     assert refusing == set(full.all("AWS::SQS::Queue"))
 
 
-def test_both_schedules_run_without_retries_even_with_apply_off(least):
+def test_the_schedules_run_without_retries_even_with_apply_off(least):
     rules = least.all("AWS::Events::Rule").values()
     assert {rule["Targets"][0]["Arn"]: rule["ScheduleExpression"] for rule in rules} == {
         "PollerFunction": f"rate({POLL_INTERVAL.seconds // 60} minutes)",
         "UpgraderFunction": "rate(1 minute)",
+        "SlackFunction": "rate(1 minute)",
     }
     retries = least.all("AWS::Lambda::EventInvokeConfig").values()
     assert {each["FunctionName"]: each["MaximumRetryAttempts"] for each in retries} == {
         "PollerFunction": 0,
         "UpgraderFunction": 0,
+        "SlackFunction": 0,
     }
+
+
+def test_only_its_route_and_its_schedule_may_invoke_the_slack_function(least):
+    allowed = least.all("AWS::Lambda::Permission").values()
+    sources = {
+        p["Principal"]: p["SourceArn"] for p in allowed if p["FunctionName"] == "SlackFunction"
+    }
+    assert sources.pop("apigateway.amazonaws.com").endswith("/slack/events")
+    assert sources == {"events.amazonaws.com": "SlackScheduleRule"}
 
 
 def test_one_throttled_and_logged_route_admits_fifty_clicks_at_once(full):
@@ -144,6 +155,8 @@ def test_one_throttled_and_logged_route_admits_fifty_clicks_at_once(full):
     [integration] = full.all("AWS::ApiGatewayV2::Integration").values()
     assert route["RouteKey"] == "POST /slack/events"
     assert integration["IntegrationUri"] == "SlackFunction"
+    # So a request's content is only ever in the event's body, and cannot pass for the schedule.
+    assert integration["IntegrationType"] == "AWS_PROXY"
     assert integration["PayloadFormatVersion"] == "2.0"
     stage = full["EndpointStage"]
     assert stage["DefaultRouteSettings"]["ThrottlingBurstLimit"] >= 50
@@ -156,7 +169,9 @@ def test_an_install_without_approvers_keeps_its_endpoint_unless_it_is_notify_onl
     assert "SlackUrl" in least.outputs
     silent = synth("notify-only")
     assert set(least.outputs) - set(silent.outputs) == {"SlackUrl"}
-    assert not re.search("ApiGateway|Lambda::Url|eksbot-slack", silent.path.read_text())
+    assert not re.search(
+        "ApiGateway|Lambda::Url|eksbot-slack|SlackSchedule", silent.path.read_text()
+    )
 
 
 def test_every_function_joins_the_given_network(organization, full):

@@ -56,6 +56,10 @@ SAMPLES = {
     "upgrader-doctor": (release, lambda _, reply: reply == {"000000000000": None}),
     "slack-command": (release, lambda _, reply: "1 cluster" in reply["body"]),
     "slack-press": (release, answered),
+    "slack-schedule": (
+        release,
+        lambda bot, _: ("slack", "dynamodb", "Query") in bot.deployment.aws_calls,
+    ),
 }
 
 
