@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from bot.adapters.aws import Aws, explained
-from bot.app.ports import NO_ACCOUNTS, Unavailable
+from bot.app.boundary import KnownProblem
+from bot.domain.read_problems import ReadCode, ReadProblem
 
 
 class Organization:
@@ -12,7 +13,7 @@ class Organization:
 
     def active(self) -> list[str]:
         if not (active := sorted(id for page, _ in self.pages() for id in page)):
-            raise Unavailable(NO_ACCOUNTS)
+            raise KnownProblem(ReadProblem(ReadCode.NO_ACCOUNTS))
         return active
 
     def pages(self, start: str | None = None) -> Iterator[tuple[list[str], str | None]]:

@@ -19,7 +19,7 @@ from bot.domain.risk.verdict import UpgradeVerdict, decide
 from bot.domain.risk.vulnerabilities import MAIN_MODULES, Vulnerability
 from bot.domain.versions.advice import Advice, judge
 from bot.domain.versions.eligible import EligibleVersions, Rules
-from bot.domain.versions.ordering import distance
+from bot.domain.versions.ordering import Distance, distance
 
 
 class Finding(Struct, frozen=True):
@@ -83,7 +83,7 @@ class FleetAssessment:
         return self._judge(cluster, cluster.addons, team)
 
     def finding(self, cluster: Cluster, addon: str, team: Team | None = None) -> Finding | None:
-        """A card asks for the same one many times, so it is kept."""
+        """Cached, since a card asks for the same finding many times."""
         key = (cluster.arn, addon, team and team.name)
         if (known := self._findings.get(key)) and known.cluster is cluster:
             return known
@@ -108,7 +108,7 @@ class FleetAssessment:
         if not installed or not (target := path[-1] if path else advice.target):
             return None
         fixes: tuple[Vulnerability, ...] | None = ()
-        if advice.addon in MAIN_MODULES and distance(installed, target) != "rebuild":
+        if advice.addon in MAIN_MODULES and distance(installed, target) is not Distance.REBUILD:
             changes = self.evidence.own_changes(advice.addon, installed, target)
             fixes = changes.fixed if changes else None
         return decide(advice, finding.cluster.kubernetes, self.hazards(finding, path), fixes)

@@ -19,9 +19,24 @@ from msgspec.structs import replace
 from bot.app.context import Context, log, retrying
 from bot.app.ports import Conflict, NewerFormat, R, Rejected, Unavailable, Unreadable
 from bot.app.records.failures import Failure, FailureList, Work
+from bot.app.wording.unread import why_text
+from bot.domain.read_problems import ReadCode, ReadProblem, Why
 
 # Together these keep the stored list far below DynamoDB's limit on an item.
 _MOST_STORED, _LONGEST_CAUSE = 100, 400
+
+
+class KnownProblem(Unavailable):
+    """A failure that eksbot itself detects. It is stored as a code, and worded for the log."""
+
+    def __init__(self, problem: ReadProblem) -> None:
+        super().__init__(why_text(problem))
+        self.problem = problem
+
+
+def why_of(error: Exception) -> Why:
+    """What to store of a failed read."""
+    return error.problem if isinstance(error, KnownProblem) else str(error)
 
 
 class Outcome(Struct):
@@ -69,7 +84,7 @@ class Failures:
             self._failed[failure.key] = failure
 
     def postpone(self, work: Work, name: str | None = None, team: str | None = None) -> None:
-        """Keeps the earlier failure of work that was not tried. Without a name, of all its kind."""
+        """Keeps the stored failure of work that was not tried. No name means all such work."""
         self._postponed.add((work, name, None if name is None else team or ""))
 
     def readable(self, kind: type[R], *prefix: str) -> list[R]:
@@ -113,8 +128,10 @@ def log_unreadable(item: Unreadable) -> None:
     log.error(str(item), extra={"work": Work.ITEM, "correlation_id": item.name})
 
 
-def cause_of(error: Exception) -> str:
+def cause_of(error: Exception) -> Why:
     """An unforeseen error may quote anything that it was handed, so its text stays in the log."""
+    if isinstance(error, KnownProblem):
+        return error.problem
     if isinstance(error, Unavailable | Rejected | Unreadable):
         return str(error)[:_LONGEST_CAUSE]
-    return f"an unexpected {type(error).__name__}, whose traceback is in the log"
+    return ReadProblem(ReadCode.UNEXPECTED, (type(error).__name__,))

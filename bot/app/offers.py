@@ -13,6 +13,7 @@ from bot.domain.news.cards import Card, Entry, TeamFinding
 from bot.domain.news.offers import Offer, Route, finding_for
 from bot.domain.rollout.plans import Status
 from bot.domain.rollout.reasons import Code, Reason
+from bot.domain.versions.note_codes import AdviceNote, NoteCode
 from bot.domain.versions.ordering import longer_build
 from bot.domain.versions.self_managed import adoption_version
 from bot.domain.wording import some
@@ -84,17 +85,14 @@ class _Offers:
             return offer
         return replace(offer, route=Route.APPROVAL, notes=(*self._role_note(finding), *offer.notes))
 
-    def _role_note(self, finding: Finding) -> tuple[str, ...]:
+    def _role_note(self, finding: Finding) -> tuple[AdviceNote, ...]:
         """No obstacle, because another account's writer may have patterns that eksbot lacks."""
         role = unpassable_role(finding.addon, self._assessment.config.addon_roles)
         if not role or finding.policy.apply is not Apply.API:
             return ()
         # Without its account, clusters that share a role's name share a line on the card.
         name = role.partition(":role/")[2]
-        return (
-            f"the update will wait unless eksbot-writer may pass its role {name}, "
-            "which addon_roles does not match",
-        )
+        return (AdviceNote(NoteCode.ROLE_NOT_MATCHED, names=(name,)),)
 
     def _with_obstacle(self, offer: Offer, finding: Finding) -> Offer:
         card, addon, is_rollback = self._card, finding.addon, self._card.is_rollback(offer)

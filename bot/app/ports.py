@@ -193,10 +193,6 @@ class Directory(Protocol):
         """The Enterprise Grid organization that someone belongs to."""
 
 
-# Our own is always one, so an empty list must not read as "every cluster is gone".
-NO_ACCOUNTS = "the organization lists no account whose State is ACTIVE"
-
-
 class Accounts(Protocol):
     def pages(self, start: str | None = None) -> Iterator[tuple[list[str], str | None]]:
         """Each page's active accounts, and where the next page starts."""

@@ -11,6 +11,7 @@ from bot.adapters.aws import READER_ROLE, WRITER_ROLE, Aws, explained
 from bot.app.answer.status import ask_status
 from bot.app.assessment import FleetAssessment
 from bot.app.ports import NewerFormat, Rejected, Unavailable, Unreadable
+from bot.app.wording.unread import why_text
 from bot.cli.cdk_project import QUALIFIER, cdk_command, find_cdk_json, read_context
 from bot.cli.check_result import Check
 from bot.cli.installation import (
@@ -167,9 +168,9 @@ def _polls(fleet: Fleet, now: datetime) -> Iterator[Check]:
         return
     yield Check("last poll", True, ago(newest.tried_at, now))
     for beat in beats:
-        problem = beat.problem(now)
+        problem = why_text(beat.problem(now))
         yield Check(
-            f"reading {beat.source}", not problem, problem or "", _remedy(beat) if problem else ""
+            f"reading {beat.source}", not problem, problem, _remedy(beat) if problem else ""
         )
 
 
@@ -178,9 +179,9 @@ def _remedy(beat: Heartbeat) -> str:
         return f"If you have just added it to eksbot.yaml, run `{cdk_command('deploy')}`."
     if beat.source == ORGANIZATION:
         return "Deploy eksbot in the management account or a delegated one, or list the accounts."
-    if READER_ROLE in beat.error:
+    if READER_ROLE in why_text(beat.error):
         return _ROLES
-    if "access denied" in beat.error:
+    if "access denied" in why_text(beat.error):
         return "Bring the account's roles up to date, and look for a service control policy."
     return "Check that the region is enabled in that account, or take it out of eksbot.yaml."
 

@@ -7,11 +7,14 @@ from enum import IntEnum
 from click.exceptions import Exit
 
 from bot.app.ports import NewerFormat, Unavailable, Unreadable
+from bot.app.wording.unread import lines_by_cause
 from bot.cli.output import complain
 from bot.config.errors import ConfigError
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.snapshot import Unread
-from bot.domain.wording import count, some
+from bot.domain.wording import count
+
+_SCOPES_NAMED = 6
 
 
 class ExitStatus(IntEnum):
@@ -27,7 +30,7 @@ class NothingRead(Unavailable):
 
     def __init__(self, unread: Sequence[Unread]) -> None:
         self.unread = tuple(unread)
-        first, *others = _causes(unread)
+        first, *others = lines_by_cause(unread, _SCOPES_NAMED)
         more = f" (and {count(len(others), 'other cause')}; --json lists all)" if others else ""
         super().__init__(f"could not read {first}{more}")
 
@@ -50,13 +53,6 @@ def reported() -> Iterator[None]:
 
 def conclude(unread: Sequence[Unread]) -> ExitStatus:
     """Ends an answer: says on stderr why each thing was not read, and gives the exit status."""
-    for cause in _causes(unread):
+    for cause in lines_by_cause(unread, _SCOPES_NAMED):
         complain(f"could not read {cause}")
     return ExitStatus.UNREAD if unread else ExitStatus.OK
-
-
-def _causes(unread: Sequence[Unread]) -> list[str]:
-    scopes: dict[str, list[str]] = {}
-    for item in unread:
-        scopes.setdefault(item.message, []).append(item.scope)
-    return [f"{some(where, 6)}: {message}" for message, where in scopes.items()]

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from bot.app.reports.addons import Report
+from bot.app.wording.notes import note_text
+from bot.app.wording.unread import why_text
 from bot.cli.spreadsheet import print_csv
 from bot.domain.fleet.clusters import Cluster
 
@@ -21,6 +23,7 @@ def _lines(report: Report) -> Iterator[_Cells]:
     """What was not seen has a line too, or a filter on the file would pass over it."""
     for row in report.rows:
         advice = row.advice
+        notes = [*map(note_text, advice.notes), *(each.hazard.problem for each in row.hazards)]
         for finding in row.findings:
             team = finding.placement.lead
             yield _cluster(finding.cluster) | {
@@ -34,7 +37,7 @@ def _lines(report: Report) -> Iterator[_Cells]:
                 "target": advice.target,
                 "default": advice.default,
                 "latest": advice.latest,
-                "notes": "; ".join((*advice.notes, *(h.hazard.problem for h in row.hazards))),
+                "notes": "; ".join(notes),
             }
     listed = {cluster.arn for row in report.rows for cluster in row.clusters}
     for addon, clusters in report.unchecked.items():
@@ -44,7 +47,8 @@ def _lines(report: Report) -> Iterator[_Cells]:
     for cluster in report.clusters:
         if cluster.arn not in listed:
             state = "unknown" if cluster.error else None
-            yield _cluster(cluster) | {"state": state, "notes": cluster.error or "no EKS add-ons"}
+            note = why_text(cluster.error) or "no EKS add-ons"
+            yield _cluster(cluster) | {"state": state, "notes": note}
 
 
 def _cluster(cluster: Cluster) -> _Cells:

@@ -10,6 +10,7 @@ from functools import cache
 import click
 from rich.console import Console
 
+from bot.app.wording.unread import why_text
 from bot.domain.fleet.snapshot import Unread
 from bot.domain.wording import some
 
@@ -54,8 +55,12 @@ def complain(message: str, prefix: str = "eksbot: ") -> None:
     click.echo(prefix + plain(message), err=True)
 
 
+def unread_fields(unread: Unread) -> dict[str, str]:
+    return {"scope": unread.scope, "message": why_text(unread.why)}
+
+
 def print_json(answer: Mapping[str, object], unread: Sequence[Unread] = ()) -> None:
-    errors = [{"scope": item.scope, "message": item.message} for item in unread]
+    errors = list(map(unread_fields, unread))
     click.echo(json.dumps({**answer, "errors": errors}, indent=2))
 
 

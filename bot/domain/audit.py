@@ -25,13 +25,13 @@ class Action(StrEnum):
     SNOOZE = "snooze"
     CANCEL = "cancel"
     HOLD = "hold"
-    RESUME = "resume"  # This and the next are only read, from lines that are in the log.
+    RESUME = "resume"  # RESUME and PAUSE are no longer written, but old logs have them.
     PAUSE = "pause"
     STOPPED = "stopped"
     EXPIRED = "expired"
     STEP = "step"
     STEP_DONE = "step-done"
-    LANDED = "landed"  # After its plan had stopped following it.
+    LANDED = "landed"  # An update arrived after its plan had stopped following it.
     FAILED = "failed"
     VOID = "void"
     PULL_REQUEST = "pull-request"

@@ -9,4 +9,3 @@ class Person(Struct, frozen=True):
 
 
 EKSBOT = Person("eksbot", "eksbot")
-OUTSIDE = Person("unknown", "someone outside eksbot")

@@ -6,6 +6,7 @@ from bot.app.boundary import Failures
 from bot.app.ports import Conflict, NewerFormat, Unavailable
 from bot.app.records.failures import NotifierFailures, UpgraderFailures, Work, load_failures
 from bot.app.turns import in_turns
+from bot.domain.read_problems import ReadCode, ReadProblem
 from sandbox.clock import MovedClock
 from tests.support.bot import MONDAY, POLL
 
@@ -104,8 +105,7 @@ def test_the_text_of_an_unforeseen_error_is_not_stored(bot, ctx):
     run_pass(ctx, a=KeyError("hunter2"))
 
     [failure] = load_failures(ctx)
-    assert "KeyError" in failure.cause
-    assert "hunter2" not in failure.cause
+    assert failure.cause == ReadProblem(ReadCode.UNEXPECTED, ("KeyError",))
     assert isinstance(bot.deployment.errors.pop(), KeyError)
 
 

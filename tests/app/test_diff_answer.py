@@ -8,6 +8,7 @@ from bot.adapters.eks.client import EksApi
 from bot.app.reports.diff import ask_diff, find_pair, read_configurations
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.snapshot import Fleet, Heartbeat
+from bot.domain.read_problems import ReadCode
 from bot.domain.risk.evidence import RiskEvidence
 from bot.domain.versions.diff import GainsAndLosses
 from sandbox.services.eks import SimEks
@@ -70,14 +71,14 @@ def test_a_schema_that_is_denied_is_said_and_the_rest_is_answered(sim, ask):
     sim.fail("DescribeAddonConfiguration", "denied")
     diff = ask()
     assert (diff.keys, diff.policies, diff.kubernetes.gained) == (None, None, ("1.34",))
-    assert [(u.scope, u.message[:13]) for u in diff.unread] == [(f"schema/{OLD}", "access denied")]
+    assert [(u.scope, u.why[:13]) for u in diff.unread] == [(f"schema/{OLD}", "access denied")]
 
 
 def test_an_unusable_schema_still_leaves_the_policies(sim, ask):
     sim.set_schema("vpc-cni", OLD, {"$ref": "#/nothing"})
     diff = ask()
     assert (diff.keys, len(diff.policies.gained)) == (None, 1)
-    assert "unusable" in diff.unread[0].message
+    assert diff.unread[0].why.code is ReadCode.SCHEMA_BROKEN_REFERENCE
 
 
 def test_an_unknown_version_gets_the_nearest(ask):

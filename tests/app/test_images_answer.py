@@ -5,9 +5,11 @@ from msgspec.structs import replace
 
 from bot.adapters.registry import RegistryApi
 from bot.app.reports.images import Availability, ask_images, image_news, read_repository
+from bot.app.wording.unread import why_text
 from bot.config.model import Config, Team
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.snapshot import Fleet, Heartbeat
+from bot.domain.read_problems import ReadCode
 from bot.domain.versions.catalogue import Catalogue, Offer, Release, remember
 from sandbox.clock import MovedClock
 from sandbox.services.registry import SimRegistry
@@ -44,7 +46,7 @@ def test_each_tag_says_whether_its_release_is_installable(sim, read):
     )
     [listing] = ask_images(fleet, Config(), {CNI: read()}, "cni", NOW).listings
     new, old = listing.rows
-    assert (new.tag, new.availability) == ("v1.23.2", "published, not yet an EKS add-on")
+    assert (new.tag, new.availability) == ("v1.23.2", "published")
     assert (old.availability, old.addon_version) == ("installable", "v1.22.4-eksbuild.10")
     assert new.manifest.digest == sim.digest(CNI, "v1.23.2")
     assert new.kubernetes_manifest.endswith("/v1.23.2/config/master/aws-k8s-cni.yaml")
@@ -79,7 +81,7 @@ def test_an_outage_keeps_the_last_tags_and_is_said(sim, read):
     sim.fail(None, "500", times=None)
     answer = ask_images(fleet_listing("vpc-cni"), Config(), {CNI: read(known=known)}, "cni", NOW)
     assert len(answer.listings[0].rows) == 2
-    assert [(u.scope, u.message) for u in answer.unread] == [
+    assert [(u.scope, why_text(u.why)) for u in answer.unread] == [
         (f"images/{CNI}", "the registry answered 500")
     ]
 
@@ -88,7 +90,7 @@ def test_manifests_that_failed_are_fetched_next_time(sim, read):
     sim.fail("manifests", "hang-up")
     first = read()
     assert (len(first.tags), first.manifests) == (3, {})
-    assert "manifests were not read" in first.error
+    assert first.error.code is ReadCode.MANIFESTS
     second = read(known=first)
     assert (len(second.manifests), second.error) == (2, None)
 

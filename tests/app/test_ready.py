@@ -11,13 +11,16 @@ from bot.adapters.eks.upgrade_facts import UpgradeApi
 from bot.app.assessment import FleetAssessment
 from bot.app.poll.upgrade_facts import read_facts, read_region
 from bot.app.reports.ready import ask_ready, split_minor
+from bot.app.wording.checklist import remedy_lines
+from bot.app.wording.unread import why_text
 from bot.config.model import Config
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.clusters import Scope
 from bot.domain.fleet.policy import Track
 from bot.domain.fleet.snapshot import Fleet, Heartbeat
+from bot.domain.read_problems import ReadCode, ReadProblem
 from bot.domain.readiness.alerts import follow_blockers, support_endings
-from bot.domain.readiness.checklist import Stage, Topic, Verdict
+from bot.domain.readiness.checklist import ItemCode, Stage, Topic, Verdict
 from bot.domain.readiness.facts import Facts
 from sandbox.services.eks import SimEks
 from sandbox.services.server import Server
@@ -108,20 +111,18 @@ def test_each_minor_starts_from_where_the_one_before_ended(world):
 
 
 @pytest.mark.parametrize(
-    ("version", "stage", "words"),
+    ("version", "stage", "code"),
     [
-        ("v3.0.0-eksbuild.1", Stage.AFTER, "no version is offered on both"),
-        ("v1.0.0-eksbuild.1", Stage.BLOCKER, "nor a newer version"),
+        ("v3.0.0-eksbuild.1", Stage.AFTER, ItemCode.ADDON_UPGRADE_AT_ONCE),
+        ("v1.0.0-eksbuild.1", Stage.BLOCKER, ItemCode.NOTHING_NEWER),
     ],
 )
-def test_an_addon_with_no_version_on_both_minors_is_never_stepped_down(
-    world, version, stage, words
-):
+def test_an_addon_with_no_version_on_both_minors_is_never_stepped_down(world, version, stage, code):
     world.eks.release("mesh", "v2.0.0-eksbuild.1", ["1.33"])
     world.eks.release("mesh", version, ["1.34"])
     world.add(addons={"mesh": "v2.0.0-eksbuild.1"})
     [item] = items(world.ask(), Topic.ADDON)
-    assert (item.stage, words in item.text) == (stage, True)
+    assert (item.stage, item.code) == (stage, code)
 
 
 def test_like_clusters_are_grouped_worst_first(world):
@@ -152,9 +153,9 @@ def test_node_groups_get_the_release_of_the_clusters_own_minor(world):
     answer = world.ask("1.34")
     said = {item.subject: item for item in items(answer, Topic.NODES) if item.subject}
     assert said.keys() == {"al2", "behind", "fips", "windows"}
-    assert "move to AL2023_ARM_64_STANDARD on 1.32" in said["al2"].text
-    assert "1.32.2-20260801" in said["behind"].text
-    assert "1.60.0-0a1b2c3d" in said["fips"].text
+    assert (said["al2"].ami.type, said["al2"].kubernetes) == ("AL2023_ARM_64_STANDARD", "1.32")
+    assert said["behind"].ami.release == "1.32.2-20260801"
+    assert said["fips"].ami.release == "1.60.0-0a1b2c3d"
     assert said["windows"].stage is Stage.UNCHECKED
     assert {item.subject for item in items(answer, Topic.NODES, 1)} == {"", "windows"}
 
@@ -178,7 +179,7 @@ def test_a_part_that_was_not_read_is_said_and_is_never_ready(world, part):
         world.eks.fail(part, "denied", times=None)
     answer = world.ask()
     assert answer.groups[0].checklist.verdict is Verdict.UNKNOWN
-    assert ["access denied" in unread.message for unread in answer.unread] == [True]
+    assert ["access denied" in why_text(unread.why) for unread in answer.unread] == [True]
 
 
 def test_stored_facts_count_only_while_fresh_and_about_the_present_minor(world):
@@ -190,7 +191,8 @@ def test_stored_facts_count_only_while_fresh_and_about_the_present_minor(world):
     assert ask_ready(world.assessment(), old, []).verdict is Verdict.UNKNOWN
     assert ask_ready(world.assessment(), Facts(), []).verdict is Verdict.UNKNOWN
     cluster.kubernetes = "1.34"
-    assert "moved to 1.34" in ask_ready(world.assessment(), facts, []).unread[0].message
+    why = ask_ready(world.assessment(), facts, []).unread[0].why
+    assert why.cause == ReadProblem(ReadCode.MOVED, ("1.34",))
 
 
 def test_the_last_list_of_minors_outlasts_a_failed_read(world):
@@ -268,7 +270,7 @@ def test_a_failing_insight_names_the_api_its_replacement_and_its_callers(world):
 
     [item] = items(world.ask(), Topic.INSIGHT)
 
-    said = "\n".join(item.remedy)
+    said = "\n".join(remedy_lines(item, "1.34"))
     wanted = ("/v1beta1/x ", "/apis/a/v1/x", "argo, helm", "x/mine", "Update the manifests.")
     assert [part for part in wanted if part not in said] == []
     assert not any(part in said for part in ("uncalled", "/fine"))
@@ -293,7 +295,7 @@ def test_an_insight_still_blocks_where_the_role_may_not_describe_it(world):
     answer = world.ask()
 
     assert (answer.verdict, answer.unread) == (Verdict.BLOCKED, ())
-    assert "access denied" in items(answer, Topic.INSIGHT)[0].remedy[0]
+    assert "access denied" in remedy_lines(items(answer, Topic.INSIGHT)[0], "1.34")[0]
 
 
 def test_every_blocker_has_something_to_do(world):
@@ -305,7 +307,7 @@ def test_every_blocker_has_something_to_do(world):
 
     blockers = [item for item in items(world.ask()) if item.stage is Stage.BLOCKER]
 
-    assert [bool(item.remedy) for item in blockers] == [True] * 3
+    assert [bool(remedy_lines(item, "1.34")) for item in blockers] == [True] * 3
 
 
 @pytest.mark.parametrize("track", Track)

@@ -6,6 +6,7 @@ from bot.app.records.fleet import load_assessment
 from bot.app.records.risk import load_advisory_ids
 from bot.app.reports.addons import ask_addons
 from bot.app.reports.cves import ask_cves
+from bot.app.wording.risk import as_unread
 from bot.domain.errors import BadRequest
 from bot.domain.risk.evidence import ImageContents
 from tests.support.advisories import COREDNS, push
@@ -129,8 +130,8 @@ def test_an_outage_keeps_the_last_advisories_and_says_so(watching):
 
     assert "CVE-2099-1" in answer
     [unread] = cves(watching).unread
-    assert "503" in unread.message
-    assert unread.scope in answer
+    assert "503" in unread.why
+    assert as_unread(unread).scope in answer
 
 
 def test_with_advisories_off_nothing_outside_is_read(bot):

@@ -12,6 +12,7 @@ from bot.app.records.checkpoints import Checkpoint
 from bot.app.records.facts import load_facts
 from bot.app.records.fleet import OrganizationAccounts, load_fleet
 from bot.app.timing import POLLER_TIMEOUT
+from bot.app.wording.unread import why_text
 from bot.domain.fleet.clusters import NO_TIME
 from bot.domain.fleet.snapshot import ORGANIZATION
 from bot.domain.rollout.runs import Run
@@ -218,7 +219,7 @@ def test_readiness_reads_that_fail_slowly_do_not_starve_those_after_them(bot):
     start_with(bot, 4)
 
     unread = ask_status(bot.deployment.wiring().ctx).unread
-    assert not any(NO_TIME in item.message for item in unread)
+    assert not any(why_text(NO_TIME) in why_text(item.why) for item in unread)
     assert bot.eks.count("ListInsights") == 4
 
 

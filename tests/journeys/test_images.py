@@ -116,7 +116,7 @@ def test_a_team_that_asked_gets_one_note_a_release_even_if_slacks_reply_is_lost(
 
     [note] = bot.notes()
     assert "VPC CNI v1.20.0," in note
-    assert Availability.PUBLISHED in note
+    assert "published, not yet an EKS add-on" in note
     assert buttons(bot.slack.messages(CHANNEL)[-1]) == {}
     assert bot.notes("COTHER") == []
 

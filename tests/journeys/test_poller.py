@@ -8,6 +8,7 @@ from bot.app.jobs import ReadCatalogue
 from bot.app.poll.sources import read_catalogue
 from bot.app.records.fleet import load_assessment, load_fleet
 from bot.app.reports.addons import ask_addons
+from bot.app.wording.unread import why_text
 from bot.domain.versions.advice import State
 from bot.domain.versions.catalogue import Catalogue
 from sandbox.clock import MovedClock
@@ -21,7 +22,9 @@ def advice(bot):
 
 
 def unread(bot):
-    return {item.scope: item.message for item in ask_status(bot.deployment.wiring().ctx).unread}
+    return {
+        item.scope: why_text(item.why) for item in ask_status(bot.deployment.wiring().ctx).unread
+    }
 
 
 def stored(bot):

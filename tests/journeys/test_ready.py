@@ -11,8 +11,10 @@ from bot.app.records.facts import FactsChunk, load_facts
 from bot.app.records.fleet import ClusterChunk, load_assessment
 from bot.app.reports.addons import Priority, ask_addons
 from bot.app.reports.ready import ask_ready
+from bot.app.wording.unread import why_text
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.ids import new_id
+from bot.domain.read_problems import ReadCode, ReadProblem
 from bot.domain.readiness.checklist import Stage, Verdict
 from bot.domain.readiness.facts import Insight
 from tests.support.bot import DAY, DNS_NEXT, HOUR, MINORS, POLL, team, text_of
@@ -125,7 +127,7 @@ def test_a_failed_read_is_unknown_shows_in_status_and_is_retried_after_an_hour(b
 
     assert verdicts(bot)["prod-eu"] is Verdict.UNKNOWN
     [problem] = problems(bot)
-    assert re.search("prod-eu.*ListInsights", problem.message)
+    assert re.search("prod-eu.*ListInsights", why_text(problem.why))
     addons = ask_addons(load_assessment(bot.deployment.wiring().ctx), ())
     assert ({row.priority for row in addons.rows}, addons.unread) == ({Priority.CURRENT}, ())
     assert bot.eks.count("ListInsights") == 2
@@ -144,7 +146,7 @@ def test_facts_that_are_no_longer_read_stop_counting(bot, prod):
     [cluster] = ready(bot).groups[0].clusters
     why = facts.of_cluster(cluster, bot.clock.now()).insights_error
     assert why
-    assert any("prod-eu" in each.message and why in each.message for each in problems(bot))
+    assert ReadProblem(ReadCode.INSIGHTS, ("prod-eu",), why) in [each.why for each in problems(bot)]
     assert verdicts(bot) == {"prod-eu": Verdict.UNKNOWN}
 
 

@@ -3,10 +3,12 @@ from datetime import timedelta
 import pytest
 
 from bot.app.records.fleet import load_assessment
+from bot.app.wording.notes import note_text
 from bot.domain.fleet.controls import Controls
 from bot.domain.news.cards import ReplyKind
 from bot.domain.rollout.reasons import Code
 from bot.domain.versions.advice import State
+from bot.domain.versions.note_codes import NoteCode
 from bot.domain.wording import moment
 from tests.support.bot import (
     ADMIN,
@@ -353,8 +355,8 @@ def test_a_blocked_version_is_never_a_step(offered):
     bot.say(f"block cni {older} that too")
 
     [entry] = bot.view().offered
-    [gap] = [note for note in entry.notes if "1.20" in note.split()]
-    assert (entry.path, gap in text_of(bot.card)) == ((), True)
+    [gap] = [note for note in entry.notes if note.code is NoteCode.MINOR_MISSING]
+    assert (entry.path, note_text(gap) in text_of(bot.card)) == ((), True)
     assert list(buttons(bot.card)) == ["Details", "Skip this version"]
 
 

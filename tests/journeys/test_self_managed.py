@@ -5,6 +5,7 @@ import pytest
 from bot.app.answer.status import ask_status
 from bot.app.records.fleet import load_assessment
 from bot.app.reports.addons import ask_addons
+from bot.app.wording.unread import why_text
 from bot.domain.news.cards import EntryStatus
 from bot.domain.versions.advice import State
 from sandbox.services.kubernetes import SimKubernetes
@@ -92,7 +93,7 @@ def test_a_missing_access_entry_is_unknown_and_a_problem(bot, api):
 
     assert states(bot)["vpc-cni"] == (State.UNKNOWN, False)
     assert states(bot)["coredns"] == (State.CURRENT, True)
-    assert any("prod-eu vpc-cni" in problem.message for problem in problems(bot))
+    assert any("prod-eu vpc-cni" in why_text(problem.why) for problem in problems(bot))
 
 
 def test_a_private_endpoint_is_unknown_and_no_problem(bot, api):

@@ -8,6 +8,7 @@ from bot.app.answer.status import ask_status
 from bot.app.poll import cluster_limits
 from bot.app.records.failures import Work
 from bot.app.records.fleet import load_fleet
+from bot.app.wording.unread import why_text
 from tests.support.bot import DNS_NEXT, POLL, environment
 
 ONE, TWO = "111111111111", "222222222222"
@@ -58,7 +59,7 @@ def test_one_more_is_named_everywhere_and_takes_the_place_of_none(
     [unread] = ask_status(bot.deployment.wiring().ctx).unread
     for question in ("addons", "installed", "clusters", "ready", "cves"):
         answer = bot.say(question)
-        assert unread.message in answer
+        assert why_text(unread.why) in answer
         assert "all up to date" not in answer
 
 

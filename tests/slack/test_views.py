@@ -20,6 +20,7 @@ from bot.domain.rollout.progress import (
 )
 from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import ACTIVE, Change, Phase, Run
+from bot.domain.versions.note_codes import AdviceNote, NoteCode
 from bot.slack.views.bundle import bundle_message
 from bot.slack.views.card import card_message
 from bot.slack.views.commands import commands_view
@@ -60,7 +61,7 @@ def crowded_card(clusters, targets, plans, steps, padding):
             path(n)[-1],
             path=path(n),
             role=role,
-            notes=(f"{n % 9}<&>" * padding,),
+            notes=(AdviceNote(NoteCode.UNREAD, why=f"{n % 9}<&>" * padding),),
             route=list(Route)[n % 3],
         )
         for n in range(clusters)

@@ -13,8 +13,10 @@ from bot.adapters.eks.catalogue import read_catalogue
 from bot.adapters.eks.values import configured_keys, parse
 from bot.adapters.kubernetes import unmanaged_addons
 from bot.app.ports import Rejected, RoleNotPassable, Unavailable
+from bot.app.wording.unread import why_text
 from bot.domain.fleet.alarms import AlarmState
 from bot.domain.fleet.clusters import NO_TIME, VANISHED, Addon, Cluster, Scope, cluster_name
+from bot.domain.read_problems import Why
 from bot.domain.rollout.updates import SettingsCheck, Update, UpdateStatus
 from bot.domain.versions.catalogue import Catalogue
 
@@ -22,9 +24,9 @@ from bot.domain.versions.catalogue import Catalogue
 class _AddonsUnread(Unavailable):
     """The cluster itself was described, and its tags still say whose it is."""
 
-    def __init__(self, message: str, tags: Mapping[str, str]) -> None:
-        super().__init__(message)
-        self.tags = tags
+    def __init__(self, why: Why, tags: Mapping[str, str]) -> None:
+        super().__init__(why_text(why))
+        self.why, self.tags = why, tags
 
 
 class EksApi:
@@ -63,9 +65,9 @@ class EksApi:
             try:
                 if cluster := _read_cluster(client, scope, name, unmanaged, is_late):
                     return cluster
-                error = VANISHED
+                error: Why = VANISHED
             except _AddonsUnread as unread:
-                error, tags = str(unread), unread.tags
+                error, tags = unread.why, unread.tags
             except Unavailable as unavailable:
                 error = str(unavailable)
             place = f"{self._aws.partition(scope.region)}:eks:{scope.region}:{scope.account}"

@@ -12,6 +12,7 @@ from itertools import chain
 from typing import IO, Any, cast
 
 from bot.app.ports import Unavailable
+from bot.app.wording.unread import why_text
 from bot.domain.risk.build_info import UnreadableBinary, modules_in
 from bot.domain.risk.vulnerabilities import GoModule
 
@@ -82,7 +83,8 @@ def _modules(archive: tarfile.TarFile, entry: tarfile.TarInfo) -> frozenset[GoMo
         return None
     try:
         return modules_in(chain([_ELF], iter(partial(file.read, _CHUNK), b"")))
-    except UnreadableBinary as why:
+    except UnreadableBinary as error:
+        why = why_text(error.problem)
         raise Unavailable(f"{entry.name[:80]!r} cannot be read: {why}") from None
 
 

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from bot.app.assessment import FleetAssessment
 from bot.app.messages import Note
+from bot.app.wording.unread import why_text
 from bot.config.model import Team
 from bot.domain.fleet.snapshot import ORGANIZATION, Heartbeat, catalogue_source
 from bot.domain.wording import moment
@@ -34,7 +35,7 @@ def outage_news(
             lines += [
                 f"eksbot has not been able to read {', '.join(failing)} "
                 f"since {moment(failing[first])}.",
-                f"The cause: {beats[first].error}. News from there waits until it can.",
+                f"The cause: {why_text(beats[first].error)}. News from there waits until it can.",
             ]
     lines += _recoveries(before - ongoing, beats)
     ongoing |= assessment.fleet.removed.intersection(told)  # It may be put back, still failing.

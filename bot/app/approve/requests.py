@@ -14,6 +14,8 @@ from bot.app.jobs import Announce
 from bot.app.ports import Unreadable, Write, readable
 from bot.app.records.runs import StoredRuns
 from bot.app.team_findings import last_known_finding, with_way_back
+from bot.app.wording.notes import note_text
+from bot.app.wording.unread import why_text
 from bot.config.model import Team
 from bot.domain.audit import Action, card_event
 from bot.domain.errors import BadRequest
@@ -79,7 +81,7 @@ def owned(
         finding = assessment.finding(cluster, addon)
         team = finding and finding.placement.lead
         if cluster.error and not (however_old and finding):
-            result.leave_out(cluster.name, f"it could not be read: {cluster.error}")
+            result.leave_out(cluster.name, f"it could not be read: {why_text(cluster.error)}")
         elif not finding:
             result.leave_out(cluster.name, f"{addon} is not an EKS add-on there")
         elif not team:
@@ -87,7 +89,8 @@ def owned(
         elif (finding.advice.stale and not however_old) or not (
             team_finding := last_known_finding(finding, team)
         ):
-            result.leave_out(cluster.name, f"its state is unknown: {finding.advice.notes[0]}")
+            why = note_text(finding.advice.notes[0])
+            result.leave_out(cluster.name, f"its state is unknown: {why}")
         else:
             found.setdefault(team.name, []).append(team_finding)
     return [(team, found[team.name]) for team in assessment.config.teams if team.name in found]

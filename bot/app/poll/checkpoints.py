@@ -15,7 +15,7 @@ from bot.domain.ids import new_id
 
 # No call begins after this. The rest of the timeout is for a call that hangs, and for the commit.
 READING_TIME = POLLER_TIMEOUT * 0.6
-# By then the next round takes over. Lambda would stop a chain of 16 as a recursive loop.
+# After this many, the next round takes over. Lambda stops a chain of 16 as a recursive loop.
 _MOST_RESUMED = POLL_INTERVAL // READING_TIME
 
 
@@ -46,7 +46,7 @@ class ResumableRead:
         return Checkpoint(self.beat.source, new_id(now, index), self.began, now)
 
     def stop_at(self, parts: Iterable[Checkpoint], job: ReadScope | ReadAccounts) -> Unfinished:
-        """Of two jobs that read the same stretch, only the first to stop goes on."""
+        """If two jobs have read the same part, only the first to store it queues the rest."""
         store = self._ctx.store
         with suppress(Conflict):
             store.commit(replace(self.beat, reading_since=self.began))

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-from bot.app.boundary import Failures
+from bot.app.boundary import Failures, KnownProblem
 from bot.app.context import Context
-from bot.app.ports import Rejected, readable
+from bot.app.ports import readable
 from bot.app.records.failures import PollerFailures, Work
 from bot.app.records.fleet import ClusterChunk, OrganizationAccounts, scopes
-from bot.domain.fleet.snapshot import CLUSTER_LIMITS, MOST_IN_A_SCOPE, MOST_IN_ALL, Heartbeat
-from bot.domain.wording import count
+from bot.domain.fleet.snapshot import MOST_IN_A_SCOPE, MOST_IN_ALL, Heartbeat
+from bot.domain.read_problems import ReadCode, ReadProblem
 
 
 def admit(ctx: Context, beat: Heartbeat, names: Sequence[str]) -> list[str]:
@@ -25,10 +25,10 @@ def admit(ctx: Context, beat: Heartbeat, names: Sequence[str]) -> list[str]:
 
 
 def report_left_out(ctx: Context, beats: Iterable[Heartbeat]) -> None:
-    """Answers name each scope that has too many. This is for the alarm."""
+    """Records a failure, so that the alarm fires. Answers name each such scope anyway."""
     with Failures(ctx, PollerFailures) as failures, failures.boundary(Work.CLUSTERS):
         if left_out := sum(beat.left_out for beat in beats):
-            raise Rejected(f"{count(left_out, 'cluster')} left out. {CLUSTER_LIMITS}")
+            raise KnownProblem(ReadProblem(ReadCode.LEFT_OUT_IN_ALL, number=left_out))
 
 
 def _taken_by_others(ctx: Context, source: str) -> int:

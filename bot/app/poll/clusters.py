@@ -7,6 +7,7 @@ from datetime import datetime
 from msgspec import json
 from msgspec.structs import replace
 
+from bot.app.boundary import KnownProblem
 from bot.app.context import Context
 from bot.app.jobs import Announce, ReadScope
 from bot.app.poll.checkpoints import ResumableRead, Unfinished
@@ -14,12 +15,13 @@ from bot.app.poll.cluster_limits import admit
 from bot.app.poll.external_changes import outside_changes
 from bot.app.poll.sources import read_source
 from bot.app.poll.worsening import alarm_began, turned_worse
-from bot.app.ports import MOST_WRITES, Delete, Eks, Rejected, Unavailable, Write
+from bot.app.ports import MOST_WRITES, Delete, Eks, Unavailable, Write
 from bot.app.records.fleet import ClusterChunk, WorseningMark, is_whole, join, split
 from bot.domain.fleet.alarms import Alarm, AlarmState, after_poll, are_quiet
 from bot.domain.fleet.clusters import NO_TIME, VANISHED, Cluster, Interval, Scope, carry_over
 from bot.domain.fleet.policy import Policy
 from bot.domain.fleet.snapshot import POLL_INTERVAL, Heartbeat
+from bot.domain.read_problems import ReadCode, ReadProblem
 
 _EVENTS_A_COMMIT = 50
 _LARGEST_SCOPE = 3 * 2**20  # Compressed. A transaction takes 4 MB, with the audit lines.
@@ -83,10 +85,10 @@ def _describe(eks: Eks, job: ReadScope, read: ResumableRead, names: Sequence[str
     found = {cluster.name: cluster for part in read.earlier for cluster in part.clusters}
     wanted = [name for name in names if name not in found]
     begun = eks.describe_clusters(Scope(job.account, job.region), wanted, read.is_late)
-    # One that was cut short is read again, unless not even one fits in a whole invocation.
+    # A cluster that ran out of time is read again later, unless no cluster was read at all.
     fresh = [cluster for cluster in begun if cluster.error != NO_TIME] or begun
     if wanted and not fresh:
-        raise Unavailable("listing the clusters took all the time that there was")
+        raise KnownProblem(ReadProblem(ReadCode.NO_TIME_AFTER_LISTING))
     if len(fresh) < len(wanted):
         parts = (replace(read.checkpoint(i), clusters=part) for i, part in enumerate(split(fresh)))
         raise read.stop_at(parts, job)
@@ -131,7 +133,7 @@ def _changes(
         return [], is_worse
     writes = _rewrite(chunks, scope, merged, interval.end)
     if len(writes) >= MOST_WRITES - 1 or len(zlib.compress(json.encode(merged))) > _LARGEST_SCOPE:
-        raise Rejected("its clusters' tags and add-ons are more than eksbot can store at once")
+        raise KnownProblem(ReadProblem(ReadCode.TOO_LARGE))
     events = outside_changes(ctx.store, known, merged, interval)
     # Events beyond one transaction are stored first, so a crash may repeat but not lose them.
     while len(events) > min(_EVENTS_A_COMMIT, MOST_WRITES - 2 - len(writes)):

@@ -5,17 +5,13 @@ from datetime import datetime
 
 from bot.app.ports import Store
 from bot.app.records.runs import StoredRuns
+from bot.app.wording.outside_changes import DETAILS, OUTSIDE
 from bot.domain.audit import Action, Event
 from bot.domain.fleet.clusters import Addon, Cluster, Interval
-from bot.domain.people import EKSBOT, OUTSIDE
+from bot.domain.people import EKSBOT
 from bot.domain.rollout.runs import ACTIVE
 
 _CLUSTERS_AN_EVENT = 500
-_DETAILS = {
-    Action.OUTSIDE_CHANGE: "its version changed",
-    Action.CONFIGURATION: "its configuration values changed",
-    Action.LANDED: "it is now on the version that eksbot had asked for, and not seen arrive",
-}
 
 
 def outside_changes(
@@ -41,7 +37,7 @@ def outside_changes(
             at=interval.end,
             action=action,
             by=EKSBOT if action is Action.LANDED else OUTSIDE,
-            detail=_DETAILS[action],
+            detail=DETAILS[action],
             clusters=tuple(clusters[start : start + _CLUSTERS_AN_EVENT]),
             addon=name,
             from_version=old,

@@ -8,7 +8,9 @@ from bot.app.context import Context, log
 from bot.app.jobs import ReadRepository
 from bot.app.ports import Conflict
 from bot.app.records.images import ImageHeartbeat
-from bot.app.reports.images import NO_MANIFESTS, Registry, read_repository, repository_source
+from bot.app.reports.images import Registry, read_repository, repository_source
+from bot.app.wording.unread import why_text
+from bot.domain.read_problems import ReadCode, ReadProblem
 from bot.domain.versions.image_repositories import ImageRepository
 
 
@@ -18,8 +20,12 @@ def poll_repository(ctx: Context, registry: Registry, job: ReadRepository) -> No
     known = ctx.store.get(ImageRepository, name)
     fresh = read_repository(registry, name, known, began)
     if fresh.error:
-        log.warning("read failed", extra={"source": repository_source(name), "cause": fresh.error})
-    listed = not fresh.error or fresh.error.startswith(NO_MANIFESTS)
+        cause = why_text(fresh.error)
+        log.warning("read failed", extra={"source": repository_source(name), "cause": cause})
+    lacks_manifests = (
+        isinstance(fresh.error, ReadProblem) and fresh.error.code is ReadCode.MANIFESTS
+    )
+    listed = not fresh.error or lacks_manifests
     beat = replace(
         beat,
         tried_at=began,

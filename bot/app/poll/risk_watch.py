@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from bot.app.assessment import Finding, FleetAssessment
+from bot.app.boundary import KnownProblem, why_of
 from bot.app.context import Context, log
 from bot.app.jobs import Announce, Job, ReadAdvisories, ReadDefaults, ReadImage, ReadNotes
 from bot.app.poll.risk_sources import R, RiskSources
@@ -15,6 +16,7 @@ from bot.app.records.fleet import read_stored_fleet
 from bot.app.records.risk import AdvisoryIds, load_evidence
 from bot.app.reports.diff import Schemas, read_configuration
 from bot.domain.fleet.snapshot import Fleet
+from bot.domain.read_problems import ReadProblem
 from bot.domain.risk.addon_images import REPOSITORIES
 from bot.domain.risk.evidence import (
     Advisories,
@@ -102,7 +104,8 @@ def poll_defaults(ctx: Context, schemas: Schemas, job: ReadDefaults) -> None:
     def read(known: VersionDefaults) -> VersionDefaults:
         found = read_configuration(schemas, job.region, job.addon, job.version)
         if found.keys is None:
-            raise Unavailable(found.error)
+            why = found.error
+            raise KnownProblem(why) if isinstance(why, ReadProblem) else Unavailable(why)
         defaults = {key.name: key.default for key in found.keys}
         return replace(known, defaults=defaults, policies=found.policies or ())
 
@@ -127,7 +130,7 @@ def _attempt(ctx: Context, known: R, read: Callable[[R], R]) -> bool:
             fresh = replace(read(claimed), read_at=now, error=None, failures=0)
         except Unavailable as error:
             log.warning("read failed", extra={"source": type(known).__name__, "cause": str(error)})
-            fresh = replace(claimed, error=str(error))
+            fresh = replace(claimed, error=why_of(error))
         ctx.store.commit(fresh)
         if replace(fresh, read_at=known.read_at, failures=claimed.failures) != claimed:
             ctx.queues.send(Announce(changed_at=ctx.clock.now()))
@@ -149,7 +152,7 @@ def _releases(fleet: Fleet, addon: str) -> list[str]:
 
 
 def _is_due_once(known: Reading | None, now: datetime) -> bool:
-    """For what never changes."""
+    """An image or a version's defaults never change, so they are due only until read."""
     return not known or (not known.read_at and _may_try(known, now))
 
 

@@ -7,22 +7,24 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from bot.app.boundary import KnownProblem, why_of
 from bot.app.context import Context, log, retrying
 from bot.app.jobs import ReadAccounts, ReadCatalogue
 from bot.app.poll.checkpoints import ResumableRead, Unfinished
-from bot.app.ports import NO_ACCOUNTS, Accounts, Eks, Rejected, Unavailable, Unreadable, Write
+from bot.app.ports import Accounts, Eks, Rejected, Unavailable, Unreadable, Write
 from bot.app.records.fleet import OrganizationAccounts
 from bot.domain.fleet.snapshot import ORGANIZATION, Heartbeat, catalogue_source
+from bot.domain.read_problems import ReadCode, ReadProblem
 from bot.domain.versions.catalogue import Catalogue, looks_cut_short, remember
 
 T = TypeVar("T")
 
-# A day of polls. A reply that is short for that long is AWS's catalogue after all.
+# A day of polls. A reply that has looked cut short for that long is taken to be right.
 _DOUBTS_TO_BELIEVE = 96
 
 
-class _CutShort(Unavailable):
-    pass
+class _CutShort(KnownProblem):
+    """A catalogue reply that is not believed yet."""
 
 
 @contextmanager
@@ -43,7 +45,7 @@ def read_catalogue(ctx: Context, eks: Eks, job: ReadCatalogue) -> None:
         if merged == known:
             return [beat]
         if known and last.doubts < _DOUBTS_TO_BELIEVE and (why := looks_cut_short(known, merged)):
-            raise _CutShort(f"the catalogue reply looks cut short: {why}")
+            raise _CutShort(why)
         return [beat, merged]
 
     read_source(ctx, source, job.round, began, lambda: eks.catalogue(job.region), merge)
@@ -61,8 +63,8 @@ def read_accounts(ctx: Context, accounts: Accounts, job: ReadAccounts) -> None:
                 part = replace(read.checkpoint(), accounts=tuple(fresh), next_page=next_page)
                 raise read.stop_at([part], job)
         found = sorted({*fresh, *(id for part in read.earlier for id in part.accounts)})
-        if not found:
-            raise Unavailable(NO_ACCOUNTS)
+        if not found:  # eksbot's own account is always one, so this cannot be true.
+            raise KnownProblem(ReadProblem(ReadCode.NO_ACCOUNTS))
         return found
 
     def merge(fresh: list[str], last: Heartbeat, beat: Heartbeat) -> list[Write]:
@@ -105,7 +107,7 @@ def read_source(
         read = replace(read, has_data=True, reading_since=None)
         try:
             ctx.store.commit(*merge(result, beat, read))
-        except (_CutShort, Rejected) as error:
+        except (KnownProblem, Rejected) as error:
             _record_failure(ctx, tried, error)
         except Unreadable as item:
             # If someone deletes the item, the source must not look empty until its next poll.
@@ -119,4 +121,4 @@ def read_source(
 def _record_failure(ctx: Context, beat: Heartbeat, error: Exception) -> None:
     log.warning("read failed", extra={"source": beat.source, "cause": str(error)})
     since, doubts = beat.failing_since or beat.tried_at, beat.doubts + isinstance(error, _CutShort)
-    ctx.store.commit(replace(beat, error=str(error), failing_since=since, doubts=doubts))
+    ctx.store.commit(replace(beat, error=why_of(error), failing_since=since, doubts=doubts))

@@ -36,7 +36,7 @@ def sweep(ctx: Context) -> None:
 def _of_sources(
     ctx: Context, fleet: Fleet, records: Sequence[Record | Unreadable]
 ) -> Iterator[tuple[str, Archive | Delete]]:
-    """A heartbeat goes last. So a source that returns halfway counts as lost, and not as empty."""
+    """Heartbeats are put away last, so a source that returns midway reads as lost, not empty."""
     facts = ctx.store.read_partition(FactsHeartbeat)
     stored = (*facts, *ctx.store.read_each(Checkpoint), *records)
     for record in sorted(stored, key=lambda each: isinstance(each, Heartbeat)):
@@ -72,7 +72,7 @@ def _of_repositories(ctx: Context) -> Iterator[tuple[str, Delete]]:
 
 
 def _forget_versions(ctx: Context, fleet: Fleet, records: Sequence[Record | Unreadable]) -> None:
-    """Drops old withdrawals, if it can see all that may need them."""
+    """Forgets versions withdrawn long ago, but only if every cluster and plan can be read."""
     plans, now = ctx.store.read_each(Plan), ctx.clock.now()
     lost = any(beat.has_data and not beat.read_at for beat in fleet.heartbeats.values())
     if lost or any(isinstance(each, Unreadable) for each in (*records, *plans)):

@@ -41,7 +41,7 @@ class NotifierAbsences(Absences, frozen=True):
 
 
 def is_sweep_time(when: datetime) -> bool:
-    """By the clock, since storing when the last sweep ran would be a write in a quiet round."""
+    """It goes by the hour of day, since storing the last sweep's time would cost a write."""
     return when.astimezone(UTC).hour == SWEEP_HOUR
 
 
@@ -57,7 +57,7 @@ def versions_in_use(clusters: Iterable[Cluster], plans: Iterable[Plan]) -> dict[
 
 
 def put_away(ctx: Context, kind: type[Absences], leftovers: Leftovers, until: datetime) -> None:
-    """Puts away what every sweep for a week has found to be gone. What is back starts afresh."""
+    """Puts away what has been gone at every sweep for a week. A return resets that week."""
     known, now = ctx.store.get(kind) or kind(), ctx.clock.now()
     oldest_first = sorted((known.since.get(new_id(name), now), name) for name in leftovers)
     since = {new_id(name): first for first, name in oldest_first[:_MOST_TRACKED]}

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from bot.app.context import Context
 from bot.app.ports import Unreadable
+from bot.domain.read_problems import Why
 
 
 class Work(StrEnum):
@@ -28,7 +29,7 @@ class Failure(Struct, frozen=True):
     work: Work
     name: str
     team: str
-    cause: str
+    cause: Why
     since: datetime
 
     @property

@@ -15,12 +15,12 @@ from bot.app.records.risk import load_evidence
 from bot.domain.fleet.clusters import Cluster, Scope
 from bot.domain.fleet.controls import Controls
 from bot.domain.fleet.snapshot import ORGANIZATION, Fleet, Heartbeat, catalogue_source
+from bot.domain.read_problems import ReadCode, ReadProblem
 from bot.domain.risk.evidence import RiskEvidence
 from bot.domain.versions.catalogue import Catalogue
 
 _CHUNK_BYTES = 300_000  # Before compression, so that even random tags leave an item below 400 KB.
 _READS = 3  # Chunks that still disagree after this many reads are damaged, not being written.
-_LOST = "what eksbot stored about it is missing or cannot be read"
 
 T = TypeVar("T")
 
@@ -155,7 +155,7 @@ def _assemble(
     for source in lost:
         # An unreadable heartbeat counts as having answered, or every round would wait for it.
         beat = beats.get(source) or Heartbeat(source, tried_at=ctx.clock.now())
-        beats[source] = replace(beat, read_at=None, error=_LOST)
+        beats[source] = replace(beat, read_at=None, error=ReadProblem(ReadCode.LOST))
     seen = (join(chunks.get(scope, ())) for scope in polled if scope not in lost)
     fleet = Fleet(
         clusters=tuple({cluster.arn: cluster for part in seen for cluster in part}.values()),

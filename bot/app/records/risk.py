@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from bot.app.context import Context, log
 from bot.app.ports import NewerFormat, Unavailable, Unreadable
+from bot.domain.read_problems import ReadCode, ReadProblem
 from bot.domain.risk.evidence import NOT_YET, TURNED_OFF, Advisories, Reading, RiskEvidence
 
 
@@ -35,6 +36,7 @@ def _evidence(ctx: Context, read: Callable[[type[Advisories]], Sequence[object]]
         records = read(Advisories)
     except (Unavailable, NewerFormat) as error:
         log.warning("read failed", extra={"source": "risk", "cause": str(error)})
-        return RiskEvidence(absent="eksbot's table could not be read")
+        return RiskEvidence(absent=ReadProblem(ReadCode.TABLE_UNREAD))
     damaged = [record.name for record in records if isinstance(record, Unreadable)]
-    return RiskEvidence(records, f"{NOT_YET}, or {damaged[0]} is damaged" if damaged else NOT_YET)
+    absent = ReadProblem(ReadCode.NOT_YET_OR_DAMAGED, (damaged[0],)) if damaged else NOT_YET
+    return RiskEvidence(records, absent)

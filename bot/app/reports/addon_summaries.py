@@ -10,9 +10,7 @@ from bot.app.reports.addons import Priority, Report, Row
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.policy import Apply
 from bot.domain.risk.verdict import UpgradeVerdict, combine
-from bot.domain.versions.ordering import above, distance, line_of, sort_key
-
-_DISTANCES = ("rebuild", "patch", "minor", "major")  # Shortest first.
+from bot.domain.versions.ordering import Distance, above, distance, line_of, sort_key
 
 
 class AddonSummary(Struct, frozen=True):
@@ -46,10 +44,11 @@ class AddonSummary(Struct, frozen=True):
         return sorted({row.target or "" for row in self.behind}, key=sort_key, reverse=True)
 
     @property
-    def distance(self) -> str | None:
-        """The largest kind of change that any cluster has ahead of it."""
+    def distance(self) -> Distance | None:
+        """The largest kind of upgrade that any cluster has ahead of it."""
         kinds = {distance(row.advice.installed or "", row.target or "") for row in self.behind}
-        return next((kind for kind in reversed(_DISTANCES) if kind in kinds), None)
+        kinds.discard(Distance.STEP_DOWN)
+        return next((kind for kind in reversed(Distance) if kind in kinds), None)
 
     @property
     def most_minors(self) -> int:

@@ -9,6 +9,7 @@ from operator import attrgetter
 from msgspec import Struct
 
 from bot.app.assessment import Finding, FleetAssessment
+from bot.app.wording.unread import why_text
 from bot.config.model import Team
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.clusters import Cluster
@@ -184,7 +185,7 @@ def select_for(
         hiding = [item for item in unread if not item.scope.startswith(catalogue_source(""))]
         if not hiding:
             raise
-        causes = some((f"{item.scope}: {item.message}" for item in hiding), 2)
+        causes = some((f"{item.scope}: {why_text(item.why)}" for item in hiding), 2)
         raise BadRequest(f"{error} It may be in what was not read: {causes}") from error
 
 

@@ -6,7 +6,7 @@ from functools import cache
 from msgspec import Struct, field
 
 from bot.app.assessment import Finding, FleetAssessment
-from bot.domain.fleet.snapshot import Unread
+from bot.domain.risk.evidence import UnreadEvidence
 from bot.domain.risk.hazards import HazardMatch
 from bot.domain.risk.release_warnings import ReleaseWarning
 from bot.domain.risk.verdict import UpgradeVerdict, combine
@@ -29,7 +29,7 @@ class Briefing(Struct, frozen=True):
     warnings: tuple[ReleaseWarning, ...] = ()
     defaults: Mapping[Altered, Names] = field(default_factory=dict)  # Where the key is unset.
     policies_gained: tuple[str, ...] = ()
-    unread: tuple[Unread, ...] = ()
+    unread: tuple[UnreadEvidence, ...] = ()
 
     @property
     def names_cves(self) -> bool:

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from bot.app.wording.unread import why_text
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.snapshot import Fleet, Unread, catalogue_source
 from bot.domain.versions.addons import find_addon
@@ -116,7 +117,7 @@ class AddonCatalogues(Struct, frozen=True):
 def ask_catalogue(fleet: Fleet, word: str, now: datetime) -> AddonCatalogues:
     unread = tuple(u for u in fleet.unread(now) if u.scope.startswith(catalogue_source("")))
     if not fleet.catalogues:
-        causes = some((f"{item.scope}: {item.message}" for item in unread), 2)
+        causes = some((f"{item.scope}: {why_text(item.why)}" for item in unread), 2)
         raise BadRequest(f"No add-on catalogue has been read yet ({causes}).")
     names = {name for catalogue in fleet.catalogues.values() for name in catalogue.addons}
     times = (fleet.heartbeats[catalogue_source(region)].read_at for region in fleet.catalogues)

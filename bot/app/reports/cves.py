@@ -12,7 +12,7 @@ from bot.app.reports.addons import Report, like_findings
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.snapshot import Unread
-from bot.domain.risk.evidence import RiskEvidence
+from bot.domain.risk.evidence import RiskEvidence, UnreadEvidence
 from bot.domain.risk.vulnerabilities import MAIN_MODULES, Vulnerability
 from bot.domain.versions.ordering import above, sort_key
 
@@ -43,7 +43,7 @@ class CveReport(Struct, frozen=True):
     clusters: tuple[Cluster, ...]
     rows: tuple[ExposedVersion, ...]
     unchecked: tuple[Cluster, ...]  # Those with a core add-on that could not be checked in full.
-    unread: tuple[Unread, ...]
+    unread: tuple[UnreadEvidence, ...]
     fleet_unread: tuple[Unread, ...]
     advisories_at: datetime | None
 

@@ -10,7 +10,7 @@ from bot.app.ports import Unavailable
 from bot.app.reports.catalogue import AddonCatalogues, ask_catalogue
 from bot.domain.fleet.snapshot import Fleet, Unread
 from bot.domain.risk.addon_images import REPOSITORIES
-from bot.domain.risk.evidence import RiskEvidence, releases_between
+from bot.domain.risk.evidence import RiskEvidence, UnreadEvidence, releases_between
 from bot.domain.risk.release_warnings import NOTES, ReleaseWarning
 from bot.domain.risk.vulnerabilities import VulnerabilityChanges
 from bot.domain.versions.catalogue import Release
@@ -23,7 +23,7 @@ from bot.domain.versions.diff import (
     compare_keys,
     notes_between,
 )
-from bot.domain.versions.ordering import distance
+from bot.domain.versions.ordering import Distance, distance
 from bot.domain.versions.schemas import UnreadableSchema, keys_of
 
 
@@ -67,7 +67,7 @@ class Diff(Struct, frozen=True):
     addon: str
     old: str
     new: str
-    distance: str | None
+    distance: Distance | None
     keys: KeyChanges | None
     kubernetes: GainsAndLosses
     architectures: GainsAndLosses | None
@@ -80,7 +80,7 @@ class Diff(Struct, frozen=True):
     vulnerabilities: VulnerabilityChanges | None  # Needs both images.
     own_vulnerabilities: VulnerabilityChanges | None  # Follows from the release numbers.
     warnings: tuple[ReleaseWarning, ...]
-    risks_unread: tuple[Unread, ...]  # Apart from `unread`, which makes a command fail.
+    risks_unread: tuple[UnreadEvidence, ...]  # Unlike `unread`, these fail no command.
     guessed: tuple[str, ...]
     has_schema: bool  # Whether EKS names any configuration key for either version.
 
@@ -157,10 +157,8 @@ def read_configuration(schemas: Schemas, region: str, addon: str, version: str) 
     try:
         # An add-on that takes no configuration has no schema.
         return Configuration(addon, version, keys_of(schema) if schema else (), tuple(policies))
-    except UnreadableSchema as why:
-        return Configuration(
-            addon, version, None, tuple(policies), f"the schema is unusable: {why}"
-        )
+    except UnreadableSchema as error:
+        return Configuration(addon, version, None, tuple(policies), error.problem)
 
 
 def _if_stated(before: Sequence[str], after: Sequence[str]) -> GainsAndLosses | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from enum import StrEnum
+from enum import StrEnum, auto
 from typing import Protocol
 
 from msgspec import Struct
@@ -12,6 +12,7 @@ from bot.app.ports import Unavailable
 from bot.config.model import Config, Team
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.snapshot import Fleet, Unread, catalogue_source
+from bot.domain.read_problems import ReadCode, ReadProblem
 from bot.domain.versions.addons import CORE, find_addon
 from bot.domain.versions.image_repositories import (
     ImageRepository,
@@ -22,8 +23,6 @@ from bot.domain.versions.image_repositories import (
 )
 from bot.domain.versions.images import Tag, is_distro, kubernetes_manifest, watched
 from bot.domain.versions.ordering import sort_key
-
-NO_MANIFESTS = "manifests were not read"
 
 
 class Registry(Protocol):
@@ -37,10 +36,10 @@ class Registry(Protocol):
 
 
 class Availability(StrEnum):
-    INSTALLABLE = "installable"
-    PUBLISHED = "published, not yet an EKS add-on"
-    WITHDRAWN = "withdrawn: EKS no longer lists it as an add-on"
-    UNKNOWN = "not known: the add-on catalogue was not read"
+    INSTALLABLE = auto()
+    PUBLISHED = auto()  # As an image, but not yet as an add-on.
+    WITHDRAWN = auto()
+    UNKNOWN = auto()  # The catalogue was not read.
 
 
 class TagRow(Struct, frozen=True):
@@ -68,16 +67,6 @@ class Images(Struct, frozen=True):
     read_at: datetime | None = None  # Of the oldest part. None: no repository was ever read.
     regions: tuple[str, ...] = ()  # Whose catalogues were read.
 
-    @property
-    def verdict(self) -> str:
-        rows = [row for listing in self.listings for row in listing.rows]
-        if not rows:
-            return "no tags were read" if self.unread else "no tag names a release"
-        newest = max(rows, key=lambda row: sort_key(f"v{row.release}"))
-        if newest.availability is Availability.UNKNOWN:
-            return f"v{newest.release} is published; whether it is installable is not known"
-        return f"v{newest.release} is {newest.availability}"
-
 
 def repository_source(name: str) -> str:
     return f"images/{name}"
@@ -99,7 +88,7 @@ def read_repository(
             if tag not in manifests and (manifest := registry.manifest(name, tag)):
                 manifests[tag] = manifest
     except Unavailable as error:
-        fresh = replace(fresh, error=f"{NO_MANIFESTS}: {error}")
+        fresh = replace(fresh, error=ReadProblem(ReadCode.MANIFESTS, cause=str(error)))
     return replace(fresh, manifests=manifests)
 
 
@@ -126,7 +115,8 @@ def ask_images(
     unread = _unread_catalogues(fleet, now)
     listings = []
     for name in names:
-        repository = repositories.get(name) or ImageRepository(name, error="not polled yet")
+        unpolled = ImageRepository(name, error=ReadProblem(ReadCode.NOT_POLLED))
+        repository = repositories.get(name, unpolled)
         if repository.error:
             unread.append(Unread(repository_source(name), repository.error))
         rows = (_row(addon, tag, repository, fleet, now) for tag in repository.newest())

@@ -11,8 +11,17 @@ from bot.config.model import Team
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.snapshot import Unread
+from bot.domain.read_problems import ReadCode, ReadProblem, Why
 from bot.domain.readiness.addon_checks import addon_items
-from bot.domain.readiness.checklist import Checklist, Item, Section, Stage, Topic, Verdict
+from bot.domain.readiness.checklist import (
+    Checklist,
+    Item,
+    ItemCode,
+    Section,
+    Stage,
+    Topic,
+    Verdict,
+)
 from bot.domain.readiness.cluster_checks import insight_items, node_items
 from bot.domain.readiness.facts import Facts, Minor, minor_order
 from bot.domain.versions.addons import CORE
@@ -96,7 +105,7 @@ class _Checker:
         )
         doubt = self._assessment.fleet.doubt(cluster, now)
         if not doubt and region.minors_error:
-            doubt = f"Kubernetes versions: {region.minors_error}"
+            doubt = ReadProblem(ReadCode.MINORS, cause=region.minors_error)
         if not own or not region.minors:
             return Checklist(own, doubt=doubt)
         later = [minor for minor in region.minors if minor_order(minor.name) > minor_order(own)]
@@ -112,9 +121,8 @@ class _Checker:
             _section(m.name, parts, doubt) for m, parts in zip(minors, columns, strict=True)
         ]
         if self._goal and goal > minor_order(own) and not region.minor(self._goal):
-            text = f"EKS does not offer {self._goal} in {cluster.region} yet"
-            wait = (f"Wait for AWS to bring it to {cluster.region}",)
-            blocker = Item(Stage.BLOCKER, Topic.KUBERNETES, "", text, remedy=wait)
+            code = ItemCode.MINOR_NOT_OFFERED
+            blocker = Item(Stage.BLOCKER, Topic.KUBERNETES, "", code, present=cluster.region)
             sections.append(Section(self._goal, (blocker,)))
         return Checklist(own, region.minor(own), tuple(sections), doubt)
 
@@ -129,16 +137,14 @@ class _Checker:
             yield self._by_addon[key]
         if not cluster.auto_mode and not self._assessment.config.self_managed:
             for name in (name for name in CORE if not cluster.addon(name)):
-                text = f"{name}: EKS does not manage it"
-                yield [[Item(Stage.UNCHECKED, Topic.ADDON, name, text)] for _ in minors]
+                item = Item(Stage.UNCHECKED, Topic.ADDON, name, ItemCode.NOT_MANAGED)
+                yield [[item] for _ in minors]
 
 
-def _section(minor: str, parts: Sequence[list[Item]], doubt: str | None) -> Section:
+def _section(minor: str, parts: Sequence[list[Item]], doubt: Why | None) -> Section:
     items = [item for part in parts for item in part]
-    items.append(
-        Item(Stage.CONTROL_PLANE, Topic.KUBERNETES, "", f"upgrade the control plane to {minor}")
-    )
-    items += [Item(Stage.UNREAD, Topic.KUBERNETES, "", doubt)] if doubt else []
+    items.append(Item(Stage.CONTROL_PLANE, Topic.KUBERNETES, "", ItemCode.CONTROL_PLANE))
+    items += [Item(Stage.UNREAD, Topic.KUBERNETES, "", ItemCode.UNREAD, why=doubt)] if doubt else []
     # Nodes go before add-ons: kube-proxy should not run far ahead of the kubelet.
     items.sort(key=lambda item: (item.stage.order, item.topic is Topic.ADDON))
     return Section(minor, tuple(items))
@@ -158,21 +164,21 @@ def _find_minor(word: str, facts: Facts, clusters: Sequence[Cluster], now: datet
 
 def unread_facts(facts: Facts, clusters: Sequence[Cluster], now: datetime) -> list[Unread]:
     """Clusters that failed alike share a line."""
-    found: dict[tuple[str, str, str], list[str]] = {}
+    found: dict[tuple[str, ReadCode, Why], list[str]] = {}
     for cluster in clusters:
         region, own = facts.of_region(cluster.region, now), facts.of_cluster(cluster, now)
         amis_error = region.amis_error if own.nodegroups else None
-        for what, why in (
-            ("Kubernetes versions", region.minors_error),
-            ("AMI releases", amis_error),
-        ):
+        for what, why in ((ReadCode.MINORS, region.minors_error), (ReadCode.AMIS, amis_error)):
             if why:
                 found[cluster.region, what, why] = []
-        parts = (("upgrade insights", own.insights_error), ("node groups", own.nodegroups_error))
+        parts = (
+            (ReadCode.INSIGHTS, own.insights_error),
+            (ReadCode.NODE_GROUPS, own.nodegroups_error),
+        )
         for what, why in parts:
             if why:
                 found.setdefault((str(cluster.scope), what, why), []).append(cluster.name)
     return [
-        Unread(scope, f"{what} of {some(names)}: {why}" if names else f"{what}: {why}")
+        Unread(scope, ReadProblem(what, tuple(names), why))
         for (scope, what, why), names in found.items()
     ]

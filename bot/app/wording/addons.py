@@ -2,6 +2,8 @@
 
 from bot.app.reports.addon_summaries import tally
 from bot.app.reports.addons import Priority, Report
+from bot.domain.versions.advice import Advice, State
+from bot.domain.versions.ordering import Distance
 from bot.domain.wording import count
 
 _TALLIES = {
@@ -27,3 +29,14 @@ def standing(report: Report) -> str:
     if report.unchecked:
         return f"what EKS manages on {clusters} is current; the rest was not checked"
     return f"{clusters}, all up to date"
+
+
+def state_word(advice: Advice) -> str:
+    return (
+        "withdrawn" if advice.withdrawn and advice.state is State.UNLISTED else advice.state.value
+    )
+
+
+def distance_text(distance: Distance | None) -> str:
+    """In the words that release notes use. Empty for None."""
+    return "step down" if distance is Distance.STEP_DOWN else str(distance or "")

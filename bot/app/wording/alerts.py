@@ -5,6 +5,9 @@ from datetime import datetime
 
 from bot.app.assessment import FleetAssessment
 from bot.app.reports.images import availability_of
+from bot.app.wording.images import (
+    AVAILABILITY,
+)
 from bot.domain.fleet.clusters import cluster_name
 from bot.domain.readiness.alerts import Cleared, SupportEnding
 from bot.domain.readiness.checklist import Topic
@@ -18,7 +21,7 @@ def release_lines(new: UpstreamRelease, assessment: FleetAssessment) -> tuple[st
     availability = availability_of(new.addon, new.release, assessment.fleet, assessment.now)
     distro = ", an EKS Distro image and not the add-on's own" if is_distro(new.repository) else ""
     return (
-        f"New image: {title(new.addon)} v{new.release}, {availability}.",
+        f"New image: {title(new.addon)} v{new.release}, {AVAILABILITY[availability]}.",
         f"In {new.repository}{distro}. /eks images {new.addon} has more.",
     )
 

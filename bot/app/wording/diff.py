@@ -16,7 +16,7 @@ def headline(diff: Diff) -> str:
     if not diff.has_schema:
         return "no configuration schema to compare"
     keys = diff.keys
-    changed = {altered.key for altered in (*keys.types, *keys.defaults)}
+    changed = {each.key for each in keys.types} | {each.key for each in keys.defaults}
     sizes = {"removed": len(keys.removed), "added": len(keys.added), "changed": len(changed)}
     found = [f"{count(size, 'key')} {verb}" for verb, size in sizes.items() if size]
     return ", ".join(found) or "no configuration key changed"
@@ -31,11 +31,19 @@ def key_lists(keys: KeyChanges | None) -> dict[str, list[str]]:
     keys = keys or KeyChanges()
     lists = {
         "Keys removed": list(keys.removed),
-        "Types changed": list(map(_altered, keys.types)),
+        "Types changed": list(map(_altered, type_changes(keys))),
         "Defaults changed": list(map(_altered, keys.defaults)),
         "Keys added": list(keys.added),
     }
     return {heading: lines for heading, lines in lists.items() if lines}
+
+
+def type_changes(keys: KeyChanges) -> list[Altered]:
+    """With each list of types as `string or null`."""
+    return [
+        Altered(each.key, " or ".join(each.before) or None, " or ".join(each.after) or None)
+        for each in keys.types
+    ]
 
 
 def compatibility(diff: Diff) -> Iterator[str]:

@@ -5,20 +5,29 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from bot.app.reports.ready import Group, Readiness
+from bot.app.wording.checklist import item_text, remedy_lines
 from bot.domain.readiness.checklist import Checklist, Section, Stage, Topic, Verdict
 from bot.domain.wording import count
 
 REMEDY = "→"  # Leads a line that belongs to the step above it.
 
-_TALLIES = {
+VERDICTS = {
     Verdict.BLOCKED: "blocked",
     Verdict.UNKNOWN: "unknown",
-    Verdict.PREPARE: "with steps first",
+    Verdict.PREPARE: "steps come first",
     Verdict.PARTLY_CHECKED: "ready as far as checked",
     Verdict.READY: "ready",
 }
+_TALLIES = VERDICTS | {Verdict.PREPARE: "with steps first"}
 _STEPS = (Stage.BLOCKER, Stage.FIRST, Stage.CONTROL_PLANE, Stage.AFTER)
-_LEADS = {Stage.CONTROL_PLANE: "", Stage.AFTER: "Afterwards", Stage.FIRST: "First"}
+_LEADS = {
+    Stage.BLOCKER: "Blocker",
+    Stage.UNREAD: "Not read",
+    Stage.FIRST: "First",
+    Stage.CONTROL_PLANE: "",
+    Stage.AFTER: "Afterwards",
+    Stage.UNCHECKED: "Not checked",
+}
 
 
 def headline(readiness: Readiness) -> str:
@@ -36,7 +45,7 @@ def headline(readiness: Readiness) -> str:
 
 def verdict_words(checklist: Checklist, readiness: Readiness) -> str:
     if checklist.verdict is not Verdict.NOTHING_TO_DO:
-        return checklist.verdict.capitalize()
+        return VERDICTS[checklist.verdict].capitalize()
     if readiness.kubernetes not in (None, checklist.kubernetes):
         return "Already past it"
     return "Already on it" if readiness.kubernetes else "Already on the newest"
@@ -83,14 +92,14 @@ def checklist_lines(section: Section) -> Iterator[tuple[str, str]]:
     """A lead and a text for each line: the numbered steps, then what needs none."""
     steps = (item for item in section.items if item.stage in _STEPS)
     for number, item in enumerate(steps, 1):
-        lead = _LEADS.get(item.stage, item.stage.capitalize())
+        lead, text = _LEADS[item.stage], item_text(item, section.kubernetes)
         through = f" (through {', '.join(item.path[:-1])})" if len(item.path) > 1 else ""
-        text = item.text + through if lead else item.text.capitalize()
+        text = text + through if lead else text.capitalize()
         yield f"{number}. {lead}:" if lead else f"{number}.", text
-        yield from ((REMEDY, line) for line in item.remedy)
+        yield from ((REMEDY, line) for line in remedy_lines(item, section.kubernetes))
     for item in section.items:
         if item.stage in (Stage.UNREAD, Stage.UNCHECKED):
-            yield f"{item.stage.capitalize()}:", item.text
+            yield f"{_LEADS[item.stage]}:", item_text(item, section.kubernetes)
     fine = [item for item in section.items if item.stage is Stage.FINE]
     if addons := [item.subject for item in fine if item.topic is Topic.ADDON]:
         yield f"Can stay as installed on {section.kubernetes}:", ", ".join(addons)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from bot.app.reports.briefing import Briefing
+from bot.app.wording.unread import lines_by_cause
 from bot.domain.fleet.snapshot import Unread
+from bot.domain.risk.evidence import EvidenceKind, UnreadEvidence
 from bot.domain.risk.hazards import HazardMatch, HazardStage
 from bot.domain.risk.verdict import UpgradeVerdict, VerdictReason
 from bot.domain.risk.vulnerabilities import Vulnerability
 from bot.domain.versions.diff import Altered
-from bot.domain.wording import count, some
+from bot.domain.wording import count
 
 MATCH_CAVEAT = (
     "A match by version with the Go vulnerability database, of the Go code in the main images of "
@@ -32,6 +34,13 @@ _STAGES = {
     HazardStage.AHEAD: "Hazard",
     HazardStage.INSTALLED: "Hazard, already installed",
     HazardStage.FIXED: "Hazard that the target fixes",
+}
+_EVIDENCE = {
+    EvidenceKind.ADVISORIES: "the advisories",
+    EvidenceKind.LATEST_ADVISORIES: "the latest advisories",
+    EvidenceKind.IMAGE: "the image of {addon} {version}",
+    EvidenceKind.RELEASE_NOTES: "the notes of v{version}",
+    EvidenceKind.DEFAULTS: "the defaults of {version}",
 }
 
 
@@ -84,9 +93,11 @@ def vulnerability_text(vulnerability: Vulnerability) -> str:
     return summary if vulnerability.own else f"{summary} ({vulnerability.module})"
 
 
-def unread_lines(unread: Iterable[Unread]) -> Iterator[str]:
-    """A line for each cause."""
-    causes: dict[str, dict[str, None]] = {}
-    for item in unread:
-        causes.setdefault(item.message, {})[item.scope] = None
-    return (f"{some(subjects, 4)}: {cause}" for cause, subjects in causes.items())
+def as_unread(evidence: UnreadEvidence) -> Unread:
+    """With the name of what was not read as its scope."""
+    subject = _EVIDENCE[evidence.kind].format(addon=evidence.addon, version=evidence.version)
+    return Unread(subject, evidence.why)
+
+
+def unread_lines(unread: Iterable[UnreadEvidence]) -> list[str]:
+    return lines_by_cause(map(as_unread, unread), 4)

@@ -7,8 +7,10 @@ import click
 from bot.app.assessment import Finding, FleetAssessment
 from bot.app.reports.addons import Priority, Report, Row, ask_addons
 from bot.app.reports.names import labels
-from bot.app.wording.addons import standing
+from bot.app.wording.addons import standing, state_word
+from bot.app.wording.notes import note_text
 from bot.app.wording.risk import hazard_text, verdict_text
+from bot.app.wording.unread import why_text
 from bot.cli.failures import ExitStatus, NothingRead, conclude
 from bot.cli.inventory import print_inventory
 from bot.cli.options import Options, common_options, self_managed_option
@@ -124,9 +126,10 @@ def _line(row: Row, names: Mapping[str, str]) -> Line:
         remarks.append(f"path: {' -> '.join(advice.path)}")
     if not row.managed:
         remarks.append("note: not managed by EKS")
+    versions = (advice.installed, advice.target, advice.default, advice.latest)
     return Line(
-        (advice.word, advice.addon, advice.installed, advice.target, advice.default, advice.latest),
-        remarks=[*remarks, *(f"note: {note}" for note in advice.notes)],
+        (state_word(advice), advice.addon, *versions),
+        remarks=[*remarks, *(f"note: {note_text(note)}" for note in advice.notes)],
         style=_COLOURS.get(row.priority, "red"),
     )
 
@@ -160,7 +163,7 @@ def _clusters(report: Report) -> list[object]:
             "auto_mode": cluster.auto_mode,
             "addons": found[cluster.arn],
             "unchecked": [addon for addon, arns in unchecked.items() if cluster.arn in arns],
-            "error": cluster.error,
+            "error": why_text(cluster.error) or None,
         }
         for cluster in report.clusters
     ]
@@ -177,7 +180,7 @@ def _addon(finding: Finding, row: Row) -> object:
         "target": advice.target,
         "state": advice.state,
         "path": advice.path,
-        "notes": advice.notes,
+        "notes": list(map(note_text, advice.notes)),
         "urgency": row.verdict and row.verdict.urgency,
         "reasons": row.verdict.reasons if row.verdict else [],
         "advisories_unread": bool(row.verdict and row.verdict.advisories_unread),

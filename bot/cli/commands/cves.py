@@ -8,13 +8,13 @@ from bot.app.ports import Unavailable
 from bot.app.reports.cves import CveReport, ExposedVersion, ask_cves, covered, split_id
 from bot.app.reports.names import labels
 from bot.app.wording.cves import headline, tally, way_out
-from bot.app.wording.risk import MATCH_CAVEAT, vulnerability_text
+from bot.app.wording.risk import MATCH_CAVEAT, as_unread, vulnerability_text
 from bot.cli.commands.addons import select
 from bot.cli.failures import ExitStatus, conclude
 from bot.cli.options import Options, common_options, self_managed_option
 from bot.cli.output import print_json, say, say_unread
 from bot.cli.risk import database, pull_evidence, vulnerability_fields
-from bot.domain.fleet.snapshot import Unread
+from bot.domain.risk.evidence import EvidenceKind, UnreadEvidence
 
 
 @click.command(short_help="Which clusters are exposed to a vulnerability, and what clears it.")
@@ -36,11 +36,11 @@ def cves(options: Options, words: tuple[str, ...]) -> ExitStatus:
         try:
             return database().ids() if connection.config.advisories else None
         except Unavailable as error:
-            unread.append(Unread("the advisories", str(error)))
+            unread.append(as_unread(UnreadEvidence(EvidenceKind.ADVISORIES, str(error))))
             return None
 
     report = ask_cves(fleet, pull_evidence(connection, images, {}), id, known_ids)
-    unread = list(dict.fromkeys((*unread, *report.unread)))
+    unread = list(dict.fromkeys((*unread, *map(as_unread, report.unread))))
     if options.json:
         print_json({"id": id, "known": report.known, "clusters": _clusters(report)}, unread)
     else:

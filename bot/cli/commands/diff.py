@@ -5,18 +5,20 @@ from msgspec import to_builtins
 from msgspec.structs import asdict
 
 from bot.app.reports.diff import Diff, ask_diff, find_pair, read_configurations
+from bot.app.wording.addons import distance_text
 from bot.app.wording.diff import (
     compatibility,
     guesses,
     headline,
     key_lists,
+    type_changes,
     vulnerability_lists,
     vulnerability_tally,
 )
-from bot.app.wording.risk import MATCH_CAVEAT, unread_lines, vulnerability_text
+from bot.app.wording.risk import MATCH_CAVEAT, as_unread, unread_lines, vulnerability_text
 from bot.cli.failures import ExitStatus, conclude
 from bot.cli.options import Options, common_options
-from bot.cli.output import print_json, say, say_unread
+from bot.cli.output import print_json, say, say_unread, unread_fields
 from bot.cli.risk import pull_evidence, vulnerability_fields
 from bot.domain.risk.vulnerabilities import VulnerabilityChanges
 
@@ -45,7 +47,8 @@ def diff(options: Options, addon: str, old: str, new: str) -> ExitStatus:
 
 def _show(answer: Diff) -> None:
     say(f"{answer.addon}: {headline(answer)}", "bold")
-    say(f"{answer.old} -> {answer.new}" + (f" ({answer.distance})" if answer.distance else ""))
+    size = f" ({distance_text(answer.distance)})" if answer.distance else ""
+    say(f"{answer.old} -> {answer.new}{size}")
     for guess in guesses(answer):
         say(guess)
     say_unread(answer.unread)
@@ -72,6 +75,10 @@ def _show(answer: Diff) -> None:
 
 def _fields(answer: Diff) -> dict[str, object]:
     fields, names = to_builtins(answer), {"old": "from", "new": "to", "risks_unread": "not_read"}
+    fields["distance"] = distance_text(answer.distance) or None
+    if answer.keys is not None:
+        fields["keys"]["types"] = to_builtins(type_changes(answer.keys))
+    fields["risks_unread"] = [unread_fields(as_unread(each)) for each in answer.risks_unread]
     fields["needs_iam"] = dict(zip(("before", "after"), answer.needs_iam, strict=True))
     fields["vulnerabilities"] = _changes(answer.vulnerabilities)
     fields["own_vulnerabilities"] = _changes(answer.own_vulnerabilities)

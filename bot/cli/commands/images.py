@@ -17,6 +17,13 @@ from bot.app.reports.images import (
     find_repositories,
     read_repository,
 )
+from bot.app.wording.images import (
+    AVAILABILITY,
+    DISTRO,
+    NO_IMAGE_MANIFEST,
+    NO_KUBERNETES_MANIFEST,
+    headline,
+)
 from bot.cli.failures import ExitStatus, NothingRead, conclude
 from bot.cli.options import Options, common_options
 from bot.cli.output import print_json, progress, say, say_unread
@@ -71,29 +78,29 @@ def _catalogues(options: Options) -> Fleet:
         unread = error.unread
     except Unavailable as error:
         unread = (Unread(catalogue_source("*"), str(error)),)
-    return Fleet((), {}, {u.scope: Heartbeat(u.scope, error=u.message) for u in unread})
+    return Fleet((), {}, {u.scope: Heartbeat(u.scope, error=u.why) for u in unread})
 
 
 def _show(answer: Images) -> None:
-    say(f"{answer.addon}: {answer.verdict}", "bold")
+    say(f"{answer.addon}: {headline(answer)}", "bold")
     say_unread(answer.unread)
     for listing in (listing for listing in answer.listings if listing.rows):
         say()
-        distro = " (EKS Distro images: they are not the add-on's own)" if listing.distro else ""
+        distro = f" ({DISTRO})" if listing.distro else ""
         say(listing.repository + distro)
         if not listing.rows[0].kubernetes_manifest:
-            say("AWS publishes no Kubernetes manifest.")
+            say(f"{NO_KUBERNETES_MANIFEST}.")
         print_table(
             ("tag", "architectures", "EKS add-on"), [_line(r, answer) for r in listing.rows]
         )
 
 
 def _line(row: TagRow, answer: Images) -> Line:
-    manifest, state = row.manifest, str(row.availability)
+    manifest, state = row.manifest, AVAILABILITY[row.availability]
     if row.addon_version:
         somewhere = "" if row.regions == answer.regions else f", only in {', '.join(row.regions)}"
         state = f"installable as {row.addon_version}{somewhere}"
-    remarks = [manifest.digest if manifest else "its image manifest was not read"]
+    remarks = [manifest.digest if manifest else NO_IMAGE_MANIFEST]
     remarks += [f"manifest: {row.kubernetes_manifest}"] if row.kubernetes_manifest else []
     return Line((row.tag, ", ".join(manifest.architectures) if manifest else None, state), remarks)
 
@@ -105,7 +112,7 @@ def _listing(listing: Listing) -> object:
             "release": row.release,
             "digest": row.manifest.digest if row.manifest else None,
             "architectures": row.manifest.architectures if row.manifest else None,
-            "availability": row.availability.name.lower(),
+            "availability": row.availability,
             "addon_version": row.addon_version,
             "regions": row.regions,
             "kubernetes_manifest": row.kubernetes_manifest,

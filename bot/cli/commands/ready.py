@@ -3,31 +3,33 @@
 from collections.abc import Mapping, Sequence
 
 import click
-from msgspec.structs import asdict
 
 from bot.adapters.eks.upgrade_facts import UpgradeApi
 from bot.app.poll.live import OWN_ACCOUNT
 from bot.app.poll.upgrade_facts import read_facts
 from bot.app.reports.names import labels
 from bot.app.reports.ready import Group, Readiness, ask_ready, split_minor
+from bot.app.wording.checklist import item_text, remedy_lines
 from bot.app.wording.ready import (
     REMEDY,
+    VERDICTS,
     checklist_lines,
     groups_shown,
     headline,
     standing,
     verdict_words,
 )
+from bot.app.wording.unread import why_text
 from bot.cli.commands.addons import select
 from bot.cli.connection import Connection
 from bot.cli.failures import ExitStatus, conclude
 from bot.cli.options import Options, common_options, self_managed_option
 from bot.cli.output import print_json, progress, say, say_unread
 from bot.domain.fleet.clusters import Cluster
-from bot.domain.readiness.checklist import Checklist, Verdict
+from bot.domain.readiness.checklist import Checklist, Item, Verdict
 from bot.domain.readiness.facts import Facts
 
-_FAILING = [each.name.lower() for each in Verdict if each.order < Verdict.READY.order]
+_FAILING = [each.value for each in Verdict if each.order < Verdict.READY.order]
 _COLOURS = {Verdict.BLOCKED: "red", Verdict.UNKNOWN: "magenta", Verdict.PREPARE: "yellow"}
 
 
@@ -49,12 +51,12 @@ def ready(options: Options, words: tuple[str, ...], fail_on: str | None) -> Exit
     answer = ask_ready(assessment, facts, selector, minor)
     if options.json:
         clusters = [_cluster(c, group.checklist) for group in answer.groups for c in group.clusters]
-        summary = {"target": answer.kubernetes, "verdict": answer.verdict.name.lower()}
+        summary = {"target": answer.kubernetes, "verdict": answer.verdict}
         print_json({**summary, "clusters": clusters}, answer.unread)
     else:
         _show(answer)
     status = conclude(answer.unread)
-    if fail_on and answer.verdict.order <= Verdict[fail_on.upper()].order:
+    if fail_on and answer.verdict.order <= Verdict(fail_on).order:
         return ExitStatus.FOUND
     return status
 
@@ -84,10 +86,10 @@ def _show_group(group: Group, names: Mapping[str, str], answer: Readiness) -> No
     say(f"{verdict_words(checklist, answer)}: {clusters}", _COLOURS.get(verdict, "green"))
     say(standing(checklist, answer.now), indent=2)
     if checklist.doubt and not checklist.sections:
-        say(checklist.doubt, indent=2)
+        say(why_text(checklist.doubt), indent=2)
     for section in checklist.sections:
-        several = len(checklist.sections) > 1
-        say(f"To {section.kubernetes}" + (f": {section.verdict}" if several else ""), "bold", 2)
+        verdict_of_step = f": {VERDICTS[section.verdict]}" if len(checklist.sections) > 1 else ""
+        say(f"To {section.kubernetes}{verdict_of_step}", "bold", 2)
         for lead, text in checklist_lines(section):
             say(f"{lead} {text}", indent=7 if lead == REMEDY else 4)
 
@@ -97,11 +99,8 @@ def _cluster(cluster: Cluster, checklist: Checklist) -> object:
     sections = [
         {
             "kubernetes": section.kubernetes,
-            "verdict": section.verdict.name.lower(),
-            "items": [
-                asdict(item) | {"stage": item.stage.name.lower(), "topic": item.topic.name.lower()}
-                for item in section.items
-            ],
+            "verdict": section.verdict,
+            "items": [_item(item, section.kubernetes) for item in section.items],
         }
         for section in checklist.sections
     ]
@@ -112,7 +111,18 @@ def _cluster(cluster: Cluster, checklist: Checklist) -> object:
         "region": cluster.region,
         "kubernetes": cluster.kubernetes or None,
         "standard_support_ends": ends.date().isoformat() if ends else None,
-        "verdict": checklist.verdict.name.lower(),
-        "error": checklist.doubt,
+        "verdict": checklist.verdict,
+        "error": why_text(checklist.doubt) or None,
         "sections": sections,
+    }
+
+
+def _item(item: Item, minor: str) -> object:
+    return {
+        "stage": item.stage,
+        "topic": item.topic.name.lower(),
+        "subject": item.subject,
+        "text": item_text(item, minor),
+        "path": item.path,
+        "remedy": remedy_lines(item, minor),
     }

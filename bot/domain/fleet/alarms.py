@@ -29,7 +29,7 @@ def after_poll(
 
 
 def are_quiet(alarms: Iterable[Alarm]) -> bool | None:
-    """None: none is firing, but silence from one that is missing or has no data proves nothing."""
+    """None if no alarm is firing, but one is missing or has no data."""
     states = {alarm.state for alarm in alarms}
     if AlarmState.FIRING in states:
         return False

@@ -9,10 +9,11 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from bot.domain.fleet.health import AddonState
+from bot.domain.read_problems import ReadCode, ReadProblem, Why
 
 _PAST_VERSIONS_KEPT = 6
-VANISHED = "listed, but gone before it could be described"
-NO_TIME = "there was no time left to read it"
+VANISHED = ReadProblem(ReadCode.VANISHED)
+NO_TIME = ReadProblem(ReadCode.NO_TIME)
 
 
 class Scope(Struct, frozen=True):
@@ -77,14 +78,14 @@ class Addon(Struct, frozen=True):
     image: str | None = None
     error: str | None = None
     since: datetime | None = None
-    # Kept as a start rather than a sum, so that a poll that finds no change writes nothing.
+    # A start time rather than a running total, so that a poll that finds no change writes nothing.
     healthy_since: datetime | None = None
     lacking_since: datetime | None = None  # Since when it has lacked replicas, and nothing else.
-    health_changed_after: datetime | None = None  # The last poll that found it otherwise.
+    health_changed_after: datetime | None = None  # The last poll before its health changed.
     past: tuple[PastVersion, ...] = ()  # Newest first.
     pod_identity: bool = False  # Whether it owns any pod identity association.
     keys: ConfiguredKeys | None = None  # Of its custom configuration, if it has one.
-    last_read_at: datetime | None = None  # Only while reads of it fail: the age of all the above.
+    last_read_at: datetime | None = None  # While reads of it fail: when the last one succeeded.
 
     @property
     def known_keys(self) -> ConfiguredKeys | None:
@@ -117,7 +118,7 @@ class Cluster(Struct, frozen=True):
     tags: Mapping[str, str] = msgspec.field(default_factory=dict)
     auto_mode: bool = False
     addons: tuple[Addon, ...] = ()
-    error: str | None = None
+    error: Why | None = None
     past_minors: tuple[PastMinor, ...] = ()  # Newest first.
     ip_family: str = ""  # `ipv4` or `ipv6`. Empty if it was never read.
 
@@ -153,9 +154,9 @@ class Interval(Struct, frozen=True):
 
     start: datetime
     end: datetime
-    watched: bool = True  # False if a read failed or was long overdue: nobody saw that time.
-    quiet: bool | None = True  # Whether the cluster's alarms are now. None: it cannot be told.
-    grace: timedelta = timedelta()  # How long too few replicas pause healthy time, not reset it.
+    watched: bool = True  # False if a read in between failed or was long overdue.
+    quiet: bool | None = True  # Whether none of the cluster's alarms fires. None: not known.
+    grace: timedelta = timedelta()  # Missing replicas reset healthy time only after this long.
 
 
 def carry_over(known: Cluster | None, fresh: Cluster, interval: Interval) -> Cluster:
@@ -185,11 +186,12 @@ def _unseen(known: Addon, interval: Interval) -> Addon:
 
 def _continued(known: Addon | None, fresh: Addon, interval: Interval) -> Addon:
     if known and known.managed != fresh.managed:
-        known = None  # Adopted or let go: what was known is about something else.
+        known = None  # EKS began or ceased to manage it, so its history starts again.
     if known and fresh.error:
         return _unread(known, fresh.error, interval)
     if not fresh.managed and not fresh.version:
-        return fresh  # It may stay so for good, and times would make every poll a change.
+        # It may never get a version. With timestamps, every poll would have to store it again.
+        return fresh
     if (
         not known
         or not known.version
@@ -225,7 +227,7 @@ def _begun(fresh: Addon, interval: Interval) -> Addon:
 
 
 def _healthy_since(known: Addon, fresh: Addon, interval: Interval) -> datetime | None:
-    """Ill health or a firing alarm resets the count. What cannot be told pauses it."""
+    """Ill health or a firing alarm resets healthy time. An unknown state only pauses it."""
     in_grace = fresh.lacking_since and interval.end - fresh.lacking_since < interval.grace
     if interval.quiet is False or (fresh.state.ill and not in_grace):
         return None

@@ -96,5 +96,5 @@ class Controls(Struct, frozen=True):
         return replace(self, freezes=tuple(freeze.under(environments) for freeze in self.freezes))
 
     def without_ended(self, now: datetime) -> "Controls":
-        """A block stays, since it also bars a rollback."""
+        """Drops freezes that have ended. Blocks never expire, since they also bar rollbacks."""
         return replace(self, freezes=tuple(each for each in self.freezes if each.in_force(now)))

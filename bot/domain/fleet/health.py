@@ -44,11 +44,11 @@ class AddonState(Struct, frozen=True):
         return AddonState(self.version, status, self.issues) if self.busy else self
 
     def is_worse_than(self, earlier: "AddonState | None") -> bool:
-        """One that is only busy is neither this nor `no_worse_than`."""
+        """An add-on that is busy has no known health, so this and `no_worse_than` are False."""
         return self.ill and not self.no_worse_than(earlier)
 
     def no_worse_than(self, earlier: "AddonState | None") -> bool:
-        """With no earlier ill health to compare with, only health will do."""
+        """Without an earlier state to compare with, it has to be healthy."""
         if not earlier:
             return self.healthy
         return self.status in ("ACTIVE", earlier.status) and set(self.issues) <= set(earlier.issues)

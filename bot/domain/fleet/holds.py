@@ -15,7 +15,7 @@ from bot.domain.people import Person
 from bot.domain.rollout.reasons import Reason
 from bot.domain.versions.ordering import above
 
-# Until then, a new cluster may well begin below the version and be offered it.
+# A hold is kept this long, since a new cluster may begin below its version and be offered it.
 _KEPT_AT_LEAST = timedelta(days=180)
 
 
@@ -60,7 +60,7 @@ class Incident(Struct, frozen=True):
 
 
 class Hold(Struct, frozen=True, dict=True, cache_hash=True):
-    """An incident keeps its place in the list, so a count says which ones somebody was shown."""
+    """Incidents are never reordered, so a plan can record the ones it showed as a count."""
 
     addon: str
     version: str
@@ -75,7 +75,7 @@ class Hold(Struct, frozen=True, dict=True, cache_hash=True):
         return grouped(self.incidents, lambda incident: incident.cluster)
 
     def including(self, incidents: Iterable[Incident]) -> "Hold":
-        """One with the cluster and time of an earlier one is that incident, grown worse."""
+        """A new incident replaces one with the same cluster and time: it has got worse."""
         found = {(i.cluster, i.at, i.is_fault): i for i in (*self.incidents, *incidents)}
         return replace(self, incidents=tuple(found.values()))
 
@@ -89,7 +89,7 @@ class Holds(Struct, frozen=True):
     """By add-on and version."""
 
     known: Mapping[tuple[str, str], Hold] = field(default_factory=dict)
-    unreadable: frozenset[tuple[str, ...]] = frozenset()  # Nothing starts on these.
+    unreadable: frozenset[tuple[str, ...]] = frozenset()  # No upgrade to these versions starts.
 
     def on(self, addon: str, version: str | None) -> Hold | None:
         return self.known.get((addon, version or ""))

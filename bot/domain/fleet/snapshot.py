@@ -10,8 +10,8 @@ from bot.domain.fleet.alarms import Alarm
 from bot.domain.fleet.clusters import Cluster, Scope
 from bot.domain.fleet.controls import Controls
 from bot.domain.fleet.holds import Holds
+from bot.domain.read_problems import ReadCode, ReadProblem, Why, rounded_age
 from bot.domain.versions.catalogue import Catalogue
-from bot.domain.wording import count, some, span
 
 POLL_INTERVAL = timedelta(minutes=15)
 STALE_AFTER = 3 * POLL_INTERVAL
@@ -19,10 +19,6 @@ ORGANIZATION = "organization"
 
 MOST_IN_ALL = 10_000
 MOST_IN_A_SCOPE = 1000  # They are stored in one transaction. EKS's default quota is 100.
-CLUSTER_LIMITS = (
-    f"eksbot watches at most {MOST_IN_ALL:,} clusters, "
-    f"and {MOST_IN_A_SCOPE:,} in one account and region"
-)
 
 
 def catalogue_source(region: str) -> str:
@@ -36,10 +32,10 @@ class Heartbeat(Struct, frozen=True):
     tried_at: datetime | None = None
     read_at: datetime | None = None
     round: datetime | None = None
-    error: str | None = None
+    error: Why | None = None
     failing_since: datetime | None = None
     doubts: int = 0  # Catalogue replies in a row that looked cut short.
-    has_data: bool = False  # Data from it has been stored, so finding none means that it was lost.
+    has_data: bool = False  # Its data was stored once. If there is none now, it was lost.
     rev: int = 0
     clusters: int = 0  # How many of a scope's clusters were taken in.
     left_out: int = 0  # How many more it has, for which there was no room.
@@ -50,22 +46,20 @@ class Heartbeat(Struct, frozen=True):
     def is_stale(self, now: datetime) -> bool:
         return self.read_at is None or now - self.read_at >= STALE_AFTER
 
-    def problem(self, now: datetime) -> str | None:
+    def problem(self, now: datetime) -> Why | None:
         if not self.read_at:
-            return self.error or "not polled yet"
-        age = span(now - self.read_at)
+            return self.error or ReadProblem(ReadCode.NOT_POLLED)
         if self.error:
-            return f"{self.error} (showing data from {age} ago)"
+            age = rounded_age(now - self.read_at)
+            return ReadProblem(ReadCode.FAILING, cause=self.error, age=age)
         if self.is_stale(now):
-            return f"not read for {age}"
-        if self.left_out:
-            return f"{count(self.left_out, 'cluster')} left out: {CLUSTER_LIMITS}"
-        return None
+            return ReadProblem(ReadCode.STALE, age=rounded_age(now - self.read_at))
+        return ReadProblem(ReadCode.LEFT_OUT, number=self.left_out) if self.left_out else None
 
 
 class Unread(Struct, frozen=True):
     scope: str
-    message: str
+    why: Why
 
 
 class Fleet(Struct, frozen=True, dict=True):
@@ -82,7 +76,7 @@ class Fleet(Struct, frozen=True, dict=True):
 
     @property
     def read_at(self) -> datetime | None:
-        """The age of the data is the age of its oldest part that is still being read."""
+        """When the oldest source was read. Failing sources count only if all of them fail."""
         read = [beat for beat in self.heartbeats.values() if beat.read_at]
         working = [beat for beat in read if not beat.error] or read
         return min(filter(None, (beat.read_at for beat in working)), default=None)
@@ -110,20 +104,20 @@ class Fleet(Struct, frozen=True, dict=True):
         return self.heartbeats[str(cluster.scope)]
 
     def polled_at(self, cluster: Cluster, addon: str) -> datetime | None:
-        """When the last poll began that could read this add-on. One that fails keeps old data."""
+        """When the last poll that succeeded in reading this add-on began."""
         found = cluster.addon(addon)
         if found and (cluster.error or found.error):
             return found.last_read_at
         return self.heartbeat(cluster).read_at
 
-    def doubt(self, cluster: Cluster, now: datetime) -> str | None:
+    def doubt(self, cluster: Cluster, now: datetime) -> Why | None:
         """Why nothing can be concluded about a cluster now."""
         if cluster.error:
-            return f"not read: {cluster.error}"
+            return ReadProblem(ReadCode.CLUSTER, cause=cluster.error)
         if (beat := self.heartbeat(cluster)).is_stale(now):
             return beat.problem(now)
         if (beat := self.heartbeats[catalogue_source(cluster.region)]).is_stale(now):
-            return f"catalogue: {beat.problem(now)}"
+            return ReadProblem(ReadCode.CATALOGUE, cause=beat.problem(now))
         return None
 
     def unread(self, now: datetime) -> list[Unread]:
@@ -132,25 +126,27 @@ class Fleet(Struct, frozen=True, dict=True):
         return [*(Unread(source, why) for source, why in problems if why), *self._unread_parts]
 
     def unread_alarms(self) -> Iterator[Unread]:
-        """The watch is blind to these, and no soak counts. What is installed is not in doubt."""
+        """Apart from `unread`, since these stop the watch and soaks, but make no answer wrong."""
         for source, beat in self.heartbeats.items():
-            if missing := [name for name, alarm in beat.alarms.items() if not alarm.state]:
-                yield Unread(source, f"alarm {some(missing)}: {beat.alarms_error or 'not found'}")
+            if missing := tuple(name for name, alarm in beat.alarms.items() if not alarm.state):
+                cause = beat.alarms_error or ReadProblem(ReadCode.NOT_FOUND)
+                yield Unread(source, ReadProblem(ReadCode.ALARMS, missing, cause))
 
     @cached_property
     def _unread_parts(self) -> list[Unread]:
         """Worked out once, since a pass asks for each team."""
         found = []
         for cluster in self.clusters:
-            errors = [(cluster.name, cluster.error)]
-            errors += [(f"{cluster.name} {a.name}", a.error) for a in cluster.addons if a.error]
-            found += [Unread(str(cluster.scope), f"{what}: {why}") for what, why in errors if why]
-        for region, catalogue in self.catalogues.items():
+            errors: list[tuple[tuple[str, ...], Why | None]] = [((cluster.name,), cluster.error)]
+            errors += [((cluster.name, a.name), a.error) for a in cluster.addons if a.error]
             found += [
-                Unread(
-                    catalogue_source(region),
-                    f"malformed entry: {e.addon} {e.version or ''}".strip(),
-                )
-                for e in catalogue.malformed
+                Unread(str(cluster.scope), ReadProblem(ReadCode.PART, names, why))
+                for names, why in errors
+                if why
             ]
+        for region, catalogue in self.catalogues.items():
+            for entry in catalogue.malformed:
+                names = (entry.addon, entry.version) if entry.version else (entry.addon,)
+                problem = ReadProblem(ReadCode.MALFORMED_ENTRY, names)
+                found.append(Unread(catalogue_source(region), problem))
         return found

@@ -14,6 +14,7 @@ from bot.domain.risk.urgency import Urgency
 from bot.domain.rollout.updates import SettingsCheck
 from bot.domain.versions.advice import Advice, State
 from bot.domain.versions.eligible import EligibleVersions, NoPath
+from bot.domain.versions.note_codes import AdviceNote, NoteCode
 from bot.domain.versions.notes import notes_on
 from bot.domain.versions.ordering import above
 
@@ -84,19 +85,22 @@ class TeamFinding(Struct, frozen=True):
     def is_default(self, version: str | None) -> bool:
         return bool(version) and version == self.available.default
 
-    def way_to(self, target: str | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    def way_to(self, target: str | None) -> tuple[tuple[str, ...], tuple[AdviceNote, ...]]:
         """The path to any target, with the same notes as the advised one would have."""
         if target and target == self.advice.target and self.advice.path:
             return self.advice.path, self.advice.notes
         notes = tuple(notes_on(self.addon, self.installed, target, self.available))
         if not target:
             return (), notes
-        if self.fate_of(target) or target not in self.available.offered:
-            return (), (f"{target} is {self.fate_of(target) or 'not offered to this cluster'}",)
+        if fate := self.fate_of(target):
+            code = NoteCode.BLOCKED if fate is Fate.BLOCKED else NoteCode.WITHDRAWN
+            return (), (AdviceNote(code, target),)
+        if target not in self.available.offered:
+            return (), (AdviceNote(NoteCode.NOT_OFFERED, target),)
         try:
             return self.available.path(self.installed, target), notes
-        except NoPath as reason:
-            return (), (f"no path to {target}: {reason}", *notes)
+        except NoPath as error:
+            return (), (error.note, *notes)
 
 
 class Entry(Struct, frozen=True):

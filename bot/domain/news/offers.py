@@ -5,6 +5,7 @@ from enum import StrEnum
 from msgspec.structs import replace
 
 from bot.domain.news.cards import Card, Entry, TeamFinding
+from bot.domain.versions.note_codes import AdviceNote
 
 
 class Route(StrEnum):
@@ -19,7 +20,7 @@ class Offer(Entry, frozen=True):
     """For showing and drafting. A card stores the plain `Entry`."""
 
     path: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+    notes: tuple[AdviceNote, ...] = ()
     is_default: bool = False
     managed: bool = True
     role: str | None = None
@@ -33,11 +34,11 @@ class Offer(Entry, frozen=True):
 
     @property
     def remarks(self) -> list[str]:
-        """All that someone should read before applying it."""
+        """What someone should read before applying it, besides the notes."""
         if not self.is_open:
             return []
         found = (*self.settings.misfits, *self.settings.warnings) if self.settings else ()
-        return [*filter(None, [self.obstacle]), *found, *self.notes]
+        return [*filter(None, [self.obstacle]), *found]
 
     @property
     def has_commands(self) -> bool:

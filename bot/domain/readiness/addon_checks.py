@@ -5,12 +5,19 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from bot.domain.fleet.clusters import Addon
-from bot.domain.readiness.checklist import Item, Stage, Topic
+from bot.domain.readiness.checklist import Item, ItemCode, Stage, Topic
 from bot.domain.readiness.facts import Minor
 from bot.domain.versions.advice import Advice
 from bot.domain.versions.eligible import EligibleVersions, NoPath
 from bot.domain.versions.ordering import above, kubernetes_line, line_of
-from bot.domain.versions.self_managed import KUBE_DNS, MIGRATE, counts_as, is_ahead, why_no_version
+from bot.domain.versions.self_managed import KUBE_DNS, counts_as, is_ahead, why_no_version
+
+# The other items leave the version out, so that clusters which differ only in it are grouped.
+_ABOUT_THE_VERSION = (
+    ItemCode.ADDON_OFFERED,
+    ItemCode.ADDON_UPGRADE,
+    ItemCode.ADDON_UPGRADE_AT_ONCE,
+)
 
 
 def addon_items(
@@ -38,12 +45,12 @@ def addon_items(
 
 def _unseen(addon: Addon, advice: Advice) -> Item:
     if addon.status == KUBE_DNS and not addon.error:
-        return Item(Stage.FIRST, Topic.ADDON, addon.name, MIGRATE)
+        return Item(Stage.FIRST, Topic.ADDON, addon.name, ItemCode.KUBE_DNS)
     if not addon.managed and not addon.version and not addon.error:
-        stage, why = Stage.UNCHECKED, why_no_version(addon)
+        stage, note = Stage.UNCHECKED, why_no_version(addon)
     else:
-        stage, why = Stage.UNREAD, advice.notes[0]
-    return Item(stage, Topic.ADDON, addon.name, f"{addon.name}: {why}")
+        stage, note = Stage.UNREAD, advice.notes[0]
+    return Item(stage, Topic.ADDON, addon.name, ItemCode.VERSION_UNKNOWN, note=note)
 
 
 class _Step:
@@ -60,7 +67,7 @@ class _Step:
         match = self._matching_proxy()
         if not match or not above(match, item.path[-1] if item.path else self._installed):
             return [item]
-        after = self._item(Stage.AFTER, f"to {match}, to match the control plane", (match,))
+        after = self._item(Stage.AFTER, ItemCode.MATCH_CONTROL_PLANE, (match,))
         return [item, after] if item.path else [after]
 
     def _matching_proxy(self) -> str | None:
@@ -72,7 +79,7 @@ class _Step:
     def _to_be_offered(self) -> Item:
         here, there, installed = self._here, self._there, self._installed
         if installed in there.offered:
-            return self._item(Stage.FINE, f"{self._addon.version} is offered on {self._minor}")
+            return self._item(Stage.FINE, ItemCode.ADDON_OFFERED)
         newer = [v for v in there.ignoring_age().eligible if above(v, installed)]
         if not newer:
             return self._nothing_newer()
@@ -83,37 +90,29 @@ class _Step:
         target = pick if pick and pick in aged else (aged or both or newer)[-1]
         try:
             path = available.ignoring_age().path(installed, target)
-        except NoPath as reason:
-            remedy = "Unblock a build of each minor on the way, or upgrade it by hand"
-            return self._blocker(f"no path to {target}: {reason}", remedy)
-        change = f"{self._addon.version} → {target}"
-        young = "" if aged else "; it is newer than your team takes yet"
+        except NoPath as error:
+            return replace(self._item(Stage.BLOCKER, ItemCode.NO_PATH), note=error.note)
         if both:
-            return self._item(Stage.FIRST, f"{change}, offered on both minors{young}", path)
-        text = f"{change} straight away: no version is offered on both minors{young}"
-        return self._item(Stage.AFTER, text, path)
+            item = self._item(Stage.FIRST, ItemCode.ADDON_UPGRADE, path)
+        else:
+            item = self._item(Stage.AFTER, ItemCode.ADDON_UPGRADE_AT_ONCE, path)
+        return replace(item, too_new=not aged)
 
     def _nothing_newer(self) -> Item:
         there = self._there
         if any(entry.addon == there.addon for entry in there.catalogue.malformed):
-            return self._item(Stage.UNREAD, "AWS's catalogue has an entry that could not be read")
+            return self._item(Stage.UNREAD, ItemCode.MALFORMED_ENTRY)
         if is_ahead(self._addon, there):
-            text = f"the image is newer than anything EKS lists for {self._minor}"
-            return self._item(Stage.UNCHECKED, text)
+            return self._item(Stage.UNCHECKED, ItemCode.IMAGE_AHEAD)
         if any(above(version, self._installed) for version in there.offered):
-            text = f"every newer version that is offered on {self._minor} is blocked"
-            return self._blocker(text, "Unblock one of them, or wait for a later version")
-        if there.offered:
-            text = f"neither {self._installed} nor a newer version is offered on {self._minor} yet"
-        else:
-            text = f"nothing is offered on {self._minor} yet"
-        remedy = f"Wait for its publisher to support {self._minor}, or remove it if unused"
-        return self._blocker(text, remedy)
+            return self._item(Stage.BLOCKER, ItemCode.ALL_BLOCKED)
+        if not there.offered:
+            return self._item(Stage.BLOCKER, ItemCode.NOTHING_OFFERED)
+        return replace(self._item(Stage.BLOCKER, ItemCode.NOTHING_NEWER), present=self._installed)
 
-    def _blocker(self, text: str, remedy: str) -> Item:
-        return replace(self._item(Stage.BLOCKER, text), remedy=(remedy,))
-
-    def _item(self, stage: Stage, text: str, path: tuple[str, ...] = ()) -> Item:
-        name = self._addon.name
-        label = name if self._addon.managed else f"{name} (self-managed)"
-        return Item(stage, Topic.ADDON, name, f"{label}: {text}", path)
+    def _item(self, stage: Stage, code: ItemCode, path: tuple[str, ...] = ()) -> Item:
+        addon = self._addon
+        present = (addon.version or "") if code in _ABOUT_THE_VERSION else ""
+        return Item(
+            stage, Topic.ADDON, addon.name, code, path, present, self_managed=not addon.managed
+        )

@@ -29,7 +29,7 @@ class Cleared(Struct, frozen=True):
 
     @property
     def key(self) -> str:
-        """The same blocker clearing later in another region is other news."""
+        """It includes the clusters, so the blocker clearing later on others is told too."""
         digest = sha256("\n".join((self.subject, *self.clusters)).encode()).hexdigest()[:16]
         return f"cleared/{self.kubernetes}/{digest}"
 
@@ -79,7 +79,7 @@ def follow_blockers(
 def support_endings(
     clusters: Iterable[Cluster], facts: Facts, now: datetime
 ) -> list[SupportEnding]:
-    """Only the latest mark passed, so that a newcomer does not get both at once."""
+    """For each minor, the last of `WARNING_DAYS` that has passed, and never both at once."""
     found: dict[str, list[tuple[datetime, str]]] = {}
     for cluster in clusters:
         minor = facts.of_region(cluster.region, now).minor(cluster.kubernetes)

@@ -1,23 +1,25 @@
 """What stands between a cluster and a later Kubernetes minor, in the order to deal with it."""
 
-from enum import StrEnum
+from enum import StrEnum, auto
 from functools import cached_property
 
 from msgspec import Struct
 
-from bot.domain.readiness.facts import Minor
+from bot.domain.read_problems import Why
+from bot.domain.readiness.facts import Insight, Minor
+from bot.domain.versions.note_codes import AdviceNote
 
 
 class Stage(StrEnum):
     """In the order of the checklist."""
 
-    BLOCKER = "blocker"
-    UNREAD = "not read"
-    FIRST = "upgrade first"
-    CONTROL_PLANE = "control plane"
-    AFTER = "upgrade after"
-    UNCHECKED = "not checked"
-    FINE = "fine as it is"
+    BLOCKER = auto()
+    UNREAD = auto()
+    FIRST = auto()  # To upgrade before the control plane.
+    CONTROL_PLANE = auto()
+    AFTER = auto()
+    UNCHECKED = auto()
+    FINE = auto()
 
     @cached_property
     def order(self) -> int:
@@ -25,21 +27,23 @@ class Stage(StrEnum):
 
 
 class Topic(StrEnum):
+    """Stored with the blockers that a team was told of. A node group never blocks."""
+
     KUBERNETES = "kubernetes"
     INSIGHT = "insight"
     ADDON = "add-on"
-    NODES = "node group"
+    NODES = "nodes"
 
 
 class Verdict(StrEnum):
     """Worst first."""
 
-    BLOCKED = "blocked"
-    UNKNOWN = "unknown"
-    PREPARE = "steps come first"
-    PARTLY_CHECKED = "ready as far as checked"
-    READY = "ready"
-    NOTHING_TO_DO = "nothing to upgrade to"
+    BLOCKED = auto()
+    UNKNOWN = auto()
+    PREPARE = auto()  # Some steps come before the control plane.
+    PARTLY_CHECKED = auto()
+    READY = auto()
+    NOTHING_TO_DO = auto()
 
     @cached_property
     def order(self) -> int:
@@ -54,13 +58,58 @@ _VERDICTS = {
 }
 
 
+class ItemCode(StrEnum):
+    """What an item says. "The minor" is that of its section."""
+
+    CONTROL_PLANE = auto()
+    MINOR_NOT_OFFERED = auto()
+    UNREAD = auto()  # The whole topic.
+
+    INSIGHT = auto()  # One that is not passing.
+    INSIGHTS_PASS = auto()
+    INSIGHTS_LATER = auto()  # EKS has insights only for the next minor.
+    NO_INSIGHTS = auto()
+
+    ADDON_OFFERED = auto()
+    ADDON_UPGRADE = auto()  # To a version that is offered on both minors.
+    ADDON_UPGRADE_AT_ONCE = auto()  # No version is offered on both.
+    MATCH_CONTROL_PLANE = auto()
+    NO_PATH = auto()
+    ALL_BLOCKED = auto()
+    NOTHING_NEWER = auto()
+    NOTHING_OFFERED = auto()
+    IMAGE_AHEAD = auto()
+    MALFORMED_ENTRY = auto()
+    VERSION_UNKNOWN = auto()
+    KUBE_DNS = auto()
+    NOT_MANAGED = auto()
+
+    UPGRADE_NODES = auto()
+    NODES_BEHIND = auto()
+    AMI_DISCONTINUED = auto()
+    AMI_UNREAD = auto()
+    AMI_UNCHECKED = auto()
+
+
+class Ami(Struct, frozen=True):
+    type: str  # Empty: no successor to the present type is known.
+    release: str | None = None  # The one that AWS recommends.
+
+
 class Item(Struct, frozen=True):
     stage: Stage
     topic: Topic
     subject: str  # The add-on, insight or node group. Empty: the whole topic.
-    text: str  # Complete by itself.
+    code: ItemCode
     path: tuple[str, ...] = ()  # The add-on versions to apply in turn.
-    remedy: tuple[str, ...] = ()  # What to do about it, a line each. Every blocker has some.
+    present: str = ""  # What it has now: a version, a minor, an AMI type, or the cluster's region.
+    kubernetes: str = ""  # The minor before the section's, where something has to be done on it.
+    self_managed: bool = False
+    too_new: bool = False  # The path ends at a version that is younger than `min_age`.
+    ami: Ami | None = None  # The one to move to.
+    insight: Insight | None = None
+    note: AdviceNote | None = None
+    why: Why | None = None
 
 
 class Section(Struct, frozen=True):
@@ -79,7 +128,7 @@ class Checklist(Struct, frozen=True):
     kubernetes: str
     support: Minor | None = None  # Of the present minor.
     sections: tuple[Section, ...] = ()
-    doubt: str | None = None  # Why the cluster, or which minors exist, cannot be relied on.
+    doubt: Why | None = None  # Why the cluster, or which minors exist, cannot be relied on.
 
     @property
     def verdict(self) -> Verdict:

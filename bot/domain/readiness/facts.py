@@ -6,12 +6,12 @@ from datetime import datetime, timedelta
 from msgspec import Struct, field
 
 from bot.domain.fleet.clusters import Cluster
+from bot.domain.read_problems import ReadCode, ReadProblem, Why, rounded_age
 from bot.domain.versions.ordering import Line, kubernetes_line
-from bot.domain.wording import span
 
 FACTS_INTERVAL = timedelta(hours=6)
 FACTS_STALE_AFTER = 3 * FACTS_INTERVAL
-_NOT_YET = "not polled yet"
+_NOT_YET = ReadProblem(ReadCode.NOT_POLLED)
 
 
 def minor_order(minor: str) -> Line:
@@ -60,8 +60,8 @@ class RegionFacts(Struct, frozen=True):
     minors: tuple[Minor, ...] = ()  # Oldest first. After an error, the last good list.
     # The recommended release by minor, then AMI type. A type that a minor lacks is absent.
     amis: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    minors_error: str | None = None
-    amis_error: str | None = None
+    minors_error: Why | None = None
+    amis_error: Why | None = None
     rev: int = 0
 
     def minor(self, name: str) -> Minor | None:
@@ -70,12 +70,12 @@ class RegionFacts(Struct, frozen=True):
 
 class ClusterFacts(Struct, frozen=True):
     arn: str
-    kubernetes: str  # When they were read: they say nothing about a later minor.
+    kubernetes: str  # The cluster's minor when they were read. They hold for no other.
     insights: tuple[Insight, ...] = ()  # Those that are not passing.
     has_insights: bool = False
     nodegroups: tuple[NodeGroup, ...] = ()
-    insights_error: str | None = None
-    nodegroups_error: str | None = None
+    insights_error: Why | None = None
+    nodegroups_error: Why | None = None
     rev: int = 0
 
 
@@ -100,11 +100,13 @@ class Facts(Struct, frozen=True):
         if not known:
             why = _NOT_YET
         elif known.kubernetes != cluster.kubernetes:
-            why = f"not read since the cluster moved to {cluster.kubernetes}"
+            why = ReadProblem(ReadCode.MOVED, (cluster.kubernetes,))
         elif not why:
             return known
         return ClusterFacts(cluster.arn, "", insights_error=why, nodegroups_error=why)
 
-    def _too_old(self, source: str, now: datetime) -> str | None:
+    def _too_old(self, source: str, now: datetime) -> ReadProblem | None:
         age = now - self.read_at.get(source, now)
-        return f"not read for {span(age)}" if age >= FACTS_STALE_AFTER else None
+        return (
+            ReadProblem(ReadCode.STALE, age=rounded_age(age)) if age >= FACTS_STALE_AFTER else None
+        )

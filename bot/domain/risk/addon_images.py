@@ -40,7 +40,7 @@ def registry_account(region: str) -> str:
 
 
 def image_tags(addon: str, version: str) -> tuple[str, ...]:
-    """The tags that name this very build, the likeliest first. A nearby build would mislead."""
+    """The tags of exactly this build, likeliest first. Another build may hold other modules."""
     if addon == "kube-proxy" and (line := line_of(version)) and line <= (1, 33):
         return version.replace("-eksbuild", "-minimal-eksbuild"), version
     return (version,)

@@ -7,6 +7,7 @@ as a varint: the Go version, and tab-separated lines between two 16-byte marks.
 import re
 from collections.abc import Iterable, Iterator
 
+from bot.domain.read_problems import ReadCode, ReadProblem
 from bot.domain.risk.vulnerabilities import GoModule, semver_of
 
 _MAGIC = b"\xff Go buildinf:"
@@ -17,7 +18,9 @@ _GO_VERSION = re.compile(r"go(\d{1,4})\.(\d{1,4})(?:\.(\d{1,4})|(rc|beta)(\d{1,4
 
 
 class UnreadableBinary(Exception):
-    pass
+    def __init__(self, code: ReadCode) -> None:
+        super().__init__(code)
+        self.problem = ReadProblem(code)
 
 
 def modules_in(chunks: Iterable[bytes]) -> frozenset[GoModule] | None:
@@ -31,7 +34,7 @@ def modules_in(chunks: Iterable[bytes]) -> frozenset[GoModule] | None:
     while len(info) < _LONGEST and (chunk := next(rest, None)) is not None:
         info += chunk
     if len(info) < _HEADER or not info[len(_MAGIC) + 1] & _INLINE:
-        raise UnreadableBinary("it was built before Go 1.18, or is damaged")
+        raise UnreadableBinary(ReadCode.BINARY_TOO_OLD)
     go, end = _string(info, _HEADER)
     lines, _ = _string(info, end)
     dependencies = _dependencies(lines[_MARK:-_MARK].decode(errors="replace"))
@@ -59,12 +62,12 @@ def _string(data: bytearray, start: int) -> tuple[bytearray, int]:
         end = start + index + 1 + length
         if byte < 0x80 and end <= min(len(data), _LONGEST):
             return data[end - length : end], end
-    raise UnreadableBinary("its build information is cut short or too long")
+    raise UnreadableBinary(ReadCode.BINARY_CUT_SHORT)
 
 
 def _runtime(version: str) -> str:
     if not (found := _GO_VERSION.match(version)):
-        raise UnreadableBinary("its Go version is not a release")
+        raise UnreadableBinary(ReadCode.BINARY_UNRELEASED_GO)
     major, minor, patch, stage, number = found.groups()
     release = f"{int(major)}.{int(minor)}.{int(patch or 0)}"
     return f"{release}-{stage}.{int(number)}" if stage else release

@@ -5,12 +5,13 @@ Throughout, None is something that was not read, which is never the same as find
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
+from enum import StrEnum, auto
 from functools import cache
 
 from msgspec import Struct, field
 
 from bot.domain.fleet.clusters import ConfiguredKeys
-from bot.domain.fleet.snapshot import Unread
+from bot.domain.read_problems import ReadCode, ReadProblem, Why
 from bot.domain.risk.release_warnings import NOTES, ReleaseWarning, warnings_in
 from bot.domain.risk.vulnerabilities import (
     MAIN_MODULES,
@@ -24,8 +25,23 @@ from bot.domain.risk.vulnerabilities import (
 from bot.domain.versions.diff import Altered, change
 from bot.domain.versions.ordering import rank
 
-NOT_YET = "not read yet"
-TURNED_OFF = "advisories are off in eksbot.yaml"
+NOT_YET = ReadProblem(ReadCode.NOT_YET)
+TURNED_OFF = ReadProblem(ReadCode.TURNED_OFF)
+
+
+class EvidenceKind(StrEnum):
+    ADVISORIES = auto()
+    LATEST_ADVISORIES = auto()  # Earlier ones were read, and are used.
+    IMAGE = auto()
+    RELEASE_NOTES = auto()
+    DEFAULTS = auto()
+
+
+class UnreadEvidence(Struct, frozen=True):
+    kind: EvidenceKind
+    why: Why
+    addon: str = ""
+    version: str = ""
 
 
 class Reading(Struct, frozen=True, kw_only=True):
@@ -33,7 +49,7 @@ class Reading(Struct, frozen=True, kw_only=True):
 
     tried_at: datetime | None = None
     read_at: datetime | None = None
-    error: str | None = None
+    error: Why | None = None
     failures: int = 0  # In a row.
     rev: int = 0
 
@@ -64,8 +80,8 @@ class VersionDefaults(Reading, frozen=True):
 
 
 class RiskEvidence:
-    def __init__(self, readings: Iterable[object] = (), absent: str = NOT_YET) -> None:
-        """`absent` says why whatever is not among the readings is not."""
+    def __init__(self, readings: Iterable[object] = (), absent: Why = NOT_YET) -> None:
+        """`absent` is the cause to give for anything that `readings` lacks."""
         found = list(readings)
         self.absent = absent
         self.advisories = next((r for r in found if isinstance(r, Advisories)), Advisories())
@@ -101,20 +117,23 @@ class RiskEvidence:
 
     def warnings(
         self, addon: str, old: str, new: str, listed: Iterable[str]
-    ) -> tuple[tuple[ReleaseWarning, ...], list[Unread]]:
+    ) -> tuple[tuple[ReleaseWarning, ...], list[UnreadEvidence]]:
         """Those after `old` and up to `new`, and which of the listed releases were not read."""
         if addon not in NOTES:
             return (), []
         notes = self.notes.get(addon) or ReleaseNotes(addon)
         releases = releases_between((*listed, *notes.warnings), old, new)
         causes = {
-            release: "upstream has none"
+            release: ReadProblem(ReadCode.NO_RELEASE_NOTES)
             if release in notes.looked_for
             else notes.error or self.absent
             for release in releases
             if release not in notes.warnings
         }
-        unread = [Unread(f"the notes of v{release}", why) for release, why in causes.items()]
+        unread = [
+            UnreadEvidence(EvidenceKind.RELEASE_NOTES, why, addon, release)
+            for release, why in causes.items()
+        ]
         return warnings_in(addon, releases, notes.warnings), unread
 
     def changed_defaults(
@@ -131,25 +150,26 @@ class RiskEvidence:
         )
         return tuple(altered), change(before.policies, after.policies).gained
 
-    def unread_vulnerabilities(self, addon: str, versions: Iterable[str]) -> list[Unread]:
+    def unread_vulnerabilities(self, addon: str, versions: Iterable[str]) -> list[UnreadEvidence]:
         """Why `vulnerabilities` has no answer for these, or an answer that may be out of date."""
         found = []
         unmatched = MAIN_MODULES[addon] not in self.advisories.by_module
         for version in dict.fromkeys(versions):
             image = self.images.get((addon, version)) or ImageContents(addon, version)
             if image.modules is None:
-                found.append(Unread(f"the image of {addon} {version}", image.error or self.absent))
+                why = image.error or self.absent
+                found.append(UnreadEvidence(EvidenceKind.IMAGE, why, addon, version))
             elif self.vulnerabilities(addon, version) is None:
                 unmatched = True
         if unmatched or self.advisories.error:
-            what = "the advisories" if unmatched else "the latest advisories"
-            found.append(Unread(what, self.advisories.error or self.absent))
+            kind = EvidenceKind.ADVISORIES if unmatched else EvidenceKind.LATEST_ADVISORIES
+            found.append(UnreadEvidence(kind, self.advisories.error or self.absent))
         return found
 
-    def unread_defaults(self, addon: str, versions: Iterable[str]) -> list[Unread]:
+    def unread_defaults(self, addon: str, versions: Iterable[str]) -> list[UnreadEvidence]:
         found = (self.defaults.get((addon, v)) or VersionDefaults(addon, v) for v in versions)
         return [
-            Unread(f"the defaults of {each.version}", each.error or self.absent)
+            UnreadEvidence(EvidenceKind.DEFAULTS, each.error or self.absent, addon, each.version)
             for each in found
             if each.defaults is None
         ]

@@ -24,7 +24,7 @@ class HazardCondition(Struct, frozen=True):
 
 
 class Hazard(Struct, frozen=True):
-    """With neither `fixed` nor `last`, it is a lasting change, met once on the way past `first`."""
+    """Without `fixed` or `last` it is permanent, and only the upgrade past `first` meets it."""
 
     id: str
     addon: str
@@ -64,7 +64,7 @@ class HazardMatch(Struct, frozen=True):
 
 
 class ShownHazard(Struct, frozen=True):
-    """What an approval was given in spite of."""
+    """A hazard that the approvers of a plan were shown."""
 
     id: str
     problem: str

@@ -16,7 +16,7 @@ class VerdictReason(StrEnum):
     BLOCKED = "blocked"
     INCOMPATIBLE = "incompatible"
     WITHDRAWN = "withdrawn"
-    UNLISTED = "unlisted"  # How a withdrawal looks to whoever never saw the version listed.
+    UNLISTED = "unlisted"  # Perhaps withdrawn before eksbot first read the catalogue.
     VERSION_SKEW = "version-skew"
     FIXES_HAZARD = "fixes-hazard"
     FIXES_VULNERABILITIES = "fixes-vulnerabilities"

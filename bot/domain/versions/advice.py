@@ -5,10 +5,12 @@ from enum import StrEnum
 from msgspec import Struct
 
 from bot.domain.fleet.clusters import Addon
+from bot.domain.read_problems import Why
 from bot.domain.versions.eligible import EligibleVersions, NoPath
+from bot.domain.versions.note_codes import AdviceNote, NoteCode
 from bot.domain.versions.notes import notes_on
 from bot.domain.versions.ordering import above, rank
-from bot.domain.versions.self_managed import KUBE_DNS, MIGRATE, counts_as, why_no_version
+from bot.domain.versions.self_managed import KUBE_DNS, counts_as, why_no_version
 
 
 class State(StrEnum):
@@ -34,36 +36,33 @@ class Advice(Struct, frozen=True):
     latest: str | None = None
     target: str | None = None
     path: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+    notes: tuple[AdviceNote, ...] = ()
     withdrawn: bool = False
-    stale: bool = False  # The last good data: fit to show, never to act on.
-
-    @property
-    def word(self) -> str:
-        return "withdrawn" if self.withdrawn and self.state is State.UNLISTED else self.state.value
+    stale: bool = False  # It rests on old data, so it may be shown but not acted on.
 
 
-def judge(addon: Addon, available: EligibleVersions | None, unread: str | None = None) -> Advice:
+def judge(addon: Addon, available: EligibleVersions | None, unread: Why | None = None) -> Advice:
     """`available` is None without a catalogue; `unread` says why the data cannot be relied on."""
     unread = unread or addon.error
+    notes = [AdviceNote(NoteCode.UNREAD, why=unread)] if unread else []
     if addon.status == KUBE_DNS and not unread:
-        return Advice(addon.name, None, State.UNLISTED, notes=(MIGRATE,))
+        return Advice(addon.name, None, State.UNLISTED, notes=(why_no_version(addon),))
     installed = counts_as(addon, available) if available else addon.version
     if not available or not installed:
-        why = unread or (why_no_version(addon) if available else "the catalogue was not read")
+        if not unread:
+            notes.append(why_no_version(addon) if available else AdviceNote(NoteCode.NO_CATALOGUE))
         default, latest = (available.default, available.latest) if available else (None, None)
         return Advice(
-            addon.name, installed, State.UNKNOWN, default, latest, notes=(why,), stale=True
+            addon.name, installed, State.UNKNOWN, default, latest, notes=tuple(notes), stale=True
         )
 
     state = _standing(installed, available)
     target = _target(installed, state, available)
-    notes = [unread] if unread else []
     path: tuple[str, ...] = ()
     try:
         path = available.path(installed, target) if target else ()
-    except NoPath as reason:
-        notes.append(f"no path to {target}: {reason}")
+    except NoPath as error:
+        notes.append(error.note)
     if state is None:
         state = State.UNKNOWN if unread else State.BEHIND if target else State.CURRENT
     release = available.catalogue.release(addon.name, installed)

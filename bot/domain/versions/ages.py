@@ -16,7 +16,7 @@ ALWAYS = datetime.min.replace(tzinfo=UTC)  # From before eksbot's first read.
 def outdated_since(
     installed: str, available: EligibleVersions, past: Sequence[PastMinor]
 ) -> datetime | None:
-    """It goes back across a control-plane upgrade only if the cluster was behind before it."""
+    """Time on an earlier Kubernetes minor counts only if the cluster was behind there too."""
     minors = [available.kubernetes, *(each.kubernetes for each in past)]
     since = None
     for minor, reached in zip(minors, [*(each.left_at for each in past), ALWAYS], strict=True):

@@ -1,4 +1,4 @@
-"""A region's add-on catalogue, with the memory that AWS does not keep."""
+"""A region's add-on catalogue, with when each version came and went, which AWS does not say."""
 
 from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bot.domain.read_problems import ReadCode, ReadProblem
 from bot.domain.versions.addons import CORE
-from bot.domain.wording import count, some
 
 _WITHDRAWN_KEPT = timedelta(days=365)
 
@@ -116,16 +116,16 @@ def _offer_seen(offer: Offer, before: Offer | None, now: datetime) -> Offer:
     return replace(offer, default_from=before.default_from, default_until=until)
 
 
-def looks_cut_short(known: Catalogue, merged: Catalogue) -> str | None:
-    """Why so much has vanished that a short reply is likelier than a withdrawal.
+def looks_cut_short(known: Catalogue, merged: Catalogue) -> ReadProblem | None:
+    """What is missing, if it is so much that a truncated reply is likelier than a withdrawal.
 
     AWS's real withdrawals took one or two builds of one add-on.
     """
     sizes = {name: (len(known.listed(name)), len(merged.listed(name))) for name in known.addons}
     gone = [name for name, (before, after) in sizes.items() if before and not after]
     if set(gone) & set(CORE) or len(gone) * 10 > len(sizes):
-        return f"it lacks {some(gone)}"
+        return ReadProblem(ReadCode.LACKS_ADDONS, tuple(gone))
     for name, (before, after) in sizes.items():
         if after and before - after > max(4, before // 4):
-            return f"it lacks {count(before - after, 'version')} of {name}"
+            return ReadProblem(ReadCode.LACKS_VERSIONS, (name,), number=before - after)
     return None

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
+from bot.domain.read_problems import Why
 from bot.domain.versions.addons import release_notes
 from bot.domain.versions.ordering import kubernetes_line, rank
 from bot.domain.versions.schemas import Key, Path
@@ -16,7 +17,7 @@ class Configuration(Struct, frozen=True):
     version: str
     keys: tuple[Key, ...] | None = None
     policies: tuple[str, ...] | None = None  # Recommended, as `SERVICE ACCOUNT: POLICY ARN`.
-    error: str | None = None
+    error: Why | None = None
 
 
 class GainsAndLosses(Struct, frozen=True):
@@ -28,15 +29,23 @@ class GainsAndLosses(Struct, frozen=True):
 
 
 class Altered(Struct, frozen=True):
+    """A key whose default changes."""
+
     key: str
-    before: str | None  # None: no type, or no default, is stated.
+    before: str | None  # None: no default is stated.
     after: str | None
+
+
+class Retyped(Struct, frozen=True):
+    key: str
+    before: tuple[str, ...]  # Empty: no type is stated.
+    after: tuple[str, ...]
 
 
 class KeyChanges(Struct, frozen=True):
     added: tuple[str, ...] = ()
     removed: tuple[str, ...] = ()
-    types: tuple[Altered, ...] = ()
+    types: tuple[Retyped, ...] = ()
     defaults: tuple[Altered, ...] = ()
 
     def __bool__(self) -> bool:
@@ -59,7 +68,7 @@ def compare_keys(before: Iterable[Key], after: Iterable[Key]) -> KeyChanges:
     return KeyChanges(
         added=_only_in(new, old),
         removed=_only_in(old, new),
-        types=tuple(Altered(a.name, _type(a), _type(b)) for a, b in kept if a.types != b.types),
+        types=tuple(Retyped(a.name, a.types, b.types) for a, b in kept if a.types != b.types),
         defaults=tuple(
             Altered(a.name, a.default, b.default) for a, b in kept if a.default != b.default
         ),
@@ -78,16 +87,12 @@ def notes_between(addon: str, versions: Iterable[str], start: str, end: str) -> 
 
 
 def _only_in(these: Mapping[Path, Key], those: Mapping[Path, Key]) -> tuple[str, ...]:
-    """A key stands for everything below it."""
+    """The keys that only `these` has. The keys below such a key are not listed too."""
     return tuple(
         key.name
         for path, key in these.items()
         if path not in those and (len(path) == 1 or path[:-1] in those)
     )
-
-
-def _type(key: Key) -> str | None:
-    return " or ".join(key.types) or None
 
 
 def _in_order(names: set[str]) -> tuple[str, ...]:

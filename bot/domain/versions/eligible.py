@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from bot.domain.fleet.policy import Track
 from bot.domain.versions.addons import ONE_MINOR_AT_A_TIME
 from bot.domain.versions.catalogue import Catalogue, Release
+from bot.domain.versions.note_codes import AdviceNote, NoteCode
 from bot.domain.versions.ordering import (
     Line,
     above,
@@ -29,6 +30,10 @@ class Rules(Struct, frozen=True):
 
 class NoPath(Exception):
     """A minor that the add-on has to pass through has no eligible build."""
+
+    def __init__(self, note: AdviceNote) -> None:
+        super().__init__(note.code)
+        self.note = note
 
 
 class EligibleVersions:
@@ -99,20 +104,18 @@ class EligibleVersions:
             return (target,)
         start, end = line_of(installed), line_of(target)
         if not start or not end or start[0] != end[0]:
-            raise NoPath(f"the minors between {installed} and {target} cannot be told")
+            raise NoPath(AdviceNote(NoteCode.MINORS_UNKNOWN, target, detail=installed))
         direction = 1 if end > start else -1
         steps = []
         for minor in range(start[1] + direction, end[1], direction):
             if not (step := self.highest_on((start[0], minor))):
-                raise NoPath(
-                    f"{self.addon} moves one minor at a time, and no build of "
-                    f"{start[0]}.{minor} is eligible for this cluster"
-                )
+                missing = f"{start[0]}.{minor}"
+                raise NoPath(AdviceNote(NoteCode.MINOR_MISSING, target, (self.addon,), missing))
             steps.append(step)
         return (*steps, target)
 
     def superseded_young(self, release: Release) -> bool:
-        """A version that was replaced on its line so soon was probably bad."""
+        """Whether a higher build of its minor came within `min_age`, which suggests a fault."""
         born = release.first_seen
         return born is not None and any(
             other.first_seen

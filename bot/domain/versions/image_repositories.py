@@ -6,6 +6,7 @@ from datetime import datetime
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from bot.domain.read_problems import Why
 from bot.domain.versions.images import Tag, parse_tag
 from bot.domain.versions.ordering import above, line_of, sort_key
 
@@ -27,7 +28,7 @@ class ImageRepository(Struct, frozen=True):
     releases: Mapping[str, datetime | None] = field(default_factory=dict)
     manifests: Mapping[str, Manifest] = field(default_factory=dict)  # By tag; the newest only.
     listed: bool = False  # Whether its tags were ever read.
-    error: str | None = None  # Of the last read. The rest is then the last good data.
+    error: Why | None = None  # Of the last read. The rest is then the last good data.
     rev: int = 0
 
     def newest(self) -> list[Tag]:

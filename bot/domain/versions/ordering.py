@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from enum import StrEnum, auto
 from functools import lru_cache
 
 from msgspec import Struct
@@ -76,13 +77,22 @@ def admits(requirement: str, platform: str) -> bool | None:
     return int(present[1]) >= int(needed[1]) if needed[2] else int(present[1]) == int(needed[1])
 
 
-def distance(start: str, end: str) -> str | None:
-    """The size of a change, in the words that release notes use."""
+class Distance(StrEnum):
+    """The size of a change. Upgrades come smallest first."""
+
+    STEP_DOWN = auto()
+    REBUILD = auto()
+    PATCH = auto()
+    MINOR = auto()
+    MAJOR = auto()
+
+
+def distance(start: str, end: str) -> Distance | None:
     first, second = rank(start), rank(end)
     if not first or not second:
         return None
     if first > second:
-        return "step down"
+        return Distance.STEP_DOWN
     if first.line != second.line:
-        return "major" if first.line[0] != second.line[0] else "minor"
-    return "patch" if first.numbers != second.numbers else "rebuild"
+        return Distance.MAJOR if first.line[0] != second.line[0] else Distance.MINOR
+    return Distance.PATCH if first.numbers != second.numbers else Distance.REBUILD

@@ -7,6 +7,8 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
+from bot.domain.read_problems import ReadCode, ReadProblem
+
 # Far above real schemas. References can make a small schema unfold without end.
 DEEPEST = 64
 MOST_NODES = 50_000
@@ -17,7 +19,9 @@ _Branch = tuple[_Node, frozenset[int]]  # With the ids of the nodes on the way t
 
 
 class UnreadableSchema(Exception):
-    pass
+    def __init__(self, code: ReadCode, *names: str) -> None:
+        super().__init__(code)
+        self.problem = ReadProblem(code, names)
 
 
 class Key(Struct, frozen=True):
@@ -34,9 +38,9 @@ def keys_of(schema: str) -> tuple[Key, ...]:
     try:
         root = json.loads(schema)
     except (ValueError, RecursionError):
-        raise UnreadableSchema("it is not JSON") from None
+        raise UnreadableSchema(ReadCode.SCHEMA_NOT_JSON) from None
     if not isinstance(root, dict):
-        raise UnreadableSchema("it is not a JSON schema")
+        raise UnreadableSchema(ReadCode.SCHEMA_NOT_AN_OBJECT)
     return tuple(_Walk(root).keys((), [(root, frozenset())]))
 
 
@@ -61,7 +65,7 @@ class _Walk:
         """The node, and all that it refers to or combines."""
         self._visited += 1
         if self._visited > MOST_NODES or len(way) > DEEPEST:
-            raise UnreadableSchema("it is too large or too deeply nested")
+            raise UnreadableSchema(ReadCode.SCHEMA_TOO_LARGE)
         yield node, way
         if id(node) in way:
             return
@@ -74,14 +78,14 @@ class _Walk:
 
     def _resolve(self, reference: Any) -> Any:
         if not isinstance(reference, str) or not (reference + "/").startswith("#/"):
-            raise UnreadableSchema("it refers to something outside itself")
+            raise UnreadableSchema(ReadCode.SCHEMA_OUTSIDE_REFERENCE)
         found: Any = self._root
         try:
             for step in unquote(reference).split("/")[1:]:
                 name = step.replace("~1", "/").replace("~0", "~")
                 found = found[int(name)] if isinstance(found, list) else found[name]
         except (LookupError, TypeError, ValueError):
-            raise UnreadableSchema(f"it lacks {reference[:80]}, to which it refers") from None
+            raise UnreadableSchema(ReadCode.SCHEMA_BROKEN_REFERENCE, reference[:80]) from None
         return found
 
 

@@ -3,13 +3,12 @@
 from bot.domain.fleet.clusters import Addon
 from bot.domain.versions.eligible import EligibleVersions
 from bot.domain.versions.images import parse_image
+from bot.domain.versions.note_codes import AdviceNote, NoteCode
 from bot.domain.versions.ordering import above, sort_key
 
 # Statuses of our own, beside those of EKS.
 PRIVATE = "PRIVATE_ENDPOINT"
 KUBE_DNS = "KUBE_DNS"
-
-MIGRATE = "the cluster still runs kube-dns: migrate to CoreDNS"
 
 
 def from_image(name: str, image: str, running: bool = True) -> Addon:
@@ -18,22 +17,21 @@ def from_image(name: str, image: str, running: bool = True) -> Addon:
     return Addon(name, version, status=status, issues=issues, managed=False, image=image)
 
 
-def why_no_version(addon: Addon) -> str:
+def why_no_version(addon: Addon) -> AdviceNote:
     if addon.status == PRIVATE:
-        return "not managed by EKS, and the cluster's endpoint is private: version not checked"
+        return AdviceNote(NoteCode.PRIVATE_ENDPOINT)
     if addon.status == KUBE_DNS:
-        return MIGRATE
+        return AdviceNote(NoteCode.KUBE_DNS)
     if not addon.image:
-        return "its version cannot be told"
-    if tag := parse_image(addon.image).tag.name:
-        return f"its version cannot be told from the image tag {tag}"
-    return "its version cannot be told: the image has no tag"
+        return AdviceNote(NoteCode.NO_IMAGE)
+    tag = parse_image(addon.image).tag.name
+    return AdviceNote(NoteCode.UNKNOWN_TAG, detail=tag) if tag else AdviceNote(NoteCode.NO_TAG)
 
 
 def counts_as(addon: Addon, available: EligibleVersions) -> str | None:
     """The catalogue's name for what runs.
 
-    A bare release counts as its best build, so that it is not behind a rebuild of itself.
+    A tag without a build number counts as the release's best build, so a rebuild is no upgrade.
     """
     if not addon.image or not addon.version or addon.version in available.rules.blocked:
         return addon.version

@@ -6,12 +6,14 @@ from datetime import datetime, timedelta
 from bot.app.reports.addon_summaries import AddonSummary, summaries
 from bot.app.reports.addons import Priority, Report, Row
 from bot.app.wording.addons import standing
+from bot.app.wording.notes import note_text
 from bot.app.wording.risk import weightiest_reason
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.policy import Track
 from bot.domain.fleet.selectors import ALL
 from bot.domain.risk.urgency import Urgency
 from bot.domain.versions.addons import title
+from bot.domain.versions.ordering import Distance
 from bot.domain.wording import count, some, span
 from bot.slack.actions import ActionId, pack
 from bot.slack.views.blocks import Block, View, actions, ask_button, button, context, section
@@ -101,7 +103,7 @@ def _verdict(summary: AddonSummary, say_where: bool = False) -> str:
     whole = not say_where and len(worst) > _NAMED_CLUSTERS and summary.worst == summary.behind
     word = priority.name.lower() + ("" if whole else f" on {_where(worst)}")
     if priority is Priority.UNKNOWN:
-        return dotted(word, *map(escape, first.advice.notes[:1]))
+        return dotted(word, *(escape(note_text(note)) for note in first.advice.notes[:1]))
     # The reason is the worst rows' weightiest, which need not hold for all of them.
     reason = summary.verdict.reasons[:1]
     holding = summary.clusters(lambda row: row.grounds.reasons[:1] == reason)
@@ -115,10 +117,10 @@ def _behind(summary: AddonSummary, now: datetime, most_targets: int) -> str:
         return "Nothing higher is on offer" if stuck else ""
     several, size = clusters > 1, summary.distance
     text = f"{clusters:,} behind"
-    if size == "minor" and summary.most_minors > 1:
+    if size is Distance.MINOR and summary.most_minors > 1:
         text += f" by {'up to ' if several else ''}{summary.most_minors} minors"
     elif size:
-        text += f" by a {size}{' at most' if several and size != 'rebuild' else ''}"
+        text += f" by a {size}{' at most' if several and size is not Distance.REBUILD else ''}"
     if (since := summary.behind_since) and now - since >= timedelta(days=1):
         text += f", {'the oldest ' if several else ''}for {span(now - since)}"
     return f"{text} → {some(map(code, summary.targets), most_targets)}"

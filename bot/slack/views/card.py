@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bot.app.messages import CardView
+from bot.app.wording.addons import distance_text
 from bot.domain.news.cards import Card
 from bot.domain.news.offers import Offer, Route
 from bot.domain.rollout.progress import PlanProgress, PlanState
@@ -116,7 +117,7 @@ def _targets(view: CardView) -> Iterator[str]:
         yield dotted(
             f"To {code(target)}",
             len(targets) > 1 and count(len(entries), "cluster"),
-            len(distances) == 1 and distances.pop(),
+            len(distances) == 1 and distance_text(distances.pop()),
             steps > 1 and f"{'up to ' if len(entries) > 1 else ''}{steps} steps to go",
             defaults and "AWS's default" + ("" if defaults == len(entries) else f" on {defaults}"),
             known and (experience_text(known) or "no cluster is seen healthy on it yet"),

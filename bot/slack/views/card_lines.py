@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from bot.app.messages import CardView
+from bot.app.wording.notes import note_text
 from bot.domain.news.cards import EntryStatus, Fate
 from bot.domain.news.offers import Offer, Route
 from bot.domain.rollout.progress import ClusterState
+from bot.domain.versions.note_codes import NoteCode
 from bot.slack.views.plan import SAYINGS, say
 from bot.slack.views.text import code, escape, names
 from bot.slack.views.trouble import hold_line
@@ -55,12 +57,13 @@ def _obstacles(view: CardView, entry: Offer) -> Iterator[str]:
     if entry.fell_from:
         fate = view.fates.get((entry.cluster, entry.fell_from), "no longer the track's pick")
         # A note on the blocked version says the same, with the reason.
-        if fate is not Fate.BLOCKED or not any(entry.fell_from in note for note in entry.notes):
+        blocked = (note.version for note in entry.notes if note.code is NoteCode.BLOCKED)
+        if fate is not Fate.BLOCKED or entry.fell_from not in blocked:
             yield f"↩️ {code(entry.fell_from)} is {fate}"
 
 
 def _notes(view: CardView, entry: Offer) -> Iterator[str]:
-    return (f"ℹ️ {escape(note)}" for note in entry.notes)
+    return (f"ℹ️ {escape(note_text(note))}" for note in entry.notes)
 
 
 def unplanned_lines(view: CardView) -> Iterator[str]:

@@ -5,6 +5,7 @@ from datetime import datetime
 from itertools import accumulate
 
 from bot.app.reports.diff import Diff
+from bot.app.wording.addons import distance_text
 from bot.app.wording.diff import (
     compatibility,
     guesses,
@@ -41,7 +42,7 @@ def diff_view(diff: Diff, read_at: datetime | None, now: datetime) -> View:
     if any(len(_fitting(found, room)) < len(found) for found in lists.values()):
         whole = code(f"eksbot diff {diff.addon} {diff.old} {diff.new}")
         items.append(context(f"Cut to fit. In a terminal, {whole} lists everything."))
-    versions = dotted(f"{code(diff.old)} → {code(diff.new)}", diff.distance)
+    versions = dotted(f"{code(diff.old)} → {code(diff.new)}", distance_text(diff.distance))
     return View(
         title=f"*{escape(title(diff.addon))}: {headline(diff)}*",
         head=[

@@ -1,6 +1,7 @@
 """How `/eks status` names something that eksbot could not do."""
 
 from bot.app.records.failures import Failure, Work
+from bot.app.wording.unread import why_text
 from bot.domain.wording import moment
 from bot.slack.views.text import code, escape
 
@@ -20,4 +21,4 @@ _WHAT = {
 
 def failure_line(failure: Failure) -> str:
     what = _WHAT[failure.work].format(name=code(failure.name), team=escape(failure.team))
-    return f"⚠️ {what}, since {moment(failure.since)}: {escape(failure.cause)}"
+    return f"⚠️ {what}, since {moment(failure.since)}: {escape(why_text(failure.cause))}"

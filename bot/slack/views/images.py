@@ -3,6 +3,13 @@
 from collections.abc import Iterator
 
 from bot.app.reports.images import Availability, Images, Listing, TagRow
+from bot.app.wording.images import (
+    AVAILABILITY,
+    DISTRO,
+    NO_IMAGE_MANIFEST,
+    NO_KUBERNETES_MANIFEST,
+    headline,
+)
 from bot.domain.versions.addons import title
 from bot.domain.wording import ago
 from bot.slack.views.blocks import Block, View, context, section
@@ -20,7 +27,7 @@ _SHORT_DIGEST = len("sha256:") + 12
 
 def images_view(images: Images) -> View:
     return View(
-        title=f"*{escape(title(images.addon))}: {escape(images.verdict)}*",
+        title=f"*{escape(title(images.addon))}: {escape(headline(images))}*",
         head=freshness(images.read_at, images.now, images.unread),
         items=[item for listing in images.listings for item in _listing(listing, images)],
     )
@@ -32,8 +39,8 @@ def _listing(listing: Listing, images: Images) -> Iterator[list[Block]]:
     yield context(
         lines(
             code(listing.repository),
-            listing.distro and "EKS Distro images: they are not the add-on's own",
-            not listing.rows[0].kubernetes_manifest and "AWS publishes no Kubernetes manifest",
+            listing.distro and DISTRO,
+            not listing.rows[0].kubernetes_manifest and NO_KUBERNETES_MANIFEST,
         )
     )
     yield from (section(_row(row, images)) for row in listing.rows)
@@ -46,10 +53,10 @@ def _row(row: TagRow, images: Images) -> str:
         f"{_MARKS[row.availability]} {code(row.tag)}",
         dotted(f"installable as {code(row.addon_version)}", somewhere)
         if row.addon_version
-        else row.availability,
+        else AVAILABILITY[row.availability],
         dotted(names(manifest.architectures), code(manifest.digest[:_SHORT_DIGEST]))
         if manifest
-        else "its image manifest was not read",
+        else NO_IMAGE_MANIFEST,
         dotted(
             row.first_seen and f"first seen {ago(row.first_seen, images.now)}",
             row.kubernetes_manifest and link(row.kubernetes_manifest, "Kubernetes manifest"),

@@ -6,6 +6,8 @@ from datetime import timedelta
 from bot.app.reports.addon_summaries import cluster_priorities
 from bot.app.reports.addons import Report, Row
 from bot.app.reports.names import labels
+from bot.app.wording.addons import state_word
+from bot.app.wording.notes import note_text
 from bot.app.wording.risk import verdict_text
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.versions.advice import State
@@ -69,10 +71,12 @@ def clusters_view(report: Report) -> View:
 def _state(row: Row) -> str:
     advice = row.advice
     if row.is_unhealthy:
-        return f"{advice.word}, {'but' if advice.state is State.CURRENT else 'and'} unhealthy"
+        return (
+            f"{state_word(advice)}, {'but' if advice.state is State.CURRENT else 'and'} unhealthy"
+        )
     if advice.state is State.CURRENT and row.hazards:
         return "current, but has a known hazard"
-    return advice.word
+    return state_word(advice)
 
 
 def _move(row: Row) -> str:
@@ -98,7 +102,7 @@ def _current(row: Row, called: Mapping[str, str]) -> Iterator[str]:
             code(advice.installed),
         ),
         above(advice.latest, advice.installed) and row.managed and _references(row),
-        *map(escape, advice.notes),
+        *(escape(note_text(note)) for note in advice.notes),
     )
     yield from below
 
@@ -120,7 +124,7 @@ def _row(row: Row, report: Report, called: Mapping[str, str]) -> list[Block]:
         and f"{len(advice.path)} steps: {' → '.join(map(code, advice.path))}",
         *map(hazard_line, row.hazards),
         _references(row),
-        *map(escape, advice.notes),
+        *(escape(note_text(note)) for note in advice.notes),
         *below,
     )
     if row.rolls_back:

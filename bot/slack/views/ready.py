@@ -4,17 +4,19 @@ from collections.abc import Iterator
 
 from bot.app.reports.ready import Group, Readiness
 from bot.app.wording.ready import (
+    VERDICTS,
     checklist_lines,
     groups_shown,
     headline,
     standing,
     verdict_words,
 )
+from bot.app.wording.unread import why_text
 from bot.domain.readiness.checklist import Verdict
 from bot.domain.wording import count
 from bot.slack.views.blocks import Block, View, paragraphs
 from bot.slack.views.freshness import freshness
-from bot.slack.views.text import escape, every_name, names
+from bot.slack.views.text import dotted, escape, every_name, names
 
 _MARKS = {
     Verdict.BLOCKED: "🔴",
@@ -47,10 +49,10 @@ def _lines(group: Group, readiness: Readiness) -> Iterator[str]:
     yield f"{_MARKS[checklist.verdict]} *{verdict_words(checklist, readiness)}* · {where}"
     yield escape(standing(checklist, readiness.now))
     if checklist.doubt and not checklist.sections:
-        yield escape(checklist.doubt)
+        yield escape(why_text(checklist.doubt))
     for section in checklist.sections:
         several = len(checklist.sections) > 1
-        yield f"*To {escape(section.kubernetes)}*" + (f" · {section.verdict}" if several else "")
+        yield dotted(f"*To {escape(section.kubernetes)}*", several and VERDICTS[section.verdict])
         yield from (f"{lead} {escape(text)}" for lead, text in checklist_lines(section))
     if many:
         yield "*These clusters*"

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from bot.app.reports.briefing import Briefing
 from bot.app.wording.risk import (
     MATCH_CAVEAT,
+    as_unread,
     briefing_text,
     default_text,
     hazard_text,
@@ -33,10 +34,11 @@ def card_risk_lines(briefing: Briefing) -> Iterator[str]:
     yield from hazards[:_HAZARDS_A_CARD]
     yield from changes[:_CHANGES_A_CARD]
     more_hazards, more = len(hazards[_HAZARDS_A_CARD:]), len(changes[_CHANGES_A_CARD:])
+    unread = (as_unread(each).scope for each in briefing.unread)
     if rest := dotted(
         more_hazards and count(more_hazards, "more hazard"),
         more and count(more, "more warning"),
-        briefing.unread and f"not read: {escape(some((u.scope for u in briefing.unread), 1))}",
+        briefing.unread and f"not read: {escape(some(unread, 1))}",
     ):
         yield f"{'⚠️' if more_hazards else 'ℹ️'} {rest} (see Details)"
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from bot.app.answer.status import Health
+from bot.app.wording.unread import unread_text
 from bot.domain.fleet.controls import TeamScope
 from bot.domain.rollout.progress import UNWELL, PlanProgress
 from bot.domain.versions.addons import title
@@ -25,7 +26,7 @@ def status_view(health: Health) -> View:
             for r in health.rollbacks
         ),
         *map(failure_line, health.failures),
-        *(f"⚠️ Not read: {escape(item.scope)}, {escape(item.message)}" for item in unread),
+        *(f"⚠️ Not read: {escape(unread_text(item))}" for item in unread),
         *(
             f"⚠️ A message for {escape(post.team)} is still owed, from {ago(post.created_at, now)}: "
             + escape(post.error or "")

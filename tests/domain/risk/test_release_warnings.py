@@ -69,7 +69,7 @@ def test_a_release_without_a_section_is_said_not_to_be_read():
     [found], unread = evidence("vpc-cni").warnings("vpc-cni", "v1.22.2", "v1.23.0", listed)
 
     assert found.text == "Run it with the newer agent."
-    assert [item.scope for item in unread] == ["the notes of v1.22.3", "the notes of v1.22.4"]
+    assert [item.version for item in unread] == ["1.22.3", "1.22.4"]
 
 
 def test_coredns_notes_warn_only_in_their_opening_paragraphs():

@@ -4,7 +4,13 @@ import pytest
 from msgspec.structs import replace
 
 from bot.domain.fleet.clusters import ConfiguredKeys
-from bot.domain.risk.evidence import Advisories, ImageContents, RiskEvidence, VersionDefaults
+from bot.domain.risk.evidence import (
+    Advisories,
+    EvidenceKind,
+    ImageContents,
+    RiskEvidence,
+    VersionDefaults,
+)
 from bot.domain.risk.hazards import Hazard, HazardMatch, HazardStage
 from bot.domain.risk.verdict import decide
 from bot.domain.risk.vulnerabilities import Advisory, Vulnerability
@@ -73,8 +79,8 @@ def test_a_module_that_was_never_looked_up_gives_no_answer():
     found = evidence({}, (("a", "1.0.0"),), ())
 
     assert found.changes("kube-proxy", OLD, NEW) is None
-    assert [u.scope for u in found.unread_vulnerabilities("kube-proxy", [OLD])] == [
-        "the advisories"
+    assert [u.kind for u in found.unread_vulnerabilities("kube-proxy", [OLD])] == [
+        EvidenceKind.ADVISORIES
     ]
 
 

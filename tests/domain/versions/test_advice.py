@@ -6,9 +6,11 @@ import pytest
 from msgspec.structs import replace
 
 from bot.domain.fleet.clusters import Addon
+from bot.domain.read_problems import ReadCode, ReadProblem
 from bot.domain.versions.advice import State, judge
 from bot.domain.versions.catalogue import Malformed, Offer, Release, remember
 from bot.domain.versions.eligible import EligibleVersions, Rules
+from bot.domain.versions.note_codes import AdviceNote, NoteCode
 from tests.domain.versions.samples import NOW, advise, available, catalogue, listed, v
 
 SPLIT = ["2.1.0", listed("2.0.5", default=True), "2.0.1"]  # The default is not the latest.
@@ -41,13 +43,13 @@ def test_a_minor_that_is_not_offered_leaves_a_target_but_no_path():
     releases = ["1.6.0", listed("1.5.0", on="1.30"), listed("1.4.0", on="1.30")]
     advice = advise("1.4.0", releases, "vpc-cni")
     assert (*outcome(advice), advice.target) == (State.INCOMPATIBLE, (), v("1.6.0"))
-    assert "no build of 1.5 is eligible" in advice.notes[0]
+    assert advice.notes[0] == AdviceNote(NoteCode.MINOR_MISSING, v("1.6.0"), ("vpc-cni",), "1.5")
 
 
 def test_minors_compare_as_numbers_and_a_disputed_order_is_said():
     advice = advise("1.8.0", ["1.8.0", "1.40.0", "1.11.0"])
     assert advice.latest == advice.target == v("1.40.0")
-    assert f"AWS lists {v('1.8.0')} first" in advice.notes[0]
+    assert advice.notes == (AdviceNote(NoteCode.ORDER_DISPUTED, v("1.8.0"), detail=v("1.40.0")),)
 
 
 def test_a_rebuild_is_an_update_and_builds_compare_as_numbers():
@@ -57,7 +59,7 @@ def test_a_rebuild_is_an_update_and_builds_compare_as_numbers():
 def test_a_version_that_needs_a_newer_platform_waits_and_says_so():
     advice = advise("2.0.0", [listed("2.1.0", needs="eks.5+"), "2.0.0"], platform="eks.3")
     assert (advice.state, advice.latest, advice.target) == (State.CURRENT, v("2.0.0"), None)
-    assert advice.notes == (f"{v('2.1.0')} waits for platform version eks.5+ (now eks.3)",)
+    assert advice.notes == (AdviceNote(NoteCode.NEEDS_PLATFORM, v("2.1.0"), ("eks.5+",), "eks.3"),)
 
 
 def test_platform_versions_compare_as_numbers():
@@ -68,7 +70,7 @@ def test_platform_versions_compare_as_numbers():
 def test_an_unreadable_platform_requirement_admits_nothing_and_is_reported():
     advice = advise("2.0.0", [listed("2.1.0", needs=">=eks.1"), "2.0.0"])
     assert advice.target is None
-    assert any(">=eks.1 cannot be read" in note for note in advice.notes)
+    assert AdviceNote(NoteCode.UNREADABLE_PLATFORM, names=(">=eks.1",)) in advice.notes
 
 
 def test_an_installed_version_above_the_platform_is_incompatible_and_skips_previews():
@@ -83,12 +85,12 @@ def test_without_a_default_the_default_track_takes_the_latest():
 
 def test_an_unlisted_version_is_not_stepped_down_from():
     advice = advise("2.0.0-2", ["2.0.0-1"])
-    assert (advice.word, advice.target) == ("unlisted", None)
+    assert (advice.state, advice.withdrawn, advice.target) == (State.UNLISTED, False, None)
 
 
 def test_a_version_that_was_seen_listed_is_called_withdrawn():
     advice = advise("2.0.0", ["2.0.1", listed("2.0.0", withdrawn_at=NOW)])
-    assert (advice.state, advice.word, advice.target) == (State.UNLISTED, "withdrawn", v("2.0.1"))
+    assert (advice.state, advice.withdrawn, advice.target) == (State.UNLISTED, True, v("2.0.1"))
 
 
 @pytest.mark.parametrize(("track", "target"), [("default", "2.0.5"), ("latest", "2.1.0")])
@@ -108,7 +110,7 @@ def test_the_patch_track_stays_on_the_installed_minor():
 def test_kube_proxy_patches_on_the_control_planes_minor():
     advice = advise("1.32.1", ["1.33.2", "1.32.9", "1.32.1"], "kube-proxy", track="patch")
     assert advice.target == v("1.33.2")
-    assert advice.notes == ("kube-proxy's minor differs from the control plane's, 1.33",)
+    assert advice.notes == (AdviceNote(NoteCode.VERSION_SKEW, detail="1.33"),)
 
 
 def test_an_addon_left_behind_by_the_control_plane_leaves_its_line():
@@ -125,14 +127,14 @@ def test_a_blocked_version_steps_down_a_minor_at_a_time():
     releases = ["1.6.0", "1.5.1", listed("1.4.0", default=True)]
     advice = advise("1.6.0", releases, "vpc-cni", track="default", blocked=["1.6.0"])
     assert outcome(advice) == (State.BLOCKED, steps("1.5.1", "1.4.0"))
-    assert "blocked: it breaks" in advice.notes
+    assert AdviceNote(NoteCode.INSTALLED_BLOCKED, detail="it breaks") in advice.notes
 
 
 def test_a_blocked_version_is_neither_a_target_nor_a_step():
     releases = ["1.6.1", "1.6.0", "1.5.1", "1.5.0", "1.4.0"]
     advice = advise("1.4.0", releases, "vpc-cni", blocked=["1.6.1", "1.5.1"])
     assert advice.path == steps("1.5.0", "1.6.0")
-    assert advice.notes == (f"{v('1.6.1')} is blocked: it breaks",)
+    assert advice.notes == (AdviceNote(NoteCode.BLOCKED, v("1.6.1"), detail="it breaks"),)
 
 
 def test_an_installed_version_that_cannot_be_ordered_is_unknown():
@@ -142,7 +144,7 @@ def test_an_installed_version_that_cannot_be_ordered_is_unknown():
 def test_what_was_not_read_is_never_current():
     addon = Addon("coredns", v("2.1.0"))
     assert judge(addon, None).state is State.UNKNOWN
-    assert judge(addon, available(SPLIT), "not read for 2 h").state is State.UNKNOWN
+    assert judge(addon, available(SPLIT), ReadProblem(ReadCode.STALE)).state is State.UNKNOWN
     assert judge(replace(addon, error="denied"), available(SPLIT)).state is State.UNKNOWN
 
 
@@ -156,14 +158,22 @@ def test_a_target_that_drops_an_architecture_says_so():
     new = listed("2.1.0", architectures=("amd64",))
     old = listed("2.0.0", architectures=("amd64", "arm64"))
     [note] = advise("2.0.0", [new, old]).notes
-    assert "arm64" in note
+    assert (note.code, note.names) == (NoteCode.DROPS_NODES, ("arm64",))
 
 
 @pytest.mark.parametrize(("days_old", "target"), [(6.9, None), (7, v("2.1.0")), (None, v("2.1.0"))])
 def test_a_version_waits_for_min_age_unless_it_predates_our_first_read(days_old, target):
     advice = advise("2.0.0", [listed("2.1.0", days_old=days_old), "2.0.0"], min_days=7)
     assert advice.target == target
-    assert any("is too new" in note for note in advice.notes) == (target is None)
+    assert any(note.code is NoteCode.TOO_NEW for note in advice.notes) == (target is None)
+
+
+def test_regions_that_saw_a_version_seconds_apart_get_equal_notes():
+    def notes(seconds):
+        release = listed("2.1.0", days_old=1 - seconds / 86400)
+        return advise("2.0.0", [release, "2.0.0"], min_days=7).notes
+
+    assert notes(1) == notes(30) != notes(90)
 
 
 @pytest.mark.parametrize(("successor", "target"), [("2.1.1", None), ("2.2.0", v("2.1.0"))])

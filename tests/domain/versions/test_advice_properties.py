@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from bot.domain.versions.advice import State
+from bot.domain.versions.note_codes import NoteCode
 from tests.domain.versions.samples import advise, listed, v
 
 SHORTS = st.sampled_from(
@@ -70,7 +71,8 @@ def test_the_cni_never_skips_a_minor(situation):
 @given(situations(), st.data())
 def test_the_catalogues_order_changes_nothing_but_the_note_about_it(situation, data):
     def settled(advice):
-        return replace(advice, notes=[n for n in advice.notes if not n.startswith("AWS lists")])
+        notes = [note for note in advice.notes if note.code is not NoteCode.ORDER_DISPUTED]
+        return replace(advice, notes=notes)
 
     shuffled = data.draw(st.permutations(situation["releases"]))
     assert settled(advise(**situation | {"releases": shuffled})) == settled(advise(**situation))

@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
+from bot.domain.read_problems import ReadCode, ReadProblem
 from bot.domain.versions.catalogue import (
     Malformed,
     looks_cut_short,
@@ -67,7 +68,11 @@ def test_a_malformed_entry_is_not_a_withdrawal(entry):
 
 @pytest.mark.parametrize(
     ("kept", "reason"),
-    [(18, None), (8, "it lacks 12 versions of coredns"), (0, "it lacks coredns")],
+    [
+        (18, None),
+        (8, ReadProblem(ReadCode.LACKS_VERSIONS, ("coredns",), number=12)),
+        (0, ReadProblem(ReadCode.LACKS_ADDONS, ("coredns",))),
+    ],
 )
 def test_a_mass_withdrawal_looks_like_a_short_reply(kept, reason):
     versions = [f"1.{minor}.0" for minor in range(20)]

@@ -3,7 +3,8 @@ from itertools import permutations
 
 import pytest
 
-from bot.domain.versions.diff import Altered, compare_keys, notes_between
+from bot.domain.read_problems import ReadCode, ReadProblem
+from bot.domain.versions.diff import Altered, Retyped, compare_keys, notes_between
 from bot.domain.versions.schemas import UnreadableSchema, keys_of
 
 
@@ -25,7 +26,7 @@ def test_keys_are_added_removed_and_changed_through_references():
     )
     changes = compare_keys(old, new)
     assert (changes.added, changes.removed) == (("e",), ("c",))
-    assert changes.types == (Altered("a", "string", "integer or string"),)
+    assert changes.types == (Retyped("a", ("string",), ("integer", "string")),)
     assert changes.defaults == (Altered("b", "1", "true"),)
 
 
@@ -51,18 +52,22 @@ def doubling(levels):
 @pytest.mark.parametrize(
     ("schema", "why"),
     [
-        ("{", "not JSON"),
-        ("[]", "not a JSON schema"),
-        ('{"$ref": "other.json#/a"}', "outside itself"),
-        ('{"$ref": "#/definitions/Gone"}', "lacks #/definitions/Gone"),
-        ('{"items": ' * 100 + "{}" + "}" * 100, "too deeply"),
-        (doubling(25), "too large"),
+        ("{", ReadProblem(ReadCode.SCHEMA_NOT_JSON)),
+        ("[]", ReadProblem(ReadCode.SCHEMA_NOT_AN_OBJECT)),
+        ('{"$ref": "other.json#/a"}', ReadProblem(ReadCode.SCHEMA_OUTSIDE_REFERENCE)),
+        (
+            '{"$ref": "#/definitions/Gone"}',
+            ReadProblem(ReadCode.SCHEMA_BROKEN_REFERENCE, ("#/definitions/Gone",)),
+        ),
+        ('{"items": ' * 100 + "{}" + "}" * 100, ReadProblem(ReadCode.SCHEMA_TOO_LARGE)),
+        (doubling(25), ReadProblem(ReadCode.SCHEMA_TOO_LARGE)),
     ],
-    ids=lambda value: value[:20],
+    ids=lambda value: value[:20] if isinstance(value, str) else value.code,
 )
 def test_a_schema_that_cannot_be_followed_says_why(schema, why):
-    with pytest.raises(UnreadableSchema, match=why):
+    with pytest.raises(UnreadableSchema) as caught:
         keys_of(schema)
+    assert caught.value.problem == why
 
 
 @pytest.mark.parametrize(

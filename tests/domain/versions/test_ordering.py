@@ -3,6 +3,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bot.domain.versions.ordering import (
+    Distance,
     above,
     admits,
     distance,
@@ -52,18 +53,18 @@ def test_a_platform_requirement_admits_refuses_or_cannot_be_read(requirement, pl
 
 
 @pytest.mark.parametrize(
-    ("end", "word"),
+    ("end", "size"),
     [
-        ("v1.2.3-eksbuild.5", "rebuild"),
-        ("v1.2.4-eksbuild.1", "patch"),
-        ("v1.3.0-eksbuild.1", "minor"),
-        ("v2.2.3-eksbuild.4", "major"),
-        ("v1.2.3-eksbuild.3", "step down"),
+        ("v1.2.3-eksbuild.5", Distance.REBUILD),
+        ("v1.2.4-eksbuild.1", Distance.PATCH),
+        ("v1.3.0-eksbuild.1", Distance.MINOR),
+        ("v2.2.3-eksbuild.4", Distance.MAJOR),
+        ("v1.2.3-eksbuild.3", Distance.STEP_DOWN),
         ("nightly", None),
     ],
 )
-def test_a_change_is_named_by_its_size(end, word):
-    assert distance("v1.2.3-eksbuild.4", end) == word
+def test_a_change_is_named_by_its_size(end, size):
+    assert distance("v1.2.3-eksbuild.4", end) == size
 
 
 def test_kubernetes_1_30_is_not_1_3():

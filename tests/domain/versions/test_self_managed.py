@@ -6,6 +6,7 @@ from bot.domain.fleet.clusters import Addon, Cluster, Interval, carry_over
 from bot.domain.versions.advice import State, judge
 from bot.domain.versions.catalogue import Catalogue, Offer, Release
 from bot.domain.versions.eligible import EligibleVersions, Rules
+from bot.domain.versions.note_codes import AdviceNote, NoteCode
 from bot.domain.versions.self_managed import KUBE_DNS, PRIVATE, adoption_version, from_image
 
 NOW = datetime(2026, 9, 1, tzinfo=UTC)
@@ -72,7 +73,7 @@ def test_a_bare_release_is_shown_as_it_is_and_still_moves_a_minor_at_a_time():
 def test_an_image_newer_than_anything_listed_is_said_and_never_downgraded(addon, suffix):
     advice = advise(addon, suffix)
     assert (advice.state, advice.target) == (State.UNLISTED, None)
-    assert any("newer than anything" in note for note in advice.notes)
+    assert any(note.code is NoteCode.AHEAD for note in advice.notes)
 
 
 def test_a_bare_release_is_adopted_at_its_best_build_that_is_not_blocked():
@@ -84,11 +85,13 @@ def test_a_bare_release_is_adopted_at_its_best_build_that_is_not_blocked():
     assert adoption_version(from_image("vpc-cni", "amazon-k8s-cni:v1.24.0"), wary) is None
 
 
-@pytest.mark.parametrize(("status", "words"), [(KUBE_DNS, "migrate"), (PRIVATE, "private")])
-def test_kube_dns_and_a_private_endpoint_are_explained_with_no_target(status, words):
+@pytest.mark.parametrize(
+    ("status", "code"), [(KUBE_DNS, NoteCode.KUBE_DNS), (PRIVATE, NoteCode.PRIVATE_ENDPOINT)]
+)
+def test_kube_dns_and_a_private_endpoint_are_explained_with_no_target(status, code):
     advice = judge(Addon("coredns", None, status=status, managed=False), available("coredns"))
     assert (advice.target, advice.path) == (None, ())
-    assert words in advice.notes[0]
+    assert advice.notes == (AdviceNote(code),)
 
 
 def poll(known, addon, number):

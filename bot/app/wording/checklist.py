@@ -1,0 +1,97 @@
+"""Each item of a readiness checklist, and what to do about it."""
+
+from collections.abc import Iterator, Mapping
+
+from bot.app.wording.notes import note_text
+from bot.app.wording.unread import why_text
+from bot.domain.readiness.checklist import Item, ItemCode
+from bot.domain.readiness.facts import InsightDetails
+from bot.domain.versions.note_codes import AdviceNote, NoteCode
+
+_WORDS: Mapping[ItemCode, str] = {
+    ItemCode.CONTROL_PLANE: "upgrade the control plane to {minor}",
+    ItemCode.MINOR_NOT_OFFERED: "EKS does not offer {minor} in {present} yet",
+    ItemCode.UNREAD: "{why}",
+    ItemCode.INSIGHT: "{subject} ({status}): {reason}",
+    ItemCode.INSIGHTS_PASS: "upgrade insights: all passing",
+    ItemCode.INSIGHTS_LATER: "upgrade insights: ask again on {before}",
+    ItemCode.NO_INSIGHTS: "upgrade insights: EKS has none for this cluster yet",
+    ItemCode.ADDON_OFFERED: "{subject}: {present} is offered on {minor}",
+    ItemCode.ADDON_UPGRADE: "{subject}: {present} → {target}, offered on both minors{too_new}",
+    ItemCode.ADDON_UPGRADE_AT_ONCE: "{subject}: {present} → {target} straight away: no version "
+    "is offered on both minors{too_new}",
+    ItemCode.MATCH_CONTROL_PLANE: "{subject}: to {target}, to match the control plane",
+    ItemCode.NO_PATH: "{subject}: {note}",
+    ItemCode.ALL_BLOCKED: "{subject}: every newer version that is offered on {minor} is blocked",
+    ItemCode.NOTHING_NEWER: "{subject}: neither {present} nor a newer version is offered on "
+    "{minor} yet",
+    ItemCode.NOTHING_OFFERED: "{subject}: nothing is offered on {minor} yet",
+    ItemCode.IMAGE_AHEAD: "{subject}: the image is newer than anything EKS lists for {minor}",
+    ItemCode.MALFORMED_ENTRY: "{subject}: AWS's catalogue has an entry that could not be read",
+    ItemCode.VERSION_UNKNOWN: "{subject}: {note}",
+    ItemCode.KUBE_DNS: note_text(AdviceNote(NoteCode.KUBE_DNS)),
+    ItemCode.NOT_MANAGED: "{subject}: EKS does not manage it",
+    ItemCode.UPGRADE_NODES: "upgrade the managed node groups to {minor}",
+    ItemCode.NODES_BEHIND: "node group {subject}: on {present}, behind the control plane; "
+    "upgrade to {before}{release}",
+    ItemCode.AMI_DISCONTINUED: "node group {subject}: {minor} has no {present} AMI; move to "
+    "{new_ami} on {before}{release}",
+    ItemCode.AMI_UNREAD: "node group {subject}: {why}",
+    ItemCode.AMI_UNCHECKED: "node group {subject}: its AMI ({ami}) is not checked for {minor}",
+}
+_WAIT_FOR_PUBLISHER = "Wait for its publisher to support {minor}, or remove it if unused"
+_REMEDIES: Mapping[ItemCode, str] = {
+    ItemCode.MINOR_NOT_OFFERED: "Wait for AWS to bring it to {present}",
+    ItemCode.NO_PATH: "Unblock a build of each minor on the way, or upgrade it by hand",
+    ItemCode.ALL_BLOCKED: "Unblock one of them, or wait for a later version",
+    ItemCode.NOTHING_NEWER: _WAIT_FOR_PUBLISHER,
+    ItemCode.NOTHING_OFFERED: _WAIT_FOR_PUBLISHER,
+}
+_UNKNOWN_AMI = "another AMI family"
+
+
+def item_text(item: Item, minor: str) -> str:
+    """Complete by itself. `minor` is that of the item's section."""
+    ami, insight = item.ami, item.insight
+    return _WORDS[item.code].format(
+        subject=f"{item.subject} (self-managed)" if item.self_managed else item.subject,
+        minor=minor,
+        before=item.kubernetes,
+        present=item.present,
+        target=item.path[-1] if item.path else "",
+        too_new="; it is newer than your team takes yet" if item.too_new else "",
+        ami=item.present or _UNKNOWN_AMI,
+        new_ami=(ami and ami.type) or _UNKNOWN_AMI,
+        release=f" (recommended release {ami.release})" if ami and ami.release else "",
+        status=insight and insight.status,
+        reason=(insight and insight.reason) or "no reason given",
+        note=item.note and note_text(item.note),
+        why=why_text(item.why),
+    )
+
+
+def remedy_lines(item: Item, minor: str) -> list[str]:
+    """What to do about it. Every blocker has at least one line."""
+    if item.insight:
+        return list(_insight_remedy(item.insight.details))
+    remedy = _REMEDIES.get(item.code)
+    return [remedy.format(minor=minor, present=item.present)] if remedy else []
+
+
+def _insight_remedy(details: InsightDetails) -> Iterator[str]:
+    for each in details.deprecations:
+        gone = f" (removed in {each.removed_in})" if each.removed_in else ""
+        if each.replacement:
+            yield f"Replace {each.api}{gone} with {each.replacement}"
+        else:
+            yield f"Stop using {each.api}{gone}, for which EKS names no replacement"
+        if each.callers:
+            yield f"Called in the last 30 days by {', '.join(each.callers)}"
+    if details.resources:
+        yield f"Affects {', '.join(details.resources)}"
+    if details.recommendation:
+        yield f"EKS advises: {details.recommendation}"
+    if details.error:
+        yield f"Its details were not read: {details.error}"
+    if details.cut or not (details.deprecations or details.recommendation):
+        yield "See the whole of it under Upgrade insights in the EKS console"

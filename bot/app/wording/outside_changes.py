@@ -1,0 +1,11 @@
+"""What the audit log records of a change that a poll found."""
+
+from bot.domain.audit import Action
+from bot.domain.people import Person
+
+OUTSIDE = Person("unknown", "someone outside eksbot")
+DETAILS = {
+    Action.OUTSIDE_CHANGE: "its version changed",
+    Action.CONFIGURATION: "its configuration values changed",
+    Action.LANDED: "it is now on the version that eksbot had asked for, and not seen arrive",
+}
