@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from bot.app.reports.addons import Report
+from bot.app.wording.addons import NO_ADDONS
 from bot.app.wording.notes import note_text
 from bot.app.wording.unread import why_text
 from bot.cli.spreadsheet import print_csv
@@ -47,7 +48,7 @@ def _lines(report: Report) -> Iterator[_Cells]:
     for cluster in report.clusters:
         if cluster.arn not in listed:
             state = "unknown" if cluster.error else None
-            note = why_text(cluster.error) or "no EKS add-ons"
+            note = why_text(cluster.error) or NO_ADDONS
             yield _cluster(cluster) | {"state": state, "notes": note}
 
 

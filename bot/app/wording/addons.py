@@ -1,12 +1,21 @@
 """What Slack and the terminal both say first about a fleet's add-ons. It is plain text."""
 
 from bot.app.reports.addon_summaries import tally
-from bot.app.reports.addons import Priority, Report
+from bot.app.reports.addons import Priority, Report, Row
+from bot.domain.fleet.policy import Track
 from bot.domain.versions.advice import Advice, State
 from bot.domain.versions.ordering import Distance
 from bot.domain.wording import count
 
-_TALLIES = {
+AUTO_MODE = "In Auto Mode, which needs no networking add-ons"
+UNREAD_CLUSTERS = "Could not be read"
+NO_ADDONS = "no EKS add-ons"
+TRACKS = {
+    Track.LATEST: "the latest version",
+    Track.DEFAULT: "AWS's default",
+    Track.PATCH: "patches only",
+}
+TALLIES = {
     Priority.REQUIRED: "must act",
     Priority.UNWELL: "to look into",
     Priority.UNKNOWN: "unknown",
@@ -19,13 +28,13 @@ def standing(report: Report) -> str:
     """`9 clusters: 1 must act, 3 should upgrade`."""
     clusters = count(len(report.clusters), "cluster")
     if found := tally(report):
-        return f"{clusters}: {', '.join(f'{n:,} {_TALLIES[each]}' for each, n in found.items())}"
+        return f"{clusters}: {', '.join(f'{n:,} {TALLIES[each]}' for each, n in found.items())}"
     if report.unread:
         return f"{clusters} seen, but not everything could be read"
     if not report.clusters:
         return "no clusters were found"
     if not report.rows:
-        return f"no EKS add-ons on {clusters}"
+        return f"{NO_ADDONS} on {clusters}"
     if report.unchecked:
         return f"what EKS manages on {clusters} is current; the rest was not checked"
     return f"{clusters}, all up to date"
@@ -35,6 +44,13 @@ def state_word(advice: Advice) -> str:
     return (
         "withdrawn" if advice.withdrawn and advice.state is State.UNLISTED else advice.state.value
     )
+
+
+def state_and_health(row: Row) -> str:
+    word, is_current = state_word(row.advice), row.advice.state is State.CURRENT
+    if row.is_unhealthy:
+        return f"{word}, {'but' if is_current else 'and'} unhealthy"
+    return "current, but has a known hazard" if is_current and row.hazards else word
 
 
 def distance_text(distance: Distance | None) -> str:

@@ -7,7 +7,7 @@ import click
 from bot.app.assessment import Finding, FleetAssessment
 from bot.app.reports.addons import Priority, Report, Row, ask_addons
 from bot.app.reports.names import labels
-from bot.app.wording.addons import standing, state_word
+from bot.app.wording.addons import AUTO_MODE, UNREAD_CLUSTERS, standing, state_word
 from bot.app.wording.notes import note_text
 from bot.app.wording.risk import hazard_text, verdict_text
 from bot.app.wording.unread import why_text
@@ -136,14 +136,14 @@ def _line(row: Row, names: Mapping[str, str]) -> Line:
 
 def _footnotes(report: Report, names: Mapping[str, str]) -> Iterator[str]:
     if unseen := [names[cluster.arn] for cluster in report.clusters if cluster.error]:
-        yield f"Could not be read: {', '.join(unseen)}"
+        yield f"{UNREAD_CLUSTERS}: {', '.join(unseen)}"
     absent: dict[str, list[str]] = {}
     for addon, clusters in report.unchecked.items():
         absent.setdefault(", ".join(names[c.arn] for c in clusters), []).append(addon)
     for where, missing in absent.items():
         yield f"{', '.join(missing)} not managed by EKS: version not checked on {where}"
     if auto := [names[cluster.arn] for cluster in report.clusters if cluster.auto_mode]:
-        yield f"In Auto Mode, which needs no networking add-ons: {', '.join(auto)}"
+        yield f"{AUTO_MODE}: {', '.join(auto)}"
 
 
 def _clusters(report: Report) -> list[object]:

@@ -1,20 +1,17 @@
 """`/eks addons`: one entry an add-on, worst first. `installed` has all that this leaves out."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from bot.app.reports.addon_summaries import AddonSummary, summaries
 from bot.app.reports.addons import Priority, Report, Row
-from bot.app.wording.addons import standing
-from bot.app.wording.notes import note_text
-from bot.app.wording.risk import weightiest_reason
+from bot.app.wording.addon_summaries import behind_text, troubles, verdict_parts, where
+from bot.app.wording.addons import TRACKS, standing
 from bot.domain.fleet.clusters import Cluster
-from bot.domain.fleet.policy import Track
 from bot.domain.fleet.selectors import ALL
 from bot.domain.risk.urgency import Urgency
 from bot.domain.versions.addons import title
-from bot.domain.versions.ordering import Distance
-from bot.domain.wording import count, some, span
+from bot.domain.wording import some
 from bot.slack.actions import ActionId, pack
 from bot.slack.views.blocks import Block, View, actions, ask_button, button, context, section
 from bot.slack.views.freshness import freshness
@@ -29,12 +26,7 @@ MARKS = {
     Priority.OPTIONAL: URGENCY_MARKS[Urgency.OPTIONAL],
     Priority.CURRENT: "✅",
 }
-_TRACKS = {
-    Track.LATEST: "the latest version",
-    Track.DEFAULT: "AWS's default",
-    Track.PATCH: "patches only",
-}
-_NAMED_CLUSTERS, _NAMED_TARGETS = 2, 6
+_NAMED_TARGETS = 6
 
 
 def addons_view(report: Report) -> View:
@@ -53,7 +45,7 @@ def report_title(report: Report, subject: str = "") -> str:
 
 
 def report_head(report: Report) -> list[Block]:
-    following = " or ".join(_TRACKS[track] for track in report.tracks)
+    following = " or ".join(TRACKS[track] for track in report.tracks)
     return freshness(
         report.read_at, report.now, report.unread, following and f"following {following}"
     )
@@ -96,40 +88,18 @@ def entry(summary: AddonSummary, report: Report, every_target: bool = False) -> 
 
 
 def _verdict(summary: AddonSummary, say_where: bool = False) -> str:
-    priority, first = summary.priority, summary.rows[0]
-    if priority is Priority.UNWELL:
-        return dotted(*_troubles(summary))
-    worst = summary.clusters(lambda row: row.priority is priority)
-    whole = not say_where and len(worst) > _NAMED_CLUSTERS and summary.worst == summary.behind
-    word = priority.name.lower() + ("" if whole else f" on {_where(worst)}")
-    if priority is Priority.UNKNOWN:
-        return dotted(word, *(escape(note_text(note)) for note in first.advice.notes[:1]))
-    # The reason is the worst rows' weightiest, which need not hold for all of them.
-    reason = summary.verdict.reasons[:1]
-    holding = summary.clusters(lambda row: row.grounds.reasons[:1] == reason)
-    partly = f" ({_where(holding)})" if reason and len(holding) < len(worst) else ""
-    return dotted(word, escape(weightiest_reason(summary.verdict)) + partly)
+    return dotted(*map(escape, verdict_parts(summary, say_where)))
 
 
 def _behind(summary: AddonSummary, now: datetime, most_targets: int) -> str:
-    if not (clusters := len(summary.clusters(lambda row: row.is_behind))):
-        stuck = summary.priority is Priority.REQUIRED and summary.rows[0].advice.installed
-        return "Nothing higher is on offer" if stuck else ""
-    several, size = clusters > 1, summary.distance
-    text = f"{clusters:,} behind"
-    if size is Distance.MINOR and summary.most_minors > 1:
-        text += f" by {'up to ' if several else ''}{summary.most_minors} minors"
-    elif size:
-        text += f" by a {size}{' at most' if several and size is not Distance.REBUILD else ''}"
-    if (since := summary.behind_since) and now - since >= timedelta(days=1):
-        text += f", {'the oldest ' if several else ''}for {span(now - since)}"
-    return f"{text} → {some(map(code, summary.targets), most_targets)}"
+    text, targets = behind_text(summary, now), some(map(code, summary.targets), most_targets)
+    return f"{text} → {targets}" if targets else text
 
 
 def _warnings(summary: AddonSummary) -> Iterator[str]:
     """What the verdict's line has not said."""
     if summary.priority is not Priority.UNWELL:
-        yield from (f"⚠️ {trouble}" for trouble in _troubles(summary))
+        yield from (f"⚠️ {escape(trouble)}" for trouble in troubles(summary))
     unknown = summary.clusters(lambda row: row.priority is Priority.UNKNOWN)
     if unknown and summary.priority is not Priority.UNKNOWN:
         yield f"❔ unknown on {_where(unknown)}"
@@ -144,17 +114,8 @@ def _warnings(summary: AddonSummary) -> Iterator[str]:
         yield f"self-managed on {_where(own)}"
 
 
-def _troubles(summary: AddonSummary) -> Iterator[str]:
-    if unhealthy := summary.clusters(lambda row: row.is_unhealthy):
-        yield f"unhealthy on {_where(unhealthy)}"
-    if exposed := summary.clusters(lambda row: row.is_threatened):
-        yield f"a known hazard may affect {_where(exposed)}"
-
-
 def _where(clusters: Sequence[Cluster]) -> str:
-    if len(clusters) > _NAMED_CLUSTERS:
-        return count(len(clusters), "cluster")
-    return names(cluster.name for cluster in clusters)
+    return escape(where(clusters))
 
 
 def _remainder(every: Sequence[AddonSummary], report: Report) -> Iterator[list[Block]]:

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from bot.app.messages import Digest, Opening
 from bot.app.reports.addon_summaries import summaries
 from bot.app.reports.addons import Priority
-from bot.app.reports.digest import AddonChange, WaitingCard
+from bot.app.reports.digest import WaitingCard
+from bot.app.wording.addon_summaries import change_parts
 from bot.app.wording.addons import standing
 from bot.domain.versions.addons import title
 from bot.domain.wording import ago, count, some, span
@@ -71,20 +72,8 @@ def _changes(digest: Digest) -> Iterator[list[Block]]:
     if not digest.since:
         return
     since = f"the last summary, {ago(digest.since, digest.report.now)}"
-    said = [f"{escape(title(each.addon))}: {'; '.join(_change(each))}" for each in digest.changes]
+    said = [
+        f"{escape(title(each.addon))}: {'; '.join(change_parts(each, code))}"
+        for each in digest.changes
+    ]
     yield from paragraphs([f"*Since {since}*", *said] if said else [f"No change since {since}."])
-
-
-def _change(change: AddonChange) -> Iterator[str]:
-    if change.upgraded:
-        yield f"upgraded on {count(change.upgraded, 'cluster')}"
-    if change.rolled_back:
-        yield f"rolled back on {count(change.rolled_back, 'cluster')}"
-    if change.new_targets:
-        yield f"now offered {some(map(code, change.new_targets))}"
-    before, now = change.before, change.now
-    if before.behind != now.behind and Priority.UNKNOWN not in (before.priority, now.priority):
-        yield f"{now.behind:,} behind (was {before.behind:,})"
-    if before.priority is not now.priority:
-        unwell = now.priority is Priority.UNWELL
-        yield f"now {'to look into' if unwell else now.priority.name.lower()}"

@@ -6,11 +6,15 @@ from datetime import timedelta
 from bot.app.reports.addon_summaries import cluster_priorities
 from bot.app.reports.addons import Report, Row
 from bot.app.reports.names import labels
-from bot.app.wording.addons import state_word
+from bot.app.wording.addons import (
+    AUTO_MODE,
+    NO_ADDONS,
+    UNREAD_CLUSTERS,
+    state_and_health,
+)
 from bot.app.wording.notes import note_text
 from bot.app.wording.risk import verdict_text
 from bot.domain.fleet.clusters import Cluster
-from bot.domain.versions.advice import State
 from bot.domain.versions.ordering import above
 from bot.domain.wording import count, span
 from bot.slack.actions import ActionId, pack
@@ -46,7 +50,7 @@ def installed_view(report: Report) -> View:
 def clusters_view(report: Report) -> View:
     found: dict[str, list[str]] = {cluster.arn: [] for cluster in report.clusters}
     for row in report.rows:
-        state = f"{MARKS[row.priority]} {escape(row.advice.addon)} {_state(row)}"
+        state = f"{MARKS[row.priority]} {escape(row.advice.addon)} {state_and_health(row)}"
         hazard = row.is_threatened and row.verdict and "⚠️ a known hazard"
         line = dotted(f"{state}: {_move(row)}", row.verdict and row.verdict.urgency, hazard)
         for cluster in row.clusters:
@@ -60,23 +64,12 @@ def clusters_view(report: Report) -> View:
             dotted(
                 f"*{escape(c.name)}*", c.scope, escape(c.kubernetes), c.auto_mode and "Auto Mode"
             ),
-            *found[c.arn] or ["not read" if c.error else "no EKS add-ons"],
+            *found[c.arn] or ["not read" if c.error else NO_ADDONS],
         )
         for c in sorted(report.clusters, key=lambda c: (worst[c.arn], c.name, c.arn))
     )
     spaced = paragraphs(f"{text}\n" for text in texts)
     return View(report_title(report), report_head(report), list(spaced))
-
-
-def _state(row: Row) -> str:
-    advice = row.advice
-    if row.is_unhealthy:
-        return (
-            f"{state_word(advice)}, {'but' if advice.state is State.CURRENT else 'and'} unhealthy"
-        )
-    if advice.state is State.CURRENT and row.hazards:
-        return "current, but has a known hazard"
-    return state_word(advice)
 
 
 def _move(row: Row) -> str:
@@ -112,7 +105,7 @@ def _row(row: Row, report: Report, called: Mapping[str, str]) -> list[Block]:
     age = report.now - since if since else timedelta()
     text = lines(
         dotted(
-            f"{MARKS[row.priority]} *{escape(advice.addon)}* is {_state(row)}",
+            f"{MARKS[row.priority]} *{escape(advice.addon)}* is {state_and_health(row)}",
             not row.managed and "self-managed",
             where,
             age >= timedelta(days=1) and span(age),
@@ -155,8 +148,8 @@ def _remainder(report: Report, called: Mapping[str, str]) -> Iterator[list[Block
             f"{a} is not managed by EKS: version not checked": c
             for a, c in report.unchecked.items()
         },
-        "Could not be read": unread,
-        "In Auto Mode, which needs no networking add-ons": auto_mode,
+        UNREAD_CLUSTERS: unread,
+        AUTO_MODE: auto_mode,
     }
     for heading, clusters in lists.items():
         if clusters:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from bot.app.answer.status import Health
+from bot.app.wording.failures import failure_text
 from bot.app.wording.unread import unread_text
 from bot.domain.fleet.controls import TeamScope
 from bot.domain.rollout.progress import UNWELL, PlanProgress
 from bot.domain.versions.addons import title
 from bot.domain.wording import ago, count, moment, some
 from bot.slack.views.blocks import Block, View, actions, ask_button, paragraphs, section
-from bot.slack.views.failures import failure_line
 from bot.slack.views.freshness import freshness
 from bot.slack.views.plan import plan_text
 from bot.slack.views.text import code, dotted, escape, lines, who
@@ -25,7 +25,7 @@ def status_view(health: Health) -> View:
             rollback_line(r, health.approvers.get(r.progress.plan.team, ()))
             for r in health.rollbacks
         ),
-        *map(failure_line, health.failures),
+        *(f"⚠️ {failure_text(failure, escape, code)}" for failure in health.failures),
         *(f"⚠️ Not read: {escape(unread_text(item))}" for item in unread),
         *(
             f"⚠️ A message for {escape(post.team)} is still owed, from {ago(post.created_at, now)}: "

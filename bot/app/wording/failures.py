@@ -1,9 +1,10 @@
 """How `/eks status` names something that eksbot could not do."""
 
+from collections.abc import Callable
+
 from bot.app.records.failures import Failure, Work
 from bot.app.wording.unread import why_text
 from bot.domain.wording import moment
-from bot.slack.views.text import code, escape
 
 _WHAT = {
     Work.ITEM: "The stored item {name} cannot be read",
@@ -19,6 +20,9 @@ _WHAT = {
 }
 
 
-def failure_line(failure: Failure) -> str:
-    what = _WHAT[failure.work].format(name=code(failure.name), team=escape(failure.team))
-    return f"⚠️ {what}, since {moment(failure.since)}: {escape(why_text(failure.cause))}"
+def failure_text(
+    failure: Failure, quote: Callable[[str], str], as_code: Callable[[str], str]
+) -> str:
+    """`quote` makes other people's text safe to show, and `as_code` marks up the work's name."""
+    what = _WHAT[failure.work].format(name=as_code(failure.name), team=quote(failure.team))
+    return f"{what}, since {moment(failure.since)}: {quote(why_text(failure.cause))}"

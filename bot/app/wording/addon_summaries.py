@@ -1,0 +1,78 @@
+"""What an answer or a digest says of one add-on across many clusters."""
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime, timedelta
+
+from bot.app.reports.addon_summaries import AddonSummary
+from bot.app.reports.addons import Priority
+from bot.app.reports.digest import AddonChange
+from bot.app.wording.addons import TALLIES
+from bot.app.wording.notes import note_text
+from bot.app.wording.risk import weightiest_reason
+from bot.domain.fleet.clusters import Cluster
+from bot.domain.versions.ordering import Distance
+from bot.domain.wording import count, some, span
+
+_NAMED_CLUSTERS = 2
+
+
+def verdict_parts(summary: AddonSummary, say_where: bool = False) -> list[str]:
+    """The verdict on the worst clusters, then why."""
+    priority, first = summary.priority, summary.rows[0]
+    if priority is Priority.UNWELL:
+        return list(troubles(summary))
+    worst = summary.clusters(lambda row: row.priority is priority)
+    whole = not say_where and len(worst) > _NAMED_CLUSTERS and summary.worst == summary.behind
+    word = priority.name.lower() + ("" if whole else f" on {where(worst)}")
+    if priority is Priority.UNKNOWN:
+        return [word, *map(note_text, first.advice.notes[:1])]
+    # The reason is the worst rows' weightiest, which need not hold for all of them.
+    reason = summary.verdict.reasons[:1]
+    holding = summary.clusters(lambda row: row.grounds.reasons[:1] == reason)
+    partly = f" ({where(holding)})" if reason and len(holding) < len(worst) else ""
+    return [word, weightiest_reason(summary.verdict) + partly]
+
+
+def behind_text(summary: AddonSummary, now: datetime) -> str:
+    """`3 behind by a patch at most, the oldest for 4 days`."""
+    if not (clusters := len(summary.clusters(lambda row: row.is_behind))):
+        stuck = summary.priority is Priority.REQUIRED and summary.rows[0].advice.installed
+        return "Nothing higher is on offer" if stuck else ""
+    several, size = clusters > 1, summary.distance
+    text = f"{clusters:,} behind"
+    if size is Distance.MINOR and summary.most_minors > 1:
+        text += f" by {'up to ' if several else ''}{summary.most_minors} minors"
+    elif size:
+        text += f" by a {size}{' at most' if several and size is not Distance.REBUILD else ''}"
+    if (since := summary.behind_since) and now - since >= timedelta(days=1):
+        text += f", {'the oldest ' if several else ''}for {span(now - since)}"
+    return text
+
+
+def troubles(summary: AddonSummary) -> Iterator[str]:
+    if unhealthy := summary.clusters(lambda row: row.is_unhealthy):
+        yield f"unhealthy on {where(unhealthy)}"
+    if exposed := summary.clusters(lambda row: row.is_threatened):
+        yield f"a known hazard may affect {where(exposed)}"
+
+
+def where(clusters: Sequence[Cluster]) -> str:
+    if len(clusters) > _NAMED_CLUSTERS:
+        return count(len(clusters), "cluster")
+    return ", ".join(cluster.name for cluster in clusters)
+
+
+def change_parts(change: AddonChange, quote: Callable[[str], str]) -> Iterator[str]:
+    """What has changed since the last digest. `quote` marks up a version."""
+    if change.upgraded:
+        yield f"upgraded on {count(change.upgraded, 'cluster')}"
+    if change.rolled_back:
+        yield f"rolled back on {count(change.rolled_back, 'cluster')}"
+    if change.new_targets:
+        yield f"now offered {some(map(quote, change.new_targets))}"
+    before, now = change.before, change.now
+    if before.behind != now.behind and Priority.UNKNOWN not in (before.priority, now.priority):
+        yield f"{now.behind:,} behind (was {before.behind:,})"
+    if before.priority is not now.priority:
+        unwell = now.priority is Priority.UNWELL
+        yield f"now {TALLIES[now.priority] if unwell else now.priority.name.lower()}"
