@@ -6,19 +6,16 @@ from bot.app.assessment import Finding, FleetAssessment
 from bot.app.ports import Store
 from bot.app.situations import Situations
 from bot.app.team_findings import is_overtaken, last_known_finding
-from bot.app.wording.reasons import explain
 from bot.domain.fleet.addon_roles import unpassable_role
 from bot.domain.fleet.policy import Apply
 from bot.domain.news.cards import Card, Entry, TeamFinding
-from bot.domain.news.offers import Offer, Route, finding_for
+from bot.domain.news.offers import Obstacle, ObstacleKind, Offer, Route, finding_for
 from bot.domain.rollout.plans import Status
-from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.versions.note_codes import AdviceNote, NoteCode
 from bot.domain.versions.ordering import longer_build
 from bot.domain.versions.self_managed import adoption_version
-from bot.domain.wording import some
 
-_WAITS_FOR_A_READ = "waiting for a fresh read of the cluster"
+_WAITS_FOR_A_READ = Obstacle(ObstacleKind.NEEDS_A_READ)
 
 
 def offers_of(card: Card, situations: Situations) -> tuple[Offer, ...]:
@@ -76,10 +73,10 @@ class _Offers:
     def _routed(self, offer: Offer, finding: Finding) -> Offer:
         placement, owner = finding.placement, finding.placement.owner
         if len(placement.environments) > 1:
-            places = " and ".join(placement.environments)
-            return replace(offer, obstacle=f"it is in {places}, so eksbot will not change it")
+            obstacle = Obstacle(ObstacleKind.SEVERAL_ENVIRONMENTS, placement.environments)
+            return replace(offer, obstacle=obstacle)
         if owner and owner.name != self._card.team:
-            obstacle = f"{owner.name} owns it and decides"
+            obstacle = Obstacle(ObstacleKind.OTHER_TEAM, (owner.name,))
             return replace(offer, route=Route.OTHER_TEAM, obstacle=obstacle)
         if not owner or not finding.addon.managed or finding.policy.apply is Apply.OFF:
             return offer
@@ -101,16 +98,17 @@ class _Offers:
         if found := self._approved.get((offer.cluster, offer.target or "", is_rollback)):
             plan, run = found
             # What was approved is what will be done, even if a better path has appeared since.
-            elsewhere = None if plan.card == card.id else "already approved on an earlier card"
+            elsewhere = None if plan.card == card.id else Obstacle(ObstacleKind.APPROVED_ELSEWHERE)
             return replace(
                 offer, path=run.remaining[run.is_check :] or run.remaining, obstacle=elsewhere
             )
         if offer.cluster in self._rolling_back and not is_rollback:
-            return replace(offer, obstacle="it is being rolled back")
+            return replace(offer, obstacle=Obstacle(ObstacleKind.ROLLING_BACK))
         if addon.state.stuck:
-            return replace(offer, obstacle=explain(Reason(Code.ADDON_STUCK, state=addon.state)))
+            return replace(offer, obstacle=Obstacle(ObstacleKind.ADDON_STUCK, state=addon.state))
         if finding.cluster.status in ("FAILED", "DELETING"):
-            return replace(offer, obstacle=f"the cluster is {finding.cluster.status}")
+            unusable = Obstacle(ObstacleKind.CLUSTER_UNUSABLE, detail=finding.cluster.status)
+            return replace(offer, obstacle=unusable)
         # A rollback can be approved while the step that it undoes is still in flight.
         if addon.version != offer.installed and not (is_rollback and self._is_overtaken(finding)):
             return replace(offer, obstacle=_WAITS_FOR_A_READ)
@@ -145,10 +143,16 @@ def _with_settings(offer: Offer, config_hash: str | None) -> Offer:
     if not config_hash:
         return replace(offer, settings=None) if offer.settings else offer
     if not (settings := offer.settings):
-        why = f": {offer.settings_error}" if offer.settings_error else " yet"
-        return replace(offer, needs_check=True, obstacle=f"its settings are not checked{why}")
+        return replace(offer, needs_check=True, obstacle=_why_unchecked(offer))
     is_outdated = (settings.config_hash, settings.versions) != (config_hash, offer.path)
     obstacle = _WAITS_FOR_A_READ if is_outdated else offer.obstacle
     if settings.misfits:
-        obstacle = f"its settings do not fit: {some(settings.misfits)}"
+        obstacle = Obstacle(ObstacleKind.SETTINGS_MISFIT, settings.misfits)
     return replace(offer, needs_check=is_outdated, obstacle=obstacle)
+
+
+def _why_unchecked(offer: Offer) -> Obstacle:
+    if offer.settings_error:
+        return Obstacle(ObstacleKind.SETTINGS_UNREAD, detail=offer.settings_error)
+    put_off = offer.settings_put_off
+    return Obstacle(ObstacleKind.SETTINGS_PUT_OFF if put_off else ObstacleKind.SETTINGS_UNCHECKED)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from bot.adapters.github.client import GitHub
 from bot.app.assessment import FleetAssessment
 from bot.app.ports import Rejected, Unavailable
+from bot.app.wording.pins import problem_text
 from bot.cli.check_result import Check
 from bot.domain.fleet.policy import Apply
 from bot.domain.pins.coverage import Coverage
@@ -20,7 +21,10 @@ def check_repositories(github: GitHub, assessment: FleetAssessment) -> Iterator[
         try:
             snapshot = github.snapshot(source.repository, source.base, source.paths)
             obstacle = github.access_obstacle(source.repository)
-            obstacle = obstacle or github.merge_obstacle(source.repository, snapshot.base)
+            if not obstacle and (
+                problem := github.merge_obstacle(source.repository, snapshot.base)
+            ):
+                obstacle = problem_text(problem)
         except Rejected as error:
             yield Check(name, False, str(error), "For new credentials, run `eksbot setup`.")
             continue
@@ -38,7 +42,7 @@ def _markers(source: PinSource, pins: list[Pin], assessment: FleetAssessment) ->
         return Check(name, False, "could not be checked: no cluster has been polled")
     coverage = Coverage(assessment.fleet, assessment.selectors)
     coverings = [coverage.of(pin) for pin in pins]
-    if faults := [covering.fault for covering in coverings if covering.fault]:
+    if faults := [problem_text(covering.fault) for covering in coverings if covering.fault]:
         return Check(name, False, some(faults), "`eksbot pins --check` in a checkout lists all.")
     served = {cluster.arn for covering in coverings for cluster in covering.clusters}
     bare = []

@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from bot.app.wording.cards import obstacle_text
 from bot.app.wording.reasons import refusal
 from bot.domain.errors import UNKNOWN_ID
 from bot.domain.news.offers import Route
@@ -192,8 +193,8 @@ def test_a_cluster_in_no_environment_or_two_has_no_button(bot):
 
     assert bot.offers() == {}
     [entry] = [entry for entry in bot.view().offered if entry.name == "prod-eu"]
-    assert all(environment in entry.obstacle for environment in ("prod", "europe"))
-    assert entry.obstacle in text_of(bot.card)
+    assert set(entry.obstacle.names) == {"prod", "europe"}
+    assert obstacle_text(entry.obstacle) in text_of(bot.card)
 
 
 def test_only_the_owning_team_gets_buttons(bot):
@@ -273,7 +274,7 @@ def test_a_schema_that_cannot_be_checked_gives_no_button_and_fetches_nothing(bot
 
     [entry] = bot.view().offered
     assert entry.settings is None
-    assert entry.obstacle in text_of(bot.card)
+    assert obstacle_text(entry.obstacle) in text_of(bot.card)
     assert bot.offers() == {}
     assert bot.slack.count("auth.test") == 0
 

@@ -16,6 +16,7 @@ from bot.app.records.facts import FactsChunk, FactsHeartbeat
 from bot.app.records.failures import NotifierFailures, Work
 from bot.app.records.fleet import ClusterChunk, load_fleet
 from bot.app.records.outbox import OutboxMessage
+from bot.app.wording.cards import notes_text
 from bot.domain.fleet.controls import Controls
 from bot.domain.fleet.holds import Hold
 from bot.domain.fleet.snapshot import Heartbeat
@@ -282,9 +283,9 @@ def test_a_rollback_names_each_cluster_whose_run_is_unreadable(bot):
     with damaged(bot, first_run(bot)):
         bot.press(card, "Roll back")
 
-    note = bot.view().card.note
-    assert ("prod-a" in note, "prod-b" in note) == (True, False)
-    assert note in text_of(bot.card)
+    [note] = bot.view().card.notes
+    assert note.clusters.first == ("prod-a",)
+    assert notes_text([note]) in text_of(bot.card)
 
 
 def test_details_open_while_another_cards_plan_is_unreadable(two_teams):

@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 import pytest
 
-from bot.app.advance import pull_text
+from bot.app.wording import pulls as pull_text
 from bot.domain.audit import Action
 from bot.domain.rollout.runs import Run
 from tests.support.bot import CNI, DNS, DNS_NEXT, POLL, buttons, text_of

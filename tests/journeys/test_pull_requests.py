@@ -8,6 +8,7 @@ from bot.app.timing import UPGRADER_TIMEOUT
 from bot.app.wording.reasons import explain
 from bot.domain.people import Person
 from bot.domain.pins.index import PinIndex
+from bot.domain.pins.problems import Drift
 from bot.domain.rollout.decisions import cancelled
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.rollout.reasons import Code, Reason
@@ -254,7 +255,7 @@ def offered(bot, environment="prod"):
 
 def detail(bot):
     [reason] = runs(bot)["prod-eu"].reasons
-    return reason.detail
+    return explain(reason)
 
 
 def shown(bot):
@@ -402,7 +403,7 @@ def test_a_bad_marker_is_on_the_card_before_anyone_approves(bot):
 
     [caution] = offered(bot).cautions
     assert caution.code is Code.PULL_NEEDS_HELP
-    assert all(fact in caution.detail for fact in ("eks/a.tf:1", "prdo", "prod-eu"))
+    assert all(fact in explain(caution) for fact in ("eks/a.tf:1", "prdo", "prod-eu"))
 
 
 def test_most_recent_is_on_the_card_with_the_line_that_pins_what_runs(bot):
@@ -411,7 +412,7 @@ def test_most_recent_is_on_the_card_with_the_line_that_pins_what_runs(bot):
 
     [caution] = offered(bot).cautions
     assert caution.code is Code.UNPINNED
-    assert {"eks/prod/main.tf:3", "most_recent"} <= set(caution.place.split())
+    assert (caution.place, caution.problems[0].drift) == ("eks/prod/main.tf:3", Drift.MOST_RECENT)
     assert caution.detail == f'addon_version = "{DNS}" # eksbot: prod coredns'
     assert escape(explain(caution)) in text_of(bot.card)
 

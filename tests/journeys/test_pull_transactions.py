@@ -5,9 +5,9 @@ from unittest.mock import patch
 
 import pytest
 
-from bot.app.advance import pull_text
 from bot.app.advance.recorder import Recorder
 from bot.app.ports import MOST_WRITES
+from bot.app.wording import pulls as pull_text
 from bot.domain.people import Person
 from bot.domain.rollout.decisions import cancelled
 from bot.domain.rollout.plans import Plan

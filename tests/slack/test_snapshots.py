@@ -2,8 +2,11 @@
 
 from datetime import timedelta
 
+from bot.app.wording.pins import problem_text
 from bot.app.wording.reasons import explain
+from bot.domain.few import Few
 from bot.domain.fleet.health import AddonState
+from bot.domain.pins.problems import Drift, Flaw, PinProblem
 from bot.domain.rollout.reasons import Code, Reason
 from tests.support.bot import MONDAY
 
@@ -13,5 +16,14 @@ def test_reasons(snapshot):
     parameters = ("VERSION", ("NAME",), "PLACE", "DETAIL", MONDAY, timedelta(days=3), state)
 
     snapshot.add("each code", "\n".join(f"{c}: {explain(Reason(c, *parameters))}" for c in Code))
+
+    snapshot.check()
+
+
+def test_pin_problems(snapshot):
+    facts = ("PLACE", "VERSION", "ADDON", Few(("A", "B"), 1), "SELECTOR", "RUNNING", Few(("C",)), 2)
+
+    for flaw in Flaw:
+        snapshot.add(flaw, problem_text(PinProblem(flaw, *facts, Drift.LATEST)))
 
     snapshot.check()

@@ -19,13 +19,13 @@ DUMPS = sorted({*RELEASED, CURRENT.name})
 REWRITE = "Run `python -m tests.stored.write_dump`, and commit the dump."
 # What formats 1 and 2 kept in another shape, which test_migration.py follows there.
 RESHAPED = {
-    "card": {"said"},
+    "card": {"said", "note"},
     "plan": {"runs", "terms", "changes", "halted", "waived", "paused_by", "cancelled_by"},
     "revision": {"digests"},
     "team": {"digest_of"},
 }
 REPLACED = ("applied", "card-index", "check", "controls", "declined", "locks", "page")
-MIGRATED = ("plan", "notifier-failures")
+MIGRATED = ("plan", "pins", "notifier-failures")
 DERIVED_FOR_ENTRIES = {
     *("path", "notes", "is_default", "overshot", "managed", "role", "route", "obstacle"),
     *("adopt_at", "pod_identity", "longer_build"),
@@ -39,6 +39,10 @@ def without(record, names):
 def carried_over(prefix, record):
     """The part of an old record that must be there as it was."""
     record = without(record, {"rev", *RESHAPED.get(prefix, ())})
+    if prefix == "plan" and record["proposal"]:
+        record["proposal"] = without(record["proposal"], {"obstacle"})
+    if prefix == "revision" and (top := record.get("sections", {}).get("")):
+        top["teams"] = top.pop("the order of teams")
     if prefix == "card":
         record["entries"] = [without(entry, DERIVED_FOR_ENTRIES) for entry in record["entries"]]
     return record

@@ -14,6 +14,7 @@ from bot.adapters.github.files import Files, head_of
 from bot.adapters.github.remote import Remote
 from bot.adapters.github.transport import Transport
 from bot.app.advance.forge import BRANCH_PREFIX, PullRequest, PullState, Snapshot
+from bot.domain.pins.problems import Flaw, PinProblem
 
 LONGEST_TITLE = 256
 LONGEST_BODY = 65_000  # GitHub takes 65,536 characters.
@@ -66,7 +67,7 @@ class GitHub:
             return None
         return f"eksbot may only read {repository}. Give its token or app {PERMISSIONS} there."
 
-    def merge_obstacle(self, repository: str, base: str) -> str | None:
+    def merge_obstacle(self, repository: str, base: str) -> PinProblem | None:
         if self._credentials.is_app():
             return None  # GitHub signs an app's commits itself.
         path = f"/rules/branches/{quote(base)}?per_page={_PAGE}"
@@ -78,10 +79,7 @@ class GitHub:
             raise
         if all(rule.type != "required_signatures" for rule in rules):
             return None
-        return (
-            f"{base} requires signed commits, and GitHub signs none that are made with a token. "
-            "Give eksbot a GitHub App with `eksbot setup`."
-        )
+        return PinProblem(Flaw.NEEDS_SIGNATURES, base)
 
     def snapshot(self, repository: str, base: str | None, paths: Sequence[str]) -> Snapshot:
         return self._files.snapshot(self._remote(repository), base, paths)

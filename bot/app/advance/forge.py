@@ -8,6 +8,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from bot.app.ports import Unavailable
+from bot.domain.pins.problems import PinProblem
 from bot.domain.private import Private
 
 BRANCH_PREFIX = "eksbot/"  # A leftover branch is overwritten, so it must never be a person's.
@@ -52,8 +53,8 @@ class Forge(Protocol):
     def head(self, repository: str, base: str | None) -> str:
         """The commit at the tip of the base branch."""
 
-    def merge_obstacle(self, repository: str, base: str) -> str | None:
-        """Why a pull request of ours could never be merged there, and what to do about it."""
+    def merge_obstacle(self, repository: str, base: str) -> PinProblem | None:
+        """Why a pull request of ours could never be merged there."""
 
     def snapshot(self, repository: str, base: str | None, paths: Sequence[str]) -> Snapshot:
         """No `base` means the default branch; `bot.domain.pins.globs` says what `paths` mean."""

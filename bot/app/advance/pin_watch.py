@@ -10,17 +10,27 @@ from bot.app.context import Context, log
 from bot.app.jobs import Announce
 from bot.app.ports import Conflict, Delete, Rejected, Unavailable, Unreadable, readable
 from bot.app.records.absences import is_sweep_time
+from bot.app.wording.reasons import explain
 from bot.domain.fleet.snapshot import POLL_INTERVAL
 from bot.domain.pins.index import PinIndex
 from bot.domain.pins.location import PinSource
+from bot.domain.pins.moves import needs_help
+from bot.domain.pins.problems import Flaw, PinProblem
 from bot.domain.pins.scan import Scan, scan
+from bot.domain.rollout.reasons import Reason
 
 # These keep the record quick to read.
 MOST_PINS, _MOST_UNPINNED, _MOST_NAMED = 5000, 500, 10
 
 
+class PinsNotRead(Exception):
+    def __init__(self, reason: Reason) -> None:
+        super().__init__(explain(reason))
+        self.reason = reason
+
+
 class PinWatch:
-    """It lasts as long as the process, so that a quiet look writes nothing, not even its time."""
+    """Keeps the time of each look in memory, so that a look which finds nothing writes nothing."""
 
     def __init__(self, ctx: Context, forge: Forge) -> None:
         self._ctx, self._forge = ctx, forge
@@ -40,7 +50,7 @@ class PinWatch:
                 if not known or known.commit != self._forge.head(source.repository, source.base):
                     snapshot = self._forge.snapshot(source.repository, source.base, source.paths)
                     save_index(self._ctx, index_of(source, snapshot, scan(snapshot.files)))
-            except (Rejected, Unavailable, Unreadable) as error:
+            except (PinsNotRead, Rejected, Unavailable, Unreadable) as error:
                 # A plan that needs the repository says so on its card, as `eksbot doctor` does.
                 log.warning(f"pins not read: {error}", extra={"repository": source.repository})
 
@@ -58,10 +68,8 @@ class PinWatch:
 
 def index_of(source: PinSource, snapshot: Snapshot, found: Scan) -> PinIndex:
     if len(found.pins) > MOST_PINS:
-        raise Rejected(
-            f"{source.repository} has more than {MOST_PINS:,} markers. Give each environment the "
-            "`paths` that hold its own."
-        )
+        problem = PinProblem(Flaw.TOO_MANY_MARKERS, source.repository, number=MOST_PINS)
+        raise PinsNotRead(needs_help(problem))
     return PinIndex(
         source=source.id,
         commit=snapshot.commit,

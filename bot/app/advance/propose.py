@@ -9,21 +9,23 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from bot.app.advance import pull_text
-from bot.app.advance.forge import BRANCH_PREFIX, Forge, PullRequest, PullState, Snapshot
-from bot.app.advance.pin_watch import index_of, save_index
+from bot.app.advance.forge import BRANCH_PREFIX, Forge, PullState, Snapshot
+from bot.app.advance.pin_watch import PinsNotRead, index_of, save_index
 from bot.app.advance.pull_checks import PullChecks
+from bot.app.advance.pull_facts import pull_facts
 from bot.app.advance.pulls import adopt, end_proposal, forge_trouble, hold_proposed
 from bot.app.advance.recorder import Recorder
 from bot.app.ports import Conflict, Eks, Rejected, Unavailable
 from bot.app.situations import policy_of
 from bot.app.timing import STEP_LEASE
+from bot.app.wording import pulls as pull_text
 from bot.domain.fleet.policy import Apply, Policy
 from bot.domain.pins.coverage import Covering
 from bot.domain.pins.index import Pin
 from bot.domain.pins.location import PinSource
 from bot.domain.pins.markers import move
 from bot.domain.pins.moves import Expected, Moves, Step, moves, tied_to
+from bot.domain.pins.problems import Flaw, PinProblem
 from bot.domain.pins.scan import scan
 from bot.domain.rollout.plans import Proposal, Rollout, Status
 from bot.domain.rollout.reasons import Code, Reason
@@ -54,9 +56,10 @@ class Proposer:
         try:
             if self._parties[0].going:
                 self._try_to_open(until)
-        except (Rejected, Unavailable) as error:
+        except (PinsNotRead, Rejected, Unavailable) as error:
+            why = error.reason if isinstance(error, PinsNotRead) else forge_trouble(error)
             for party in self._parties:
-                party.hold(party.going, forge_trouble(error))
+                party.hold(party.going, why)
         for party in self._parties:
             party.save()
 
@@ -125,7 +128,7 @@ class Proposer:
             taken |= _waiting(partner)
 
     def _troubled_first(self, coverings: Sequence[Covering]) -> None:
-        """No pin moves before those of the clusters in trouble. One that has moved is followed."""
+        """Holds the others until the clusters in trouble pass, unless their pins have moved."""
         if not (troubled := [change for party in self._parties for change in party.troubled]):
             return
         first = tied_to([change.cluster for change in troubled], coverings)
@@ -174,7 +177,7 @@ class Proposer:
             if each.pin not in chosen.pins and any(map(each.would_install, undone))
         ]
 
-    def _left_open(self, clusters: frozenset[str]) -> list[PullRequest]:
+    def _left_open(self, clusters: frozenset[str]) -> list[int]:
         """The pull requests of ended plans for these clusters that nobody has merged or closed."""
         addon, repository = self._recorder.plan.addon, self._policy.repository or ""
         numbers = {
@@ -187,7 +190,7 @@ class Proposer:
         for number in sorted(numbers):
             with suppress(Rejected):  # One that GitHub no longer has must not bar every later one.
                 pulls.append(self._forge.get(repository, number))
-        return [pull for pull in pulls if pull.state is PullState.OPEN]
+        return [pull.number for pull in pulls if pull.state is PullState.OPEN]
 
     def _open(self, parties: Sequence[PullChecks], snapshot: Snapshot, chosen: Moves) -> None:
         recorders = [party.recorder for party in parties]
@@ -198,13 +201,15 @@ class Proposer:
         changed = _edited(snapshot, chosen.pins)
         title = pull_text.title(parts, self._policy.commit_title)
         earlier, left = self._left_open(chosen.clusters), self._left(parts, chosen)
-        body = pull_text.body(parts, self._recorder.situations, self._eks, left, earlier)
+        body = pull_text.body(
+            pull_facts(parts, self._recorder.situations, self._eks, left, earlier)
+        )
         repository, first = self._policy.repository or "", parts[0][0]
         clock = self._recorder.ctx.clock
         proposal = Proposal(
             repository=repository,
             branch=f"{BRANCH_PREFIX}{first.addon}-{first.id}-{first.pull_requests + 1}",
-            obstacle=self._forge.merge_obstacle(repository, snapshot.base) or "",
+            obstacle=self._forge.merge_obstacle(repository, snapshot.base),
             lease_until=clock.now() + STEP_LEASE,
             versions={run.change.cluster: run.version for _, runs in parts for run in runs},
         )
@@ -259,7 +264,8 @@ def _waiting(recorder: Recorder) -> set[str]:
 
 def _joined(first: Snapshot, second: Snapshot) -> Snapshot:
     if first.commit != second.commit:
-        raise Unavailable(f"{first.base} moved while it was being read.")
+        moved = PinProblem(Flaw.BRANCH_MOVED, first.base)
+        raise PinsNotRead(Reason(Code.UNREADABLE, problems=(moved,)))
     files, executable = {**first.files, **second.files}, first.executable | second.executable
     return replace(first, files=files, executable=executable)
 

@@ -11,10 +11,8 @@ from bot.app.advance.forge import Forge, PullRequest, PullState
 from bot.app.advance.preflight import Preflight, unreadable, updates_since_step_began
 from bot.app.advance.recorder import Recorder
 from bot.app.ports import Eks, Rejected, Unavailable
-from bot.app.wording.reasons import explain
+from bot.app.wording import pulls as pull_text
 from bot.domain.audit import Action
-from bot.domain.ids import new_id
-from bot.domain.markdown import literal
 from bot.domain.rollout import pull_steps, steps
 from bot.domain.rollout.gates import GateVerdict, Void
 from bot.domain.rollout.plans import Plan, Proposal, Rollout
@@ -57,7 +55,8 @@ class PullFollower:
             change: pull_steps.not_applied_yet(at, change, recorder.polled_versions(change))
             for change in at.rollout.in_phase(Phase.PROPOSED)
         }
-        # The last poll is too old a look for a last word on a cluster, or a first warning.
+        # The last poll may be out of date, so a cluster is read live before its run is stopped, and
+        # before people are first warned about it.
         fresh = {
             c for c, e in events.items() if _warning(e.reasons) and not _warning(at.run(c).reasons)
         }
@@ -68,7 +67,7 @@ class PullFollower:
         recorder.record(at, events, plan=replace(at.plan, merged_at=at.plan.merged_at or at.now))
 
     def _recover(self, proposal: Proposal) -> None:
-        """After a crash or a lost reply: our branch's pull request, or a try on another branch."""
+        """After a crash or a lost reply, adopts our branch's pull request, or else starts over."""
         at = self._recorder.situation()
         if pull := self._forge.find(proposal.repository, proposal.branch):
             adopt(self._recorder, proposal, pull)
@@ -93,8 +92,7 @@ class PullFollower:
         why = (at.plan.ending and at.plan.ending.reason) or why or next(filter(None, bars), None)
         # Closing one that was applied would leave the base branch behind the clusters.
         if why and not applied and not self._is_applied_elsewhere(at, proposal):
-            comment = f"eksbot closed this: {literal(explain(why))}"
-            pull = self._forge.close(proposal.repository, number, comment)
+            pull = self._forge.close(proposal.repository, number, pull_text.closing(why))
         else:
             pull = self._forge.get(proposal.repository, number)
         if pull.state is PullState.OPEN:
@@ -149,10 +147,10 @@ class PullFollower:
     ) -> None:
         recorder, at = self._recorder, self._recorder.situation()
         wider, left_open = self._wider_pins(at, proposal), Reason(Code.PULL_LEFT_OPEN)
-        warnings = [explain(why, left_open)] if why else map(explain, pull_steps.unshown_holds(at))
-        for text in (*map(explain, wider), *warnings):
-            if (key := new_id(text)) not in proposal.comments:
-                self._forge.comment(proposal.repository, number, key, f"eksbot: {literal(text)}")
+        warnings = [(why, left_open)] if why else [(r,) for r in pull_steps.unshown_holds(at)]
+        for reasons in (*((each,) for each in wider), *warnings):
+            if (key := pull_steps.comment_key(*reasons)) not in proposal.comments:
+                self._forge.comment(proposal.repository, number, key, pull_text.warning(*reasons))
                 proposal = replace(proposal, comments=(*proposal.comments, key))
         if why and (at.plan.ending or not at.rollout.unfinished):
             return _leave_open(recorder, RunEvent.stop(at.now, why, left_open))
@@ -244,5 +242,5 @@ def _warning(reasons: Sequence[Reason]) -> tuple[Reason, ...]:
 
 def _opened(proposal: Proposal) -> Reason:
     if proposal.obstacle:
-        return Reason(Code.PULL_UNSIGNED, detail=proposal.obstacle)
+        return Reason(Code.PULL_UNSIGNED, problems=(proposal.obstacle,))
     return Reason(Code.PULL_OPEN)

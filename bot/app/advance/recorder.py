@@ -9,7 +9,8 @@ from bot.app.context import Context, log
 from bot.app.ports import MOST_WRITES, Conflict, Unchanged, Write
 from bot.app.records.holds import holding, load_controls
 from bot.app.situations import Situations
-from bot.app.wording.reasons import explain, state_of
+from bot.app.wording import audit
+from bot.app.wording.reasons import explain
 from bot.domain.audit import Action, Event, plan_event
 from bot.domain.fleet.clusters import Scope
 from bot.domain.fleet.controls import Controls
@@ -179,17 +180,15 @@ def _starts(run: Run, event: RunEvent) -> bool:
 
 def _audit_line(at: Situation, run: Run, event: RunEvent) -> tuple[Action, str] | None:
     plan, seen = at.plan, event.seen or at.installed(run.change)
-    outcome = explain(*event.reasons) + (f"; it is {state_of(seen)}" if seen and run.sent else "")
-    setting = "on_failure: rollback" if plan.rollback else "auto: patch"
-    approvers = ", ".join(vote.by.name for vote in plan.votes) or setting
+    outcome = audit.step_ended(event.reasons, seen if run.sent else None)
     match event.trigger:
         case Trigger.SENT if run.phase is Phase.WAITING:
             asked_before = run.has_reason(Code.ROLE_NOT_PASSABLE)
-            return None if asked_before else (Action.STEP, f"approved by {approvers}")
+            return None if asked_before else (Action.STEP, audit.step_began(plan))
         case Trigger.LANDED if run.phase is Phase.WAITING:
-            return Action.STEP, f"approved by {approvers}; already installed, so only checked"
+            return Action.STEP, audit.step_began(plan, only_checked=True)
         case Trigger.STEP_PASSED | Trigger.FINISHED:
-            return Action.STEP_DONE, f"it is still {state_of(seen)}" if seen and seen.ill else ""
+            return Action.STEP_DONE, audit.step_done(seen)
         case Trigger.FAILED:
             return Action.FAILED, outcome
         case Trigger.STOPPED:

@@ -17,7 +17,7 @@ from bot.app.records.outbox import OutboxMessage
 from bot.app.reports.images import image_news
 from bot.app.reports.ready import ask_ready
 from bot.app.turns import in_turns
-from bot.app.wording.alerts import cleared_line, release_lines, support_line
+from bot.app.wording.alerts import SEE_CHECKLIST, cleared_line, release_lines, support_line
 from bot.config.model import Team
 from bot.domain.ids import new_id
 from bot.domain.readiness.alerts import Blocker, SupportEnding, follow_blockers, support_endings
@@ -120,7 +120,7 @@ def _readiness(
     keys = [*(ending.key for ending in endings), *(each.key for each in cleared)]
     memory = replace(memory, blockers=blockers, marks=marks).having_told(keys)
     lines = [*(support_line(e, assessment.now) for e in endings), *map(cleared_line, cleared)]
-    return memory, [Note((*lines, "/eks ready has the checklist."))] if lines else []
+    return memory, [Note((*lines, SEE_CHECKLIST))] if lines else []
 
 
 def _awaits_listing(blocker: Blocker, assessment: FleetAssessment, team: Team) -> bool:

@@ -49,7 +49,7 @@ def _redraw(
     together = replace(first, plans=(*begun, *offers.values()))
     whole = replace(first, plans=tuple(each for view in bundle.cards for each in view.plans))
     lapses = (*lost_votes_replies(whole, plans), *expiry_replies(whole))
-    card, fresh = first.card.saying((*lapses, *approval_replies(together, "the round")))
+    card, fresh = first.card.saying((*lapses, *approval_replies(together, for_bundle=True)))
     if fresh and post and (post.ts or post.claimed_at):
         writes.append(reply_message(ctx, chat, card, fresh, now))
     body = chat.render(bundle)

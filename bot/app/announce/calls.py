@@ -6,7 +6,7 @@ from datetime import datetime
 from bot.app.context import Context
 from bot.app.messages import CardView, Chat, Note
 from bot.app.records.outbox import OutboxMessage, reply_key
-from bot.app.wording.reasons import explain
+from bot.app.wording import replies as words
 from bot.domain.fleet.clusters import cluster_name
 from bot.domain.ids import new_id
 from bot.domain.news.cards import Card, ReplyKind, ThreadReply
@@ -15,22 +15,18 @@ from bot.domain.rollout.plans import Plan, Status
 from bot.domain.rollout.progress import ClusterProgress, PlanProgress, PlanState
 from bot.domain.rollout.reasons import SOAKS, Code
 from bot.domain.rollout.runs import Phase
-from bot.domain.versions.addons import title
-from bot.domain.wording import count, some
 
-_WHY_LOST = {Status.EXPIRED: "too few came in time", Status.RETIRED: "what it would do has changed"}
+_LOSES_VOTES = (Status.EXPIRED, Status.RETIRED)
 _KNOWN_ENDINGS = {Code.CANCELLED, Code.EXPIRED, Code.PULL_CLOSED, Code.STEP_FAILED, Code.ON_HOLD}
 
 
-def approval_replies(view: CardView, subject: str | None = None) -> Iterator[ThreadReply]:
-    """`subject` names what is approved, where that is more than this card's add-on."""
+def approval_replies(view: CardView, for_bundle: bool = False) -> Iterator[ThreadReply]:
     for offer in (each for each in view.plans if each.state is PlanState.OFFERED):
         plan = offer.plan
-        what = subject or _what(plan)
         if plan.votes:
-            yield _after_a_vote(plan, what, view.approvers)
+            yield _after_a_vote(plan, for_bundle, view.approvers)
         elif not (plan.auto or view.card.snoozed_until or _is_held(offer)):
-            yield from _ready(view, plan, what)
+            yield from _ready(view, plan, for_bundle)
 
 
 def lost_votes_replies(view: CardView, plans: Iterable[Plan]) -> Iterator[ThreadReply]:
@@ -41,15 +37,11 @@ def lost_votes_replies(view: CardView, plans: Iterable[Plan]) -> Iterator[Thread
     lost: dict[str, list[Plan]] = {}
     for plan in plans:
         # The votes that a hold has ended are told in its call.
-        is_lost = plan.votes and plan.status in _WHY_LOST and not plan.ending
+        is_lost = plan.votes and plan.status in _LOSES_VOTES and not plan.ending
         if is_lost and (plan.addon, plan.environment) in offered:
             lost.setdefault(new_id(plan.environment, plan.votes, plan.status), []).append(plan)
     for alike in lost.values():
-        first, addons = alike[0], some(dict.fromkeys(map(_what, alike)))
-        text = (
-            f"The votes for {addons} in {first.environment} no longer count: "
-            f"{_WHY_LOST[first.status]}. It needs approving afresh."
-        )
+        text = words.votes_lost(alike)
         keys = tuple(ReplyKind.VOTES_LOST.key(plan.id) for plan in alike)
         yield ThreadReply(keys[0], text, True, calls=view.approvers, covers=keys)
 
@@ -63,18 +55,13 @@ def arrival_replies(view: CardView, arrivals: Sequence[LateArrival]) -> Iterator
         targets = {e.target for e in card.entries if e.target and e.cluster in clusters}
         offers = [p for p in view.plans if p.plan.environment == place and not p.plan.approved_at]
         waits = tuple(dict.fromkeys(reason for offer in offers for reason in offer.waits))
-        subject = f"{title(card.addon)} {some(sorted(targets))}".strip()
-        still = f" It would still wait: {explain(*waits)}." if waits else ""
         # With no soak or hold left, it also says all that "can be approved now" would.
-        ready = (_ready(view, offer.plan, "") for offer in offers if not _is_held(offer))
+        ready = (_ready(view, offer.plan) for offer in offers if not _is_held(offer))
         covers = tuple(reply.key for replies in ready for reply in replies)
-        if moved := [arrival for arrival in here if arrival.kubernetes]:
-            names = some(cluster_name(arrival.cluster) for arrival in moved)
-            text = f"{subject} is now also for {names}, after a control-plane upgrade.{still}"
-            key = ReplyKind.JOINED.key(new_id(*moved))
-        else:
-            text = f"{subject} is now offered to {place or 'more clusters'}.{still}"
-            key = ReplyKind.JOINED.key(place)
+        moved = [arrival for arrival in here if arrival.kubernetes]
+        names = [cluster_name(arrival.cluster) for arrival in moved]
+        key = ReplyKind.JOINED.key(new_id(*moved) if moved else place)
+        text = words.joined(card.addon, targets, place, names, waits)
         yield ThreadReply(key, text, broadcast=True, covers=covers)
 
 
@@ -94,10 +81,6 @@ def reply_message(
     )
 
 
-def _what(plan: Plan) -> str:
-    return f"{'the rollback of ' if plan.rollback else ''}{title(plan.addon)}"
-
-
 def _is_no_news(cluster: ClusterProgress) -> bool:
     return any(reason.code in _KNOWN_ENDINGS for reason in cluster.reasons[:1])
 
@@ -106,17 +89,13 @@ def _is_held(offer: PlanProgress) -> bool:
     return bool(offer.holds) or offer.resumes or any(why.code in SOAKS for why in offer.waits)
 
 
-def _after_a_vote(plan: Plan, what: str, approvers: tuple[str, ...]) -> ThreadReply:
-    voters = [vote.by for vote in plan.votes]
-    needs = count(plan.approvals - len(voters), "more approval")
-    text = (
-        f"{some(v.name for v in voters)} approved {what} in {plan.environment}. It needs {needs}."
-    )
-    others = tuple(id for id in approvers if all(voter.id != id for voter in voters))
+def _after_a_vote(plan: Plan, for_bundle: bool, approvers: tuple[str, ...]) -> ThreadReply:
+    voters, text = {vote.by.id for vote in plan.votes}, words.voted(plan, for_bundle)
+    others = tuple(id for id in approvers if id not in voters)
     return ThreadReply.about(ReplyKind.VOTE, new_id(plan.id, plan.votes), text, calls=others)
 
 
-def _ready(view: CardView, plan: Plan, what: str) -> Iterator[ThreadReply]:
+def _ready(view: CardView, plan: Plan, for_bundle: bool = False) -> Iterator[ThreadReply]:
     """Once an environment, and again when an approval there has left clusters to approve."""
     earlier = [
         p for p in view.plans if p.plan.approved_at and p.plan.environment == plan.environment
@@ -131,7 +110,5 @@ def _ready(view: CardView, plan: Plan, what: str) -> Iterator[ThreadReply]:
     if all(change.cluster in stopped_on_purpose for change in plan.changes):
         return
     turn = f" after {max(earlier, key=lambda p: p.plan.created_at).plan.id}" if earlier else ""
-    text = (
-        f"{plan.environment} can be approved now: {what} on {count(len(plan.changes), 'cluster')}."
-    )
+    text = words.ready(plan, for_bundle)
     yield ThreadReply.about(ReplyKind.READY, plan.environment + turn, text, broadcast=True)

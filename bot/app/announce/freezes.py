@@ -11,10 +11,10 @@ from bot.app.context import Context
 from bot.app.messages import Chat, Note
 from bot.app.records.failures import Work
 from bot.app.records.outbox import OutboxMessage
+from bot.app.wording import controls as words
 from bot.config.model import Team
 from bot.domain.fleet.controls import Freeze
 from bot.domain.ids import new_id
-from bot.domain.wording import moment
 
 _NEWS_FOR = timedelta(days=1)  # An older freeze that a team first meets is taken in silently.
 
@@ -43,11 +43,15 @@ def post_freezes(
         new = [f for f in in_force if _identity(f) not in known and _holds(f, team, assessment)]
         kept = [freeze for identity, freeze in known.items() if identity in standing]
         lines = [
-            *(_lifted(freeze) for identity, freeze in known.items() if identity not in standing),
-            *(_frozen(freeze) for freeze in new if now - freeze.at < _NEWS_FOR),
+            *(
+                words.freeze_lifted(freeze)
+                for identity, freeze in known.items()
+                if identity not in standing
+            ),
+            *(words.freeze_began(freeze) for freeze in new if now - freeze.at < _NEWS_FOR),
         ]
         if len(kept) < len(known) and kept:
-            lines.append("Another freeze still holds; /eks status has it.")
+            lines.append(words.ANOTHER_FREEZE)
         if lines or new:
             with failures.boundary(Work.DIGEST, "freezes", team.name):
                 key = new_id(team.name, "freezes", memory.rev)
@@ -67,16 +71,3 @@ def _identity(freeze: Freeze) -> str:
 def _holds(freeze: Freeze, team: Team, assessment: FleetAssessment) -> bool:
     places = ((cluster, assessment.place(cluster)) for cluster in assessment.clusters_of(team))
     return any(freeze.covers(c, place.environment or "", place.team_names) for c, place in places)
-
-
-def _where(freeze: Freeze) -> str:
-    return f"in {freeze.environment}" if freeze.environment else "in every environment"
-
-
-def _frozen(freeze: Freeze) -> str:
-    until = f"until {moment(freeze.until)}" if freeze.until else "until someone unfreezes"
-    return f"🧊 {freeze.by.name} froze upgrades {_where(freeze)}, {until}: {freeze.reason}"
-
-
-def _lifted(freeze: Freeze) -> str:
-    return f"The freeze {_where(freeze)} has lifted: {freeze.reason}"

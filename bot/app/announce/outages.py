@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 
 from bot.app.assessment import FleetAssessment
 from bot.app.messages import Note
+from bot.app.wording.outages import outage_lines, recovery_line
 from bot.app.wording.unread import why_text
 from bot.config.model import Team
 from bot.domain.fleet.snapshot import ORGANIZATION, Heartbeat, catalogue_source
-from bot.domain.wording import moment
 
 OUTAGE_AFTER = timedelta(hours=1)
 
@@ -27,16 +27,12 @@ def outage_news(
     for beat in _sources_of(assessment, team):
         if beat.failing_since and beat.source not in ongoing:
             untold.setdefault(_account(beat.source), {})[beat.source] = beat.failing_since
-    lines = []
+    lines: list[str] = []
     for failing in untold.values():
         first = min(failing, key=failing.__getitem__)
         if assessment.now - failing[first] >= OUTAGE_AFTER:
             ongoing.update(failing)
-            lines += [
-                f"eksbot has not been able to read {', '.join(failing)} "
-                f"since {moment(failing[first])}.",
-                f"The cause: {why_text(beats[first].error)}. News from there waits until it can.",
-            ]
+            lines += outage_lines(failing, failing[first], why_text(beats[first].error))
     lines += _recoveries(before - ongoing, beats)
     ongoing |= assessment.fleet.removed.intersection(told)  # It may be put back, still failing.
     return frozenset(ongoing), Note(tuple(lines)) if lines else None
@@ -47,7 +43,7 @@ def _recoveries(back: Collection[str], beats: Mapping[str, Heartbeat]) -> Iterat
     if back:
         failing = {_account(source) for source, beat in beats.items() if beat.error}
         names = {source if _account(source) in failing else _account(source) for source in back}
-        yield from (f"eksbot can read {name} again." for name in sorted(names))
+        yield from map(recovery_line, sorted(names))
 
 
 def _sources_meant(key: str, beats: Mapping[str, Heartbeat]) -> list[str]:

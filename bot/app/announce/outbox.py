@@ -30,12 +30,13 @@ from bot.app.ports import (
 from bot.app.records.failures import Work
 from bot.app.records.outbox import ChannelRefusal, OutboxMessage
 from bot.app.timing import POST_LEASE
+from bot.app.wording.replies import POSTED_TWICE
 
 _SETTLE = timedelta(seconds=30)  # For a request that we gave up on to land, or not.
 _PACE = timedelta(seconds=1)  # Slack may not show a faster burst in one channel.
 _FIRST_SEARCH, _SEARCH_FOR = timedelta(minutes=2), timedelta(hours=1)  # For a late first attempt.
 _REPEAT_AFTER = timedelta(minutes=15)
-_COPY = Note(("This card was posted twice. The other one is kept up to date.",))
+_COPY = Note((POSTED_TWICE,))
 
 
 def deliver(

@@ -34,6 +34,8 @@ from bot.app.records.plans import commit_cards
 from bot.app.situations import Situations
 from bot.app.team_findings import reliable_finding
 from bot.app.turns import in_turns
+from bot.app.wording import audit
+from bot.app.wording import replies as words
 from bot.config.model import Team
 from bot.domain.audit import Action, plan_event
 from bot.domain.grouping import grouped
@@ -124,7 +126,7 @@ class CardReconciler(Struct, frozen=True, dict=True):
         writes: list[Write] = []
         planned = planner.cards()
         views = CardViews(self.situations, (card for card, _ in planned))
-        for card, replies in planned:
+        for card, news in planned:
             if card.closed_at and not card.is_open:
                 continue
             if not all(map(self.situations.readable_rollout, self.situations.plans_on(card.id))):
@@ -132,6 +134,7 @@ class CardReconciler(Struct, frozen=True, dict=True):
                 writes += [card] if card != cards.get(card.id) else []
                 continue
             view, plans = self._drafted(card, views, findings, until)
+            replies = [each.as_reply(words.version_news(each)) for each in news]
             replies += arrival_replies(view, planner.arrivals.get(card.id, ()))
             redrawn = list(self._redraw(cards.get(card.id), view, plans, replies))
             if redrawn and not any(isinstance(write, Card) for write in redrawn):
@@ -219,13 +222,13 @@ class CardReconciler(Struct, frozen=True, dict=True):
             if plan != before.get(plan.id):
                 yield plan
                 if plan.status is Status.EXPIRED:
-                    yield plan_event(plan, Action.EXPIRED, EKSBOT, now, "too few votes in time")
+                    yield plan_event(plan, Action.EXPIRED, EKSBOT, now, audit.VOTES_EXPIRED)
         if verdict := view.briefing.verdict:
             replies += verdict_replies(view)
             card = card.judged(verdict.urgency)
         if card.snoozed_until and now >= card.snoozed_until:
             if card.is_open:
-                text = f"The snooze is over: {card.addon} still waits for you."
+                text = words.snooze_over(card.addon)
                 over = ThreadReply.about(ReplyKind.SNOOZE_OVER, card.snoozed_until, text, True)
                 replies.append(over)
             card = replace(card, snoozed_until=None, snoozed_by=None)

@@ -4,9 +4,9 @@ from msgspec import Struct
 
 from bot.app.announce.settings_diff import Sections, differences, sections_of
 from bot.app.context import Context
+from bot.app.wording import audit
 from bot.domain.audit import Action, Event
 from bot.domain.people import Person
-from bot.domain.wording import count
 
 DEPLOYMENT = Person("deployment", "a deployment")
 
@@ -25,7 +25,7 @@ def note_configuration(ctx: Context) -> None:
     known, sections = ctx.store.get(Revision), sections_of(ctx.config)
     if known and known.sections == sections:
         return
-    details = ["eksbot was installed"]
+    details = [audit.INSTALLED]
     if known:
         details = _details(list(differences(known.sections, sections)))
     events = (Event(ctx.clock.now(), Action.CONFIGURATION, DEPLOYMENT, text) for text in details)
@@ -39,8 +39,8 @@ def _details(changes: list[str]) -> list[str]:
     ]
     most = _CHANGES_AN_EVENT * _MOST_EVENTS - 1
     if left_out := changes[most:]:
-        changes = [*changes[:most], f"and {count(len(left_out), 'more change')}"]
+        changes = [*changes[:most], audit.more_changes(len(left_out))]
     return [
-        f"eksbot.yaml changed: {'; '.join(changes[start : start + _CHANGES_AN_EVENT])}"
+        audit.configuration_changed(changes[start : start + _CHANGES_AN_EVENT])
         for start in range(0, len(changes), _CHANGES_AN_EVENT)
     ]

@@ -19,13 +19,16 @@ def with_settings_checked(
     def checked(entry: Entry, offer: Offer) -> Entry:
         if not offer.needs_check:
             return entry
+        is_late = clock.now() >= until
+        entry = replace(entry, settings=None, settings_error=None, settings_put_off=is_late)
+        if is_late:
+            return entry
         try:
-            if clock.now() >= until:
-                raise Unavailable("there was no time left in this round")
-            settings = eks.check_settings(entry.cluster, card.addon, offer.path)
+            return replace(
+                entry, settings=eks.check_settings(entry.cluster, card.addon, offer.path)
+            )
         except Unavailable as error:
-            return replace(entry, settings=None, settings_error=str(error))
-        return replace(entry, settings=settings, settings_error=None)
+            return replace(entry, settings_error=str(error))
 
     if not any(offer.needs_check for offer in offers):
         return card

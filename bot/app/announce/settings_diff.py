@@ -10,6 +10,7 @@ from typing import Any
 from msgspec import NODEFAULT
 from msgspec.structs import asdict, fields
 
+from bot.app.wording import audit
 from bot.config.model import Config, Team
 from bot.domain.fleet.clusters import Match
 from bot.domain.fleet.policy import Policy, Window
@@ -18,13 +19,13 @@ from bot.domain.ids import new_id
 Section = Mapping[str, str | list[str]]  # By the setting's name in eksbot.yaml.
 Sections = Mapping[str, Section]  # By the path to them, which is empty for the top level.
 
-_TEAM_ORDER = "the order of teams"  # It decides which of two teams owns a cluster.
+TEAM_ORDER = "teams"  # It decides which of two teams owns a cluster.
 _SPELT = {"workspaces": "slack.workspaces", "github_url": "github.url", "auto_patch": "auto"}
 _SECTIONS_OF_THEIR_OWN = ("name", "teams", "environments")
 
 
 def sections_of(config: Config) -> Sections:
-    found = {"": {**_chosen(config), _TEAM_ORDER: [team.name for team in config.teams]}}
+    found = {"": {**_chosen(config), TEAM_ORDER: [team.name for team in config.teams]}}
     for name, environment in config.environments.items():
         match = dict(_flat("match", environment.match))
         found[f"environments.{name}"] = match | _chosen(environment.policy)
@@ -38,10 +39,9 @@ def sections_of(config: Config) -> Sections:
 def differences(old: Sections, new: Sections) -> Iterator[str]:
     for path in sorted({*old, *new}):
         if path not in new:
-            yield f"{path} removed"
+            yield audit.section_removed(path)
         elif path not in old:
-            chosen = "; ".join(f"{name}: {_shown(value)}" for name, value in new[path].items())
-            yield f"{path} added ({chosen})" if chosen else f"{path} added"
+            yield audit.section_added(path, new[path])
         else:
             yield from _changes(path, old[path], new[path])
 
@@ -54,16 +54,12 @@ def _changes(path: str, old: Section, new: Section) -> Iterator[str]:
         label = f"{path}.{name}" if path else name
         if isinstance(before, str) or isinstance(after, str):
             if before != after:
-                yield f"{label}: {_shown(before)} → {_shown(after)}"
-        elif name == _TEAM_ORDER:
+                yield audit.setting_changed(label, before, after)
+        elif name == TEAM_ORDER:
             if [team for team in before if team in after] != [t for t in after if t in before]:
-                yield f"{label}: {_shown(before)} → {_shown(after)}"
-        else:
-            moves = {"added": {*after} - {*before}, "removed": {*before} - {*after}}
-            if said := [
-                f"{verb} {_shown(sorted(items))}" for verb, items in moves.items() if items
-            ]:
-                yield f"{label}: {' and '.join(said)}"
+                yield audit.teams_reordered(before, after)
+        elif {*before} != {*after}:
+            yield audit.list_changed(label, {*after} - {*before}, {*before} - {*after})
 
 
 def _chosen(record: Any) -> dict[str, str | list[str]]:
@@ -112,7 +108,3 @@ def _text(value: object) -> str:
         case Window():
             return f"{','.join(value.days)} {value.start:%H:%M}-{value.end:%H:%M} {value.timezone}"
     return str(value)
-
-
-def _shown(value: str | list[str]) -> str:
-    return value if isinstance(value, str) else ", ".join(value) or "none"

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from bot.app.context import Context
 from bot.app.ports import Directory, Rejected, Unavailable
+from bot.app.wording import decisions as words
 from bot.config.model import Team
 from bot.domain.audit import Action, Event
 from bot.domain.errors import Refused
@@ -55,10 +56,8 @@ class Authority:
         asker, listed = self.asker, self.ctx.config.workspaces
         if asker.workspace in listed or self._in_listed_organization:
             return
-        remedy = f"To admit yours, add {asker.workspace or 'its id'} to slack.workspaces"
-        if asker.organization and asker.organization not in (*listed, asker.workspace):
-            remedy += f"; {asker.organization} admits every workspace of eksbot's organization"
-        raise Refused(f"eksbot only takes requests from members of its own workspace. {remedy}.")
+        is_unlisted = asker.organization not in (*listed, asker.workspace)
+        raise Refused(words.outsider(asker.workspace, asker.organization if is_unlisted else ""))
 
     def require_approver(self, team_name: str, or_admin: bool = False) -> None:
         self.require_insider()
@@ -66,9 +65,9 @@ class Authority:
             return
         team = self.ctx.config.team(team_name)
         if not team:
-            raise Refused(f"The team {team_name} is no longer configured.")
+            raise Refused(words.team_removed(team_name))
         if not self.may_approve(self.person.id, team):
-            raise Refused(f"You are not an approver for {team.name}.")
+            raise Refused(words.not_an_approver(team.name))
 
     @contextmanager
     def audited(self, what: str, about: Event | None = None) -> Iterator[None]:
@@ -85,11 +84,11 @@ class Authority:
         asker, listed = self.asker, self.ctx.config.slack_organizations
         if asker.typed or not listed:
             return asker.organization in listed
-        # A press names only one of the presser's workspaces, and not whose that workspace is.
+        # A press does not say which organization the presser's workspace belongs to.
         try:
             return self._directory.organization_of(self.person.id) in listed
         except (Rejected, Unavailable) as error:
-            raise Refused(f"Slack would not say which organization you are in: {error}.") from error
+            raise Refused(words.organization_unread(str(error))) from error
 
     def _among(self, user_id: str, listed: Collection[str]) -> bool:
         groups = (id for id in listed if id.startswith("S"))
@@ -105,8 +104,4 @@ class Authority:
         return self._members[group]
 
     def _why_unread(self, ids: Iterable[str]) -> str:
-        return " ".join(
-            f"Slack would not say who is in the group {id}: {self._unread[id]}."
-            for id in ids
-            if id in self._unread
-        )
+        return words.groups_unread({id: self._unread[id] for id in ids if id in self._unread})

@@ -14,14 +14,14 @@ from bot.app.assessment import FleetAssessment
 from bot.app.context import retrying
 from bot.app.jobs import Announce
 from bot.app.ports import Write
+from bot.app.wording import requests as words
 from bot.config.model import Team
 from bot.domain.errors import BadRequest
+from bot.domain.few import Few
 from bot.domain.fleet.clusters import Cluster
-from bot.domain.news.cards import Card, Entry, Kind, TeamFinding
+from bot.domain.news.cards import Card, CardNote, Entry, Kind, NoteKind, TeamFinding
 from bot.domain.rollout.bundles import MOST_ADDONS, position
-from bot.domain.versions.addons import title
 from bot.domain.versions.ordering import above
-from bot.domain.wording import some
 
 _MOST_INSTALLED = 10_000  # Slack waits 3 seconds for the answer.
 
@@ -31,53 +31,54 @@ def request_bundle(
 ) -> RequestResult:
     """Anyone in the workspace may ask: a card changes nothing until it is approved."""
     if (installed := sum(len(cluster.addons) for cluster in clusters)) > _MOST_INSTALLED:
-        raise BadRequest(
-            f"These clusters have {installed:,} add-ons in all, and a round takes "
-            f"{_MOST_INSTALLED:,} at most. Select fewer, such as one environment or region."
-        )
+        raise BadRequest(words.too_many_addons(installed, _MOST_INSTALLED))
     result = RequestResult()
     entries: dict[str, dict[str, dict[Entry, TeamFinding]]] = {}
-    apart: dict[str, list[str]] = {}
+    apart: dict[str, list[CardNote]] = {}
     for addon in sorted({a.name for c in clusters for a in c.addons if a.managed}, key=position):
         having = [cluster for cluster in clusters if cluster.addon(addon)]
         for team, findings in owned(assessment, having, addon, result):
             behind = [found for found in findings if above(found.advice.target, found.installed)]
             chosen = entries.setdefault(team.name, {})
-            why = _why_apart(assessment, team, behind)
+            why = _why_apart(assessment, team, addon, behind)
             if behind and not why and len(chosen) == MOST_ADDONS:
-                why = f"a round takes {MOST_ADDONS} add-ons at most"
+                why = CardNote(NoteKind.LEFT_OUT_FULL, addon)
             if why:
-                apart.setdefault(team.name, []).append(f"{title(addon)} ({why})")
-                result.leave_out(addon, f"it needs a decision of its own: {why}")
+                apart.setdefault(team.name, []).append(why)
+                result.leave_out(addon, words.needs_own_decision(why))
             elif behind:
                 chosen[addon] = {Entry.of(found, found.advice.target): found for found in behind}
     for team in (team for team in assessment.config.teams if entries.get(team.name)):
-        left_out = apart.get(team.name)
-        note = f"Left out, for a decision of its own: {'; '.join(left_out)}." if left_out else ""
-        result.add(retrying(partial(_post, who, team, entries[team.name], note)))
+        notes = tuple(apart.get(team.name, ()))
+        result.add(retrying(partial(_post, who, team, entries[team.name], notes)))
     if not result.posted and not result.left_out:
-        result.leave_out("all", "no add-on has anything to upgrade to")
+        result.leave_out("all", words.NOTHING_BEHIND)
     return result
 
 
-def _why_apart(assessment: FleetAssessment, team: Team, behind: Sequence[TeamFinding]) -> str:
+def _why_apart(
+    assessment: FleetAssessment, team: Team, addon: str, behind: Sequence[TeamFinding]
+) -> CardNote | None:
     if ill := [found.cluster.name for found in behind if found.addon.state.ill]:
-        return f"not healthy on {some(ill)}"
+        return CardNote(NoteKind.LEFT_OUT_ILL, addon, Few.of(ill))
     findings = (assessment.finding(each.cluster, each.addon.name, team) for each in behind)
     at_risk = [
         finding.cluster.name
         for finding in filter(None, findings)
         if any(hazard.threatens for hazard in assessment.hazards(finding))
     ]
-    return f"a known hazard on {some(at_risk)}" if at_risk else ""
+    return CardNote(NoteKind.LEFT_OUT_HAZARD, addon, Few.of(at_risk)) if at_risk else None
 
 
 def _post(
-    who: Authority, team: Team, entries: Mapping[str, dict[Entry, TeamFinding]], note: str
+    who: Authority,
+    team: Team,
+    entries: Mapping[str, dict[Entry, TeamFinding]],
+    notes: tuple[CardNote, ...],
 ) -> RequestResult:
     result, writes = RequestResult(), list[Write]()
     for addon, wanted in entries.items():
-        writes += card_writes(who, team, addon, Kind.REQUEST, wanted, note, result)
+        writes += card_writes(who, team, addon, Kind.REQUEST, wanted, notes, result)
     cards = [write for write in writes if isinstance(write, Card)]
     if cards:
         bundle = tuple(card.id for card in cards) if len(cards) > 1 else ()

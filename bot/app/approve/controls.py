@@ -8,13 +8,14 @@ from msgspec.structs import replace
 from bot.app.approve.authority import Authority
 from bot.app.context import retrying
 from bot.app.jobs import Advance, Announce
+from bot.app.wording import audit
+from bot.app.wording import controls as words
 from bot.config.model import Team
 from bot.domain.audit import Action, Event
 from bot.domain.errors import BadRequest, Refused
 from bot.domain.fleet.controls import Block, Controls, Freeze, TeamScope
 
 MOST_CONTROLS = 200  # Of each kind, because all share one item.
-ALL_TEAMS = "all teams"
 
 Control = TypeVar("Control", Block, Freeze)
 Edited = tuple[Controls, Sequence[Event]]
@@ -34,7 +35,7 @@ def block(who: Authority, addon: str, version: str, reason: str) -> str:
         return replace(controls, blocks=blocks), [replace(event, team=team_names(scopes))]
 
     commit(who, edit)
-    return reply(who, f"{addon} {version} is blocked for {team_names(scopes) or ALL_TEAMS}.")
+    return reply(who, words.blocked(addon, version, team_names(scopes)))
 
 
 def unblock(who: Authority, addon: str, version: str) -> str:
@@ -42,13 +43,13 @@ def unblock(who: Authority, addon: str, version: str) -> str:
 
     def edit(controls: Controls) -> Edited:
         found = [b for b in controls.blocks if (b.addon, b.version) == (addon, version)]
-        lifted = liftable(who, found, BadRequest(f"{addon} {version} is not blocked."), event)
+        lifted = liftable(who, found, BadRequest(words.not_blocked(addon, version)), event)
         kept = tuple(b for b in controls.blocks if b not in lifted)
         return replace(controls, blocks=kept), [lifting(event, lifted)]
 
     controls = commit(who, edit)
     left = [b.reach for b in controls.blocks if (b.addon, b.version) == (addon, version)]
-    return reply(who, f"{addon} {version} is unblocked.{_still(left)}")
+    return reply(who, words.unblocked(addon, version, left))
 
 
 def scopes_of(who: Authority) -> list[TeamScope]:
@@ -57,7 +58,7 @@ def scopes_of(who: Authority) -> list[TeamScope]:
         return [TeamScope()]
     teams = who.teams()
     if not teams:
-        raise Refused(reply(who, "Only a team's approvers and eksbot's admins may do this."))
+        raise Refused(reply(who, words.ONLY_APPROVERS))
     # In a team's channel, someone who approves for several teams speaks for that one.
     teams = [team for team in teams if team.channel == who.asker.channel] or teams
     return [TeamScope(team.name, team.match, team.channel) for team in teams]
@@ -75,9 +76,7 @@ def liftable(
         teams = who.teams()
         lifted = [c for c in found if any(_set_by_team(who, team, c.reach) for team in teams)]
         if not lifted:
-            raise Refused(
-                reply(who, "Another team or an admin set this, so only they can lift it.")
-            )
+            raise Refused(reply(who, words.SET_BY_OTHERS))
         return lifted
 
 
@@ -91,7 +90,7 @@ def _set_by_team(who: Authority, team: Team, reach: TeamScope) -> bool:
 def lifting(event: Event, lifted: Sequence[Control]) -> Event:
     """The audit entry says whose blocks or freezes were lifted."""
     scopes = [control.reach for control in lifted]
-    detail = f"for {ALL_TEAMS}" if any(reach.team is None for reach in scopes) else ""
+    detail = audit.FOR_ALL_TEAMS if any(reach.team is None for reach in scopes) else ""
     return replace(event, team=team_names(scopes), detail=detail)
 
 
@@ -109,9 +108,7 @@ def commit(who: Authority, edit: Callable[[Controls], Edited]) -> Controls:
 
 def within_limit(controls: list[Control]) -> tuple[Control, ...]:
     if len(controls) > MOST_CONTROLS:
-        raise BadRequest(
-            f"There are already {MOST_CONTROLS} of these. Lift one that is not needed."
-        )
+        raise BadRequest(words.too_many(MOST_CONTROLS))
     return tuple(controls)
 
 
@@ -122,8 +119,3 @@ def reply(who: Authority, outcome: str) -> str:
 
 def team_names(scopes: Sequence[TeamScope]) -> str | None:
     return ", ".join(dict.fromkeys(reach.team for reach in scopes if reach.team)) or None
-
-
-def _still(scopes: Sequence[TeamScope]) -> str:
-    others = sorted({reach.team or ALL_TEAMS for reach in scopes})
-    return f" Another one still holds for {', '.join(others)}." if others else ""

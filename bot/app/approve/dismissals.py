@@ -11,14 +11,13 @@ from bot.app.approve.decisions import decide_on
 from bot.app.jobs import Advance
 from bot.app.ports import MOST_WRITES, Unreadable, Write, readable
 from bot.app.records.plans import cards_of, plans_of
+from bot.app.wording import audit
+from bot.app.wording import decisions as words
 from bot.domain.audit import Action, card_event, plan_event
 from bot.domain.errors import Refused
 from bot.domain.news.cards import Card, EntryStatus, Kind
 from bot.domain.rollout import decisions
 from bot.domain.rollout.plans import Plan, Status
-from bot.domain.wording import moment
-
-_CLOSED = "This card is closed."
 
 
 def skip(who: Authority, card_id: str) -> str:
@@ -26,9 +25,9 @@ def skip(who: Authority, card_id: str) -> str:
         cards = [each for each in cards_of(who.ctx.store, card) if each.is_open]
         plans = {each.id: plans_of(who.ctx.store, each) for each in cards}
         if not cards:
-            raise Refused(_CLOSED)
+            raise Refused(words.CARD_CLOSED)
         if any(p.goes_on and not p.approves_itself for own in plans.values() for p in own):
-            raise Refused("A rollout on this card is running. Cancel it first.")
+            raise Refused(words.CANCEL_FIRST)
         for each in cards:
             offers = (plan for plan in plans[each.id] if plan.status is Status.OPEN)
             entries = (
@@ -40,9 +39,7 @@ def skip(who: Authority, card_id: str) -> str:
                 *(replace(plan, status=Status.RETIRED) for plan in offers),
                 card_event(each, Action.SKIP, who.person, who.ctx.clock.now()),
             )
-        if card.kind is Kind.ROLLBACK:
-            return "The rollback is called off. The version stays on hold."
-        return "Skipped. You will hear about the next version."
+        return words.ROLLBACK_SKIPPED if card.kind is Kind.ROLLBACK else words.SKIPPED
 
     return decide_on(who, "skip", Card, card_id, decide)
 
@@ -50,14 +47,12 @@ def skip(who: Authority, card_id: str) -> str:
 def snooze(who: Authority, card_id: str, length: timedelta) -> str:
     def decide(card: Card) -> str:
         if not card.is_open:
-            raise Refused(_CLOSED)
+            raise Refused(words.CARD_CLOSED)
         now = who.ctx.clock.now()
-        detail = f"until {moment(now + length)}"
+        detail = audit.snooze(now + length)
         snoozed = replace(card, snoozed_by=who.person, snoozed_until=now + length)
         _commit(who, snoozed, card_event(card, Action.SNOOZE, who.person, now, detail))
-        if any(p.goes_on for p in plans_of(who.ctx.store, card)):
-            return f"Snoozed {detail}. A rollout that people approved goes on: Cancel stops it."
-        return f"Snoozed {detail}. Nothing starts by itself, and you will get a reminder then."
+        return words.snoozed(now + length, any(p.goes_on for p in plans_of(who.ctx.store, card)))
 
     return decide_on(who, "snooze", Card, card_id, decide)
 
@@ -83,7 +78,10 @@ def _commit(who: Authority, card: Card, *together: Write) -> None:
 
 
 def _ending_auto(who: Authority, card: Card, besides: str = "") -> Iterator[Write]:
-    """The team's patches of the add-on. Approving one writes its card, so none is missed."""
+    """Cancels the team's automatic patches of the add-on.
+
+    Approving a patch writes its card too, so one that is approved meanwhile causes a conflict.
+    """
     now = who.ctx.clock.now()
     for plan in readable(who.ctx.store, Plan):
         is_alike = (plan.team, plan.addon) == (card.team, card.addon) and plan.id != besides

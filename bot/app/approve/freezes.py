@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from bot.app.approve.authority import Authority
 from bot.app.approve.controls import (
-    ALL_TEAMS,
     Edited,
     commit,
     liftable,
@@ -19,13 +18,12 @@ from bot.app.approve.controls import (
     team_names,
     within_limit,
 )
+from bot.app.wording import controls as words
 from bot.domain.audit import Action, Event
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.controls import Controls, Freeze
 from bot.domain.ids import new_id
-from bot.domain.wording import moment, some
 
-_EVERYTHING = "everything"  # What a freeze of no one environment is called.
 _ID = re.compile(r"[0-9a-f]{20}")
 
 
@@ -52,8 +50,7 @@ def freeze(
     """With no environments, it holds them all. Returns the reply, and a freeze for each place."""
     now, matches = who.ctx.clock.now(), who.ctx.config.environment_matches
     until = now + length if length else None
-    extent = f"until {moment(until)}" if until else "until someone unfreezes"
-    event = Event(now, Action.FREEZE, who.person, f"{extent}: {reason}")
+    event = Event(now, Action.FREEZE, who.person, f"{words.extent(until)}: {reason}")
     with who.audited("freeze", replace(event, environment=", ".join(environments) or None)):
         scopes = scopes_of(who)
     places: Sequence[str | None] = environments or [None]
@@ -70,9 +67,7 @@ def freeze(
         return replace(controls, freezes=within_limit([*kept, *new])), events
 
     commit(who, edit)
-    where = ", ".join(environments) or "every environment"
-    teams = team_names(scopes) or ALL_TEAMS
-    return reply(who, f"Upgrades are frozen in {where} for {teams}, {extent}."), _distinct(new)
+    return reply(who, words.frozen(environments, team_names(scopes), until)), _distinct(new)
 
 
 def unfreeze(who: Authority, names: Sequence[str]) -> str | WhichFreeze:
@@ -85,11 +80,11 @@ def unfreeze(who: Authority, names: Sequence[str]) -> str | WhichFreeze:
     def edit(controls: Controls) -> Edited:
         standing = [freeze for freeze in controls.freezes if freeze.in_force(now)]
         if why := _why_unclear(who, names, standing):
-            allowed = _distinct(liftable(who, standing, BadRequest("Nothing is frozen."), event))
+            allowed = _distinct(liftable(who, standing, BadRequest(words.NOTHING_FROZEN), event))
             allowed.sort(key=lambda f: (f.by.id == who.person.id, f.at), reverse=True)
             raise _Unclear(WhichFreeze(reply(who, why), tuple(allowed)))
         meant = [f for f in standing if not names or any(_means(who, n, f) for n in names)]
-        lifted[:] = liftable(who, meant, BadRequest("Nothing is frozen."), event)
+        lifted[:] = liftable(who, meant, BadRequest(words.NOTHING_FROZEN), event)
         events = [
             lifting(replace(event, environment=name), [f for f in lifted if f.environment == name])
             for name in dict.fromkeys(freeze.environment for freeze in lifted)
@@ -100,23 +95,23 @@ def unfreeze(who: Authority, names: Sequence[str]) -> str | WhichFreeze:
         left = commit(who, edit).freezes
     except _Unclear as unclear:
         return unclear.question
-    said = f"Lifted: {_listed(who, lifted)}."
-    return reply(who, f"{said} Still standing: {_listed(who, left)}." if left else said)
+    renamed = ([each.under(matches) for each in freezes] for freezes in (lifted, left))
+    return reply(who, words.unfrozen(*renamed))
 
 
 def _why_unclear(who: Authority, names: Sequence[str], standing: Sequence[Freeze]) -> str | None:
-    """A name that means nothing may change what the others mean, as in `all but prod`."""
+    """One unknown word lifts nothing, since it may change the meaning, as in `all but prod`."""
     if not names:
         several = len(_distinct(standing))
-        return f"{several} freezes stand." if several > 1 else None
-    places = (*who.ctx.config.environments, _EVERYTHING)
+        return words.several_freezes(several) if several > 1 else None
+    places = (*who.ctx.config.environments, words.EVERYTHING)
     unmatched = [name for name in names if not any(_means(who, name, f) for f in standing)]
     if unknown := next((name for name in unmatched if name not in places), None):
         if _ID.fullmatch(unknown):
-            return "That freeze has ended, or was already lifted."
-        return f"There is no environment called {unknown}."
+            return words.FREEZE_OVER
+        return words.no_such_environment(unknown)
     if len(unmatched) == len(names):
-        return f"There is no freeze of {' or '.join(unmatched)} alone."
+        return words.no_freeze_of(unmatched)
     return None
 
 
@@ -126,18 +121,8 @@ def _means(who: Authority, name: str, freeze: Freeze) -> bool:
     if name.lower() == "all" and name not in matches:
         return True
     known_as = (freeze.environment, freeze.under(matches).environment, freeze_id(freeze))
-    return name.lower() in ((each or _EVERYTHING).lower() for each in known_as)
+    return name.lower() in ((each or words.EVERYTHING).lower() for each in known_as)
 
 
 def _distinct(freezes: Iterable[Freeze]) -> list[Freeze]:
     return list({freeze_id(freeze): freeze for freeze in freezes}.values())
-
-
-def _listed(who: Authority, freezes: Iterable[Freeze]) -> str:
-    matches = who.ctx.config.environment_matches
-    phrases = (
-        f"{f.by.name}'s freeze of {f.under(matches).environment or _EVERYTHING} "
-        f"for {f.reach.team or ALL_TEAMS}"
-        for f in freezes
-    )
-    return some(dict.fromkeys(phrases), 4)

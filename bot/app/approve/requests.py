@@ -14,6 +14,7 @@ from bot.app.jobs import Announce
 from bot.app.ports import Unreadable, Write, readable
 from bot.app.records.runs import StoredRuns
 from bot.app.team_findings import last_known_finding, with_way_back
+from bot.app.wording import requests as words
 from bot.app.wording.notes import note_text
 from bot.app.wording.unread import why_text
 from bot.config.model import Team
@@ -22,7 +23,7 @@ from bot.domain.errors import BadRequest
 from bot.domain.fleet.clusters import Cluster, by_name
 from bot.domain.ids import new_id
 from bot.domain.news.announced import AnnouncedVersions
-from bot.domain.news.cards import Card, Entry, Kind, ReplyKind, TeamFinding, Trouble
+from bot.domain.news.cards import Card, CardNote, Entry, Kind, ReplyKind, TeamFinding, Trouble
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.versions.ordering import above
 
@@ -81,16 +82,15 @@ def owned(
         finding = assessment.finding(cluster, addon)
         team = finding and finding.placement.lead
         if cluster.error and not (however_old and finding):
-            result.leave_out(cluster.name, f"it could not be read: {why_text(cluster.error)}")
+            result.leave_out(cluster.name, words.unreadable(why_text(cluster.error)))
         elif not finding:
-            result.leave_out(cluster.name, f"{addon} is not an EKS add-on there")
+            result.leave_out(cluster.name, words.not_installed(addon))
         elif not team:
-            result.leave_out(cluster.name, "it belongs to no team")
+            result.leave_out(cluster.name, words.NO_TEAM)
         elif (finding.advice.stale and not however_old) or not (
             team_finding := last_known_finding(finding, team)
         ):
-            why = note_text(finding.advice.notes[0])
-            result.leave_out(cluster.name, f"its state is unknown: {why}")
+            result.leave_out(cluster.name, words.state_unknown(note_text(finding.advice.notes[0])))
         else:
             found.setdefault(team.name, []).append(team_finding)
     return [(team, found[team.name]) for team in assessment.config.teams if team.name in found]
@@ -102,11 +102,11 @@ def post_card(
     addon: str,
     kind: Kind,
     entries: Mapping[Entry, TeamFinding],
-    note: str = "",
+    notes: tuple[CardNote, ...] = (),
     together: Sequence[Write] = (),
 ) -> RequestResult:
     result = RequestResult()
-    if writes := [*together, *card_writes(who, team, addon, kind, entries, note, result)]:
+    if writes := [*together, *card_writes(who, team, addon, kind, entries, notes, result)]:
         who.ctx.store.commit(*writes)
         who.ctx.queues.send(Announce())
     return result
@@ -118,7 +118,7 @@ def card_writes(
     addon: str,
     kind: Kind,
     entries: Mapping[Entry, TeamFinding],
-    note: str,
+    notes: tuple[CardNote, ...],
     result: RequestResult,
 ) -> list[Write]:
     """A new card for those of the entries that no card speaks for yet. `result` is told which."""
@@ -127,7 +127,7 @@ def card_writes(
     spoken_for, now, new = _spoken_for(who, team, addon, kind), who.ctx.clock.now(), []
     for entry in sorted(entries, key=lambda entry: by_name(entry.cluster)):
         if (entry.cluster, entry.target) in spoken_for:
-            result.leave_out(entry.name, f"{team.name} already has a card for {entry.target}")
+            result.leave_out(entry.name, words.has_a_card(team.name, entry.target))
         else:
             new.append(entry)
     if not new:
@@ -136,7 +136,7 @@ def card_writes(
     card_id = new_id(team.name, addon, kind, now)
     defaults = (entry for entry in new if entries[entry].is_default(entry.target))
     said = frozenset(map(ReplyKind.NEW_DEFAULT.key_for, defaults))
-    card = Card(card_id, team.name, addon, kind, now, tuple(new), who.person, note, said=said)
+    card = Card(card_id, team.name, addon, kind, now, tuple(new), who.person, notes, said=said)
     return [
         card,
         (announced or AnnouncedVersions(team.name, addon)).including(new),
@@ -148,25 +148,23 @@ def _upgrade_target(finding: TeamFinding, version: str | None) -> str:
     available, installed = finding.available, finding.installed
     if not version:
         if not finding.advice.target:
-            raise BadRequest(f"there is nothing to upgrade to from {installed}")
+            raise BadRequest(words.nothing_above(installed))
         return finding.advice.target
     if version in NAMED_VERSIONS:
         named = finding.advice.latest if version == "latest" else finding.advice.default
         if not named:
-            raise BadRequest(f"EKS lists no {version} version for it")
+            raise BadRequest(words.none_listed(version))
         version = named
     if version == installed:
-        raise BadRequest(f"it already runs {version}")
+        raise BadRequest(words.already_runs(version))
     if above(installed, version) and finding.trouble is not Trouble.INCOMPATIBLE:
-        raise BadRequest(f"{version} is below what it runs; use rollback to go down")
+        raise BadRequest(words.is_below(version))
     if fate := finding.fate_of(version):
-        raise BadRequest(f"{version} is {fate}")
+        raise BadRequest(words.is_lost(version, fate))
     if version not in available.offered:
-        raise BadRequest(
-            f"{version} is not offered on {available.kubernetes}, {available.platform}"
-        )
+        raise BadRequest(words.not_offered(version, available.kubernetes, available.platform))
     if version not in available.eligible:
-        raise BadRequest(f"{version} is newer than your team accepts, or cannot be ordered")
+        raise BadRequest(words.not_eligible(version))
     return version
 
 

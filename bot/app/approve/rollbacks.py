@@ -1,6 +1,6 @@
 """Asking for a rollback: it puts the version on hold at once, and posts a card to approve."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 
 from msgspec import Struct
@@ -16,15 +16,15 @@ from bot.app.records.holds import holding, load_controls
 from bot.app.records.runs import StoredRuns
 from bot.app.situations import Situations
 from bot.app.team_findings import finding_for_rollback, is_overtaken
-from bot.app.wording.reasons import explain_way_back
+from bot.app.wording import requests as words
 from bot.config.model import Team
 from bot.domain.errors import UNKNOWN_ID, Refused
+from bot.domain.few import Few
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.holds import Cause, Incident
-from bot.domain.news.cards import Card, Entry, Kind, TeamFinding
+from bot.domain.news.cards import Card, CardNote, Entry, Kind, NoteKind, TeamFinding
 from bot.domain.rollout.plans import Plan
-from bot.domain.rollout.rollback import is_in_doubt, not_reached, way_back
-from bot.domain.wording import some
+from bot.domain.rollout.rollback import WayBack, is_in_doubt, not_reached, way_back
 
 Versions = Callable[[str], Collection[str]]  # For a cluster, the only ones to take off it.
 
@@ -48,10 +48,7 @@ def roll_back_trouble(who: Authority, team_name: str, addon: str, version: str) 
         who.require_approver(team_name)
     assessment = load_assessment(who.ctx)
     if (addon, version) in assessment.fleet.holds.unreadable:
-        raise Refused(
-            f"The hold on {addon} {version} cannot be read, so eksbot cannot tell which clusters "
-            f"it broke. Name them: /eks rollback CLUSTER {addon}"
-        )
+        raise Refused(words.hold_unreadable(addon, version))
     if not (hold := assessment.fleet.holds.on(addon, version)):
         raise Refused(UNKNOWN_ID)
     broken = dict.fromkeys(incident.cluster for incident in hold.incidents if incident.is_fault)
@@ -99,28 +96,28 @@ class _Request(Struct, frozen=True):
             for f in findings
         }
         unreached = {} if self.only else self._not_reached(runs, fresh)
-        entries, notes, trouble = dict[Entry, TeamFinding](), dict[str, None](), []
+        entries, notes, trouble = dict[Entry, TeamFinding](), list[CardNote](), []
         for arn, found in fresh.items():
             way, name = way_back(found, histories[arn], holds), found.cluster.name
             if self.only and found.installed not in self.only(arn):
-                result.leave_out(
-                    name, f"it runs {found.installed}, which this button does not undo"
-                )
+                result.leave_out(name, words.not_this_button(found.installed))
                 continue
             if arn in unreached and not is_in_doubt(found, histories[arn]):
-                why = f"it runs {found.installed}, as before the upgrade to {unreached[arn]}"
-                result.leave_out(name, why)
+                result.leave_out(name, words.not_upgraded_yet(found.installed, unreached[arn]))
                 continue
-            if way.target or way.ran_before:  # A way back that is barred still stops the rollout.
+            if way.target or way.ran_before:  # The version is held even if there is no way back.
                 trouble.append((found.installed, self._incident(found)))
             if way.target:
                 entries[Entry.of(found, way.target, pinned=True)] = found
-                notes[explain_way_back(way, found)] = None
+                notes += _if_not_as_before(way, found)
             else:
-                result.leave_out(name, explain_way_back(way, found))
-        note = " ".join(filter(None, (*notes, self._doubt(runs, entries))))
+                result.leave_out(name, words.no_way_back(way, found))
+        # The polls know only the last step of an upgrade that took several.
+        if damaged := [e.name for e in entries if runs.is_damaged(e.cluster, self.addon)]:
+            notes.append(CardNote(NoteKind.RECORD_DAMAGED, clusters=Few.of(damaged)))
         held = holding(controls, holds, self.addon, trouble)
-        result.add(post_card(self.who, self.team, self.addon, Kind.ROLLBACK, entries, note, held))
+        noted = tuple(dict.fromkeys(notes))
+        result.add(post_card(self.who, self.team, self.addon, Kind.ROLLBACK, entries, noted, held))
         result.held += (version for version, _ in trouble)
         stale = (
             f.cluster for f in findings if is_overtaken(f, histories[f.cluster.arn], assessment)
@@ -149,11 +146,8 @@ class _Request(Struct, frozen=True):
                 unreached |= not_reached(card, filter(None, rollouts), findings)
         return unreached
 
-    def _doubt(self, runs: StoredRuns, entries: Collection[Entry]) -> str:
-        """The polls know only the last step of an upgrade that took several."""
-        if not (names := [e.name for e in entries if runs.is_damaged(e.cluster, self.addon)]):
-            return ""
-        return (
-            f"The record of the upgrade on {some(names)} cannot be read, so this may undo only its "
-            "last step."
-        )
+
+def _if_not_as_before(way: WayBack, found: TeamFinding) -> Iterator[CardNote]:
+    if (before := way.ran_before) != way.target:
+        fate = found.fate_of(before) if before else None
+        yield CardNote(NoteKind.NEAREST_LOWER, target=way.target, ran_before=before, fate=fate)

@@ -8,6 +8,8 @@ from bot.app.ports import Write
 from bot.app.records.fleet import load_assessment
 from bot.app.records.holds import holding, load_controls
 from bot.app.situations import Situations
+from bot.app.wording import audit
+from bot.app.wording import decisions as words
 from bot.domain.audit import Action, plan_event
 from bot.domain.errors import UNKNOWN_ID, Refused
 from bot.domain.fleet.holds import Holds
@@ -16,7 +18,6 @@ from bot.domain.rollout import decisions
 from bot.domain.rollout.endings import ended_by_hold
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.rollout.reasons import NotAllowed
-from bot.domain.wording import count, some
 
 
 def vote(who: Authority, plan_ids: str) -> str:
@@ -26,7 +27,7 @@ def vote(who: Authority, plan_ids: str) -> str:
         ctx, now, plans = who.ctx, who.ctx.clock.now(), _with_the_rest(who, first, plan_ids)
         # One that was redrafted after this person's vote is all that is left for them to approve.
         unvoted = [p for p in plans if all(vote.by.id != who.person.id for vote in p.votes)]
-        writes, missing, lost = list[Write](), 0, ""
+        writes, missing, lost = list[Write](), 0, list[Person]()
         controls, holds = load_controls(ctx.store)
         for plan in unvoted or plans:
             if removed := decisions.removed_environment(plan, ctx.config.environments):
@@ -35,9 +36,8 @@ def vote(who: Authority, plan_ids: str) -> str:
             policy = ctx.config.policy_by_name(plan.team, plan.environment)
             voted = decisions.voted(plan, who.person, policy, now, [each.id for each in unfit])
             _refuse_if_held(who, plan, holds)
-            if unfit:
-                lost = f"; {some(person.name for person in unfit)} may no longer approve"
-            tally = f"{len(voted.votes)} of {plan.approvals}{lost}"
+            lost = unfit or lost
+            tally = audit.tally(voted, lost)
             writes += [voted, plan_event(plan, Action.VOTE, who.person, now, tally)]
             missing = max(missing, plan.approvals - len(voted.votes))
             if voted.approved_at:
@@ -47,11 +47,7 @@ def vote(who: Authority, plan_ids: str) -> str:
         ctx.store.commit(*{id(write): write for write in writes}.values())
         if any(isinstance(write, Plan) and write.approved_at for write in writes):
             ctx.queues.send(Advance())
-        if missing:
-            needed = count(missing, "more approval")
-            return f"Your approval is recorded. {first.environment} needs {needed}{lost}."
-        what = f"The rollback of {first.environment}" if first.rollback else first.environment
-        return f"{what} is approved. The card will show how it goes."
+        return words.vote_recorded(first, missing, lost) if missing else words.approved(first)
 
     return decide_on(who, "approve", Plan, plan_ids.partition(" ")[0], decide)
 
@@ -67,26 +63,22 @@ def cancel(who: Authority, plan_ids: str) -> str:
             writes.append(plan_event(plan, Action.CANCEL, who.person, now))
         who.ctx.store.commit(*writes, *stopping_auto(who, first))
         who.ctx.queues.send(Advance())
-        return "Cancelled. A step that has begun is followed to its end; no other will start."
+        return words.CANCELLED
 
     return decide_on(who, "cancel", Plan, plan_ids.partition(" ")[0], decide, or_admin=True)
 
 
 def resume(who: Authority, plan_id: str) -> str:
-    """For a button that names the plan which stopped. That plan did not show the hold."""
+    """Refuses a button that names a stopped plan, whose approvers were not shown the hold."""
 
     def decide(plan: Plan) -> str:
-        raise Refused(
-            "A rollout that has stopped never runs again, so this button changed nothing. Use the "
-            f"newest Resume or Approve button on its card, or /eks upgrade {plan.environment} "
-            f"{plan.addon}."
-        )
+        raise Refused(words.cannot_resume(plan))
 
     return decide_on(who, "resume", Plan, plan_id, decide)
 
 
 def _refuse_if_held(who: Authority, plan: Plan, holds: Holds) -> None:
-    """Trouble may be newer than the card. Only then is the fleet needed, to say whom it binds."""
+    """The fleet is read only if a hold has an incident that the card did not show."""
     found = (hold for version in plan.versions if (hold := holds.on(plan.addon, version)))
     if plan.rollback or all(len(h.incidents) <= plan.terms.holds.get(h.version, 0) for h in found):
         return

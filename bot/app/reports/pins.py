@@ -7,15 +7,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.app.assessment import FleetAssessment
+from bot.domain.few import Few
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.policy import Apply
 from bot.domain.pins.coverage import Coverage, Covering
 from bot.domain.pins.globs import takes
 from bot.domain.pins.index import Unpinned, marker_text, spells
 from bot.domain.pins.inference import Guess, Inference
+from bot.domain.pins.problems import Flaw, PinProblem
 from bot.domain.pins.scan import Scan
 from bot.domain.versions.addons import addon_called
-from bot.domain.wording import some
 
 
 class PinState(StrEnum):
@@ -32,7 +33,7 @@ class PinRow(Struct, frozen=True):
     version: str | None
     state: PinState
     clusters: tuple[Cluster, ...]
-    problem: str | None = None
+    problem: PinProblem | None = None
     marker: str | None = None  # What `--write` adds to its line.
     steps: tuple[str, ...] = ()  # A pull request for each, on the way to the target.
 
@@ -78,11 +79,14 @@ def ask_pins(assessment: FleetAssessment, found: Scan, from_root: bool = True) -
 def _marked(covering: Covering) -> PinRow:
     pin, problem = covering.pin, covering.problem
     if not problem and not covering.clusters:
-        problem = f"{pin.place} selects no cluster that has {covering.addon} now."
+        problem = PinProblem(Flaw.SELECTS_NOTHING, pin.place, addon=covering.addon or "")
     for cluster in covering.clusters if not problem else ():
         addon = cluster.addon(covering.addon or "")
         if addon and addon.version and not spells(pin.path, pin.version or "", addon.version):
-            problem = f"{pin.place} pins {pin.version}, but {cluster.name} runs {addon.version}."
+            name, pinned = Few.of([cluster.name]), pin.version or ""
+            problem = PinProblem(
+                Flaw.NOT_WHAT_RUNS, pin.place, pinned, names=name, running=addon.version
+            )
             break
     state = PinState.BAD if covering.fault else PinState.MARKED
     return PinRow(
@@ -97,7 +101,7 @@ def _guessed(guess: Guess) -> PinRow:
     )
     if guess.selector and guess.addon:
         return replace(row, marker=marker_text(literal.path, guess.selector, guess.addon))
-    return replace(row, state=PinState.DOUBTFUL, problem=f"{guess.place} {guess.doubt}")
+    return replace(row, state=PinState.DOUBTFUL, problem=guess.doubt)
 
 
 def _advised(assessment: FleetAssessment, row: PinRow, from_root: bool) -> PinRow:
@@ -107,14 +111,13 @@ def _advised(assessment: FleetAssessment, row: PinRow, from_root: bool) -> PinRo
     paths = {finding.advice.path for finding in findings}
     place = f"{row.path}:{row.line}"
     if len(paths) > 1:
-        targets = some(sorted({f.advice.target or f.advice.installed or "" for f in findings}))
-        problem = f"{place} pins clusters with different targets ({targets}), so it cannot move."
-        return replace(row, problem=problem)
+        targets = Few.of(sorted({f.advice.target or f.advice.installed or "" for f in findings}))
+        return replace(row, problem=PinProblem(Flaw.TARGETS_DIFFER, place, names=targets))
     for finding in findings if from_root else ():
         policy = finding.policy
         if policy.apply is Apply.PULL_REQUEST and not takes(policy.paths, row.path):
-            problem = f"{place} is outside the `paths` of {finding.placement.environment}."
-            row = replace(row, problem=problem)
+            environment = finding.placement.environment or ""
+            row = replace(row, problem=PinProblem(Flaw.OUTSIDE_PATHS, place, selector=environment))
     return replace(row, steps=next(iter(paths), ()))
 
 

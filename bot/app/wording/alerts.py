@@ -16,6 +16,8 @@ from bot.domain.versions.image_repositories import UpstreamRelease
 from bot.domain.versions.images import is_distro
 from bot.domain.wording import count, some
 
+SEE_CHECKLIST = "/eks ready has the checklist."
+
 
 def release_lines(new: UpstreamRelease, assessment: FleetAssessment) -> tuple[str, ...]:
     availability = availability_of(new.addon, new.release, assessment.fleet, assessment.now)

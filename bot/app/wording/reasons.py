@@ -1,18 +1,15 @@
 """The words for each reason, for cards, `/eks status`, the audit log and pull requests alike."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 
+from bot.app.wording.pins import DRIFTS, UNGUARDED, problem_text
+from bot.app.wording.templates import filled
 from bot.domain.fleet.health import AddonState
-from bot.domain.news.cards import TeamFinding
 from bot.domain.rollout.reasons import NEEDS_A_PERSON, SOAKS, Code, Reason
-from bot.domain.rollout.rollback import WayBack
 from bot.domain.versions.addons import title
 from bot.domain.wording import moment, some, span
 
-# A part in [brackets] is left out unless the reason has the parameter that it names.
-_OPTIONAL = re.compile(r"\[([^{]*\{(\w+)\}[^]]*)\]")
 _WORDS: Mapping[Code, str] = {
     Code.CANCELLED: "cancelled by {names}",
     Code.EXPIRED: "the approval expired",
@@ -100,7 +97,7 @@ _WORDS: Mapping[Code, str] = {
     "or close it",
     Code.PULL_NOT_APPLIED: "{version} was merged over {length} ago, and has not reached the "
     "cluster. Apply it, or cancel",
-    Code.PIN_SHARED: "{detail} also pins {place}, so they move together and cannot soak apart. "
+    Code.PIN_SHARED: "{detail} also pins {places}, so they move together and cannot soak apart. "
     "One pull request opens once each has approved the same version",
     Code.PIN_NOW_SHARED: "it shares a pin with an earlier environment, and nobody has approved "
     "it without its soak",
@@ -111,8 +108,7 @@ _WORDS: Mapping[Code, str] = {
     "installs it",
     Code.PIN_COVERS_MORE: "{detail} now also pins {names}, for which nobody approved {version}. "
     "Merging the pull request changes that too",
-    Code.UNPINNED: "{place}, so the tool takes new versions regardless of soak and blocks. To pin "
-    "what runs now, write: {detail}",
+    Code.UNPINNED: "{place}[ {drift}], " + UNGUARDED + ". To pin what runs now, write: {detail}",
     Code.VOTES_EXPIRED: "This approval request has expired. Use the card's newest button.",
     Code.PLAN_RETIRED: "This button is out of date: its card has changed or been superseded.",
     Code.ALREADY_VOTED: "You have already approved this. Your approval counts once.",
@@ -160,22 +156,6 @@ def waiting_word(reasons: Iterable[Reason]) -> str:
     return next(words, "waiting")
 
 
-def explain_way_back(way: WayBack, finding: TeamFinding) -> str:
-    """Empty for a rollback to the version that ran before."""
-    if way.ran_before:
-        fate = finding.fate_of(way.ran_before) or "no longer offered"
-        why = f"{way.ran_before}, which ran before, is {fate}"
-    elif finding.trouble:
-        why = "No earlier version is recorded"
-    else:
-        known = f"no lower version is recorded just before {finding.installed}"
-        return f"{known}, so there is nothing to go back to"
-    if not way.target:
-        return f"{why}, and nothing lower is offered"
-    nearest = f"{why}, so this goes to the nearest lower one, {way.target}."
-    return "" if way.target == way.ran_before else nearest
-
-
 def health_of(state: AddonState) -> str:
     return ", ".join((state.status, *state.issues))
 
@@ -189,12 +169,13 @@ def _sentence(reason: Reason, quote: Callable[[str], str], when: Callable[[datet
         "version": reason.version,
         "names": some(reason.names),
         "place": reason.place,
-        "detail": reason.detail,
+        "places": some(reason.place.split(",")),
+        "detail": reason.detail or " ".join(map(problem_text, reason.problems)),
+        "drift": "".join(DRIFTS[each.drift] for each in reason.problems if each.drift),
         "addon": title(reason.detail),
         "length": span(reason.length) if reason.length else "",
         "health": health_of(reason.state) if reason.state else "",
     }
     values = {name: quote(value) for name, value in values.items()}
     values["until"] = when(reason.until) if reason.until else ""
-    template = _OPTIONAL.sub(lambda part: part[1] if values[part[2]] else "", _WORDS[reason.code])
-    return template.format_map(values)
+    return filled(_WORDS[reason.code], values)

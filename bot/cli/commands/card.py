@@ -5,6 +5,8 @@ from msgspec.structs import asdict, replace
 
 from bot.app.offers import read_offers
 from bot.app.records.fleet import load_assessment
+from bot.app.wording.cards import remarks
+from bot.app.wording.commands import Recipe, recipes
 from bot.cli.installation import Installation, find_installation, places
 from bot.cli.options import Options, common_options
 from bot.cli.output import complain, plain, print_json, say
@@ -12,7 +14,6 @@ from bot.config.model import Config
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.clusters import Scope
 from bot.domain.news.cards import Card
-from bot.domain.news.commands import Recipe, recipes
 from bot.domain.news.offers import Offer
 
 
@@ -67,7 +68,7 @@ def _as_json(entry: Offer, ways: tuple[Recipe, ...]) -> dict[str, object]:
         "installed": entry.installed,
         "target": entry.target,
         "status": entry.standing,
-        "notes": entry.remarks,
+        "notes": remarks(entry),
         "commands": list(map(asdict, ways)),
     }
 
@@ -76,7 +77,7 @@ def _show(entry: Offer, ways: tuple[Recipe, ...]) -> None:
     versions = " -> ".join((entry.installed, *(entry.path or filter(None, [entry.target]))))
     say()
     say(f"{entry.name} in {Scope.of(entry.cluster)}: {versions} ({entry.standing})", "bold")
-    for remark in entry.remarks:
+    for remark in remarks(entry):
         say(remark, "yellow", indent=2)
     for way in ways:
         say()

@@ -7,7 +7,8 @@ import click
 
 from bot.app.assessment import FleetAssessment
 from bot.app.reports.names import labels
-from bot.app.reports.pins import PinReport, PinRow, PinState, UnpinnedRow, ask_pins
+from bot.app.reports.pins import PinReport, PinRow, PinState, ask_pins
+from bot.app.wording.pins import problem_text, unpinned_text
 from bot.cli.checkout import Checkout
 from bot.cli.failures import ExitStatus, conclude
 from bot.cli.options import Options, common_options
@@ -63,8 +64,8 @@ def pins(options: Options, directory: Path, write: bool, check: bool) -> ExitSta
     for cause in refused:
         complain(cause)
     if check and (bad := report.in_state(PinState.BAD)):
-        for row in bad:
-            complain(row.problem or "", prefix="")
+        for problem in filter(None, (row.problem for row in bad)):
+            complain(problem_text(problem), prefix="")
         return ExitStatus.FOUND
     return ExitStatus.UNREAD if refused else status
 
@@ -101,7 +102,7 @@ def _show(report: PinReport, checkout: Checkout, names: Mapping[str, str]) -> No
         print_table(headings, [_line(row, names) for row in report.pins])
     for row in report.unpinned:
         say()
-        say(_warning(row), "yellow")
+        say(unpinned_text(row.declared, row.addon, row.lines), "yellow")
         for line in row.lines:
             say(line, indent=4)
     if notes := list(_notes(report, checkout, names)):
@@ -113,23 +114,12 @@ def _line(row: PinRow, names: Mapping[str, str]) -> Line:
     place, served = f"{row.path}:{row.line}", [names[cluster.arn] for cluster in row.clusters]
     remarks = [
         served and f"on: {some(served, _NAMES_SHOWN)}",
-        row.problem and f"problem: {row.problem.removeprefix(place).lstrip(': ')}",
+        row.problem and f"problem: {problem_text(row.problem, with_place=False)}",
         row.marker and f"--write adds:{row.marker}",
         len(row.steps) > 1 and f"a pull request for each of: {' -> '.join(row.steps)}",
     ]
     cells = (row.state, place, row.addon, row.version, _target(row))
     return Line(cells, [each for each in remarks if isinstance(each, str)], _COLOURS[row.state])
-
-
-def _warning(row: UnpinnedRow) -> str:
-    declared = row.declared
-    said = (
-        f"{declared.place} {declared.drift} for {row.addon}, so the tool takes new versions "
-        "regardless of soak and blocks."
-    )
-    if len(row.lines) > 1:
-        return f"{said} Its clusters differ. To pin what runs now, give each its own value:"
-    return f"{said} To pin what runs now, write:" if row.lines else said
 
 
 def _notes(report: PinReport, checkout: Checkout, names: Mapping[str, str]) -> Iterator[str]:
@@ -159,7 +149,7 @@ def _as_json(report: PinReport, checkout: Checkout) -> dict[str, object]:
                 "marked": row.marked,
                 "clusters": [cluster.name for cluster in row.clusters],
                 "target": _target(row),
-                "problem": row.problem,
+                "problem": row.problem and problem_text(row.problem),
             }
             for row in report.pins
         ],
@@ -169,7 +159,7 @@ def _as_json(report: PinReport, checkout: Checkout) -> dict[str, object]:
                 "line": row.declared.line,
                 "addon": row.addon,
                 "clusters": [cluster.name for cluster in row.clusters],
-                "problem": _warning(row),
+                "problem": unpinned_text(row.declared, row.addon, row.lines),
                 "write": row.lines,
             }
             for row in report.unpinned

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from enum import StrEnum
+from enum import StrEnum, auto
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bot.domain.few import Few
 from bot.domain.fleet.clusters import Addon, Cluster, cluster_name
 from bot.domain.ids import new_id
 from bot.domain.people import Person
@@ -45,7 +46,7 @@ class Fate(StrEnum):
     """Why a version can no longer be a target."""
 
     BLOCKED = "blocked"
-    WITHDRAWN = "withdrawn by AWS"
+    WITHDRAWN = "withdrawn"
 
 
 class TeamFinding(Struct, frozen=True):
@@ -118,6 +119,7 @@ class Entry(Struct, frozen=True):
     rollback: bool = False  # On a card that is no rollback itself: see `Card.is_rollback`.
     settings: SettingsCheck | None = None
     settings_error: str | None = None  # Why the last try at that check failed.
+    settings_put_off: bool = False  # The last pass had no time for that check.
     suspended: bool = False  # It lapsed with its team, account or region, which may be put back.
 
     @property
@@ -214,6 +216,27 @@ class ThreadReply(Struct, frozen=True):
         return cls(kind.key(subject), text, broadcast, undoes, calls=calls)
 
 
+class NoteKind(StrEnum):
+    LEFT_OUT_ILL = auto()  # An add-on is left out of a bundle, for each of these three causes.
+    LEFT_OUT_HAZARD = auto()
+    LEFT_OUT_FULL = auto()
+    NEAREST_LOWER = auto()  # A rollback cannot go to the version that ran before.
+    RECORD_DAMAGED = auto()  # A rollback may undo only the last step of an upgrade.
+    VERBATIM = auto()
+
+
+class CardNote(Struct, frozen=True):
+    """Something that was found when a card was asked for."""
+
+    kind: NoteKind
+    addon: str = ""
+    clusters: Few = Few()
+    target: str | None = None
+    ran_before: str | None = None
+    fate: Fate | None = None  # Of the version that ran before.
+    text: str = ""  # The note of a card that was stored in an earlier format.
+
+
 class Card(Struct, frozen=True):
     id: str
     team: str
@@ -222,16 +245,18 @@ class Card(Struct, frozen=True):
     created_at: datetime
     entries: tuple[Entry, ...]
     requested_by: Person | None = None
-    note: str = ""
+    notes: tuple[CardNote, ...] = ()
     skipped_by: Person | None = None
     snoozed_by: Person | None = None
     snoozed_until: datetime | None = None
-    auto_stopped: bool = False  # By Skip, Snooze or Cancel. All on it is left to a person.
+    auto_stopped: bool = False  # After Skip, Snooze or Cancel, nothing on it approves itself.
     said: frozenset[str] = frozenset()
     hidden: frozenset[str] = frozenset()  # Valid plans that a larger one has replaced on the card.
     drafts: int = 0  # How many plans it has had, so that no plan id is ever used twice.
     bundle: tuple[str, ...] = ()  # The cards that share its message, in order, itself included.
-    closed_at: datetime | None = None  # When it was drawn for the last time, and began to say so.
+    closed_at: datetime | None = (
+        None  # When its message was last updated, to say that it is closed.
+    )
     urgency: Urgency | None = None  # The highest that it has shown.
     rev: int = 0
 

@@ -17,9 +17,8 @@ from bot.domain.news.cards import (
     Kind,
     ReplyKind,
     TeamFinding,
-    ThreadReply,
 )
-from bot.domain.wording import some
+from bot.domain.news.version_news import Turn, VersionNews
 
 
 class Rollouts(Struct, frozen=True):
@@ -59,7 +58,7 @@ class Draft:
         self._losses: dict[str, dict[str, _Loss]] = {}  # By card and lost target.
         self._announced = announced
         self._cards = list(self.earlier)
-        self._replies: dict[str, dict[str, ThreadReply]] = {}  # By card and key.
+        self._news: dict[str, dict[str, VersionNews]] = {}  # By card and key.
         for card in self.earlier:
             for entry in card.entries:
                 self.add(card, entry)
@@ -68,7 +67,7 @@ class Draft:
     def announced(self) -> AnnouncedVersions:
         return replace(self._announced, clusters=self.told)
 
-    def cards(self) -> list[tuple[Card, list[ThreadReply]]]:
+    def cards(self) -> list[tuple[Card, list[VersionNews]]]:
         entries: dict[str, list[Entry]] = {card.id: [] for card in self._cards}
         for cluster in sorted(self.slots, key=by_name):
             for slot in self.slots[cluster]:
@@ -77,7 +76,7 @@ class Draft:
             replace(c, entries=tuple(entries[c.id]), said=frozenset(self.said[c.id]))
             for c in self._cards
         )
-        return [(card, self._replies_on(card)) for card in cards]
+        return [(card, self._news_on(card)) for card in cards]
 
     def add(self, card: Card, entry: Entry) -> None:
         self.slots.setdefault(entry.cluster, []).append(Slot(card, entry))
@@ -89,11 +88,8 @@ class Draft:
     def open_slots(self, cluster: str) -> list[Slot]:
         return [slot for slot in self.slots.get(cluster, ()) if slot.entry.is_open]
 
-    def reply(
-        self, card: Card, kind: ReplyKind, subject: str | None, text: str, broadcast: bool = False
-    ) -> None:
-        reply = ThreadReply.about(kind, subject, text, broadcast)
-        self._replies.setdefault(card.id, {})[reply.key] = reply
+    def tell(self, card: Card, news: VersionNews) -> None:
+        self._news.setdefault(card.id, {})[news.key] = news
 
     def lose(
         self, slot: Slot, version: str, fate: Fate | None, fallbacks: Collection[str | None]
@@ -123,27 +119,19 @@ class Draft:
             self.said[self._cards[-1].id] = set()
         return self._cards[-1]
 
-    def _replies_on(self, card: Card) -> list[ThreadReply]:
-        losses = (_loss_reply(card, *each) for each in self._losses.get(card.id, {}).items())
-        return [*losses, *self._replies.get(card.id, {}).values()]
+    def _news_on(self, card: Card) -> list[VersionNews]:
+        losses = (_loss_news(card, *each) for each in self._losses.get(card.id, {}).items())
+        return [*losses, *self._news.get(card.id, {}).values()]
 
 
-def _loss_reply(card: Card, version: str, loss: _Loss) -> ThreadReply:
+def _loss_news(card: Card, version: str, loss: _Loss) -> VersionNews:
     """A withdrawal names the clusters if other regions on the card still have the target."""
     having = {entry.cluster for entry in card.entries if entry.is_open and entry.target == version}
-    where = there = ""
     others = having - loss.clusters if loss.fate is Fate.WITHDRAWN else set()
-    if others and _regions(others) - _regions(loss.clusters):
-        names = map(cluster_name, sorted(loss.clusters, key=by_name))
-        where, there = f" for {some(names)}", " there"
-    why = f"was {loss.fate}" if loss.fate else "is no longer the track's pick"
-    text = f"{version} {why}{where}."
-    if versions := " or ".join(sorted(filter(None, loss.fallbacks))):
-        if_any = ", where one is offered" if None in loss.fallbacks else ""
-        text += f" The target{there} is now {versions}{if_any}."
-    elif loss.fallbacks:
-        text += f" There is nothing to upgrade to{there} for now."
-    return ThreadReply.about(ReplyKind.UNAVAILABLE, version, text)
+    is_partial = others and _regions(others) - _regions(loss.clusters)
+    names = tuple(map(cluster_name, sorted(loss.clusters, key=by_name))) if is_partial else ()
+    fallbacks = frozenset(loss.fallbacks)
+    return VersionNews(Turn.LOST, version, fate=loss.fate, only_on=names, fallbacks=fallbacks)
 
 
 def _regions(clusters: Collection[str]) -> set[str]:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from bot.domain.news.cards import Entry, EntryStatus, Kind, ReplyKind, TeamFinding
 from bot.domain.news.draft import Draft, Slot
 from bot.domain.news.offers import finding_for
+from bot.domain.news.version_news import Turn, VersionNews
 from bot.domain.versions.ordering import above
 
 PINNED_FOR = timedelta(days=45)  # Longer than any soak, yet old cards do not pile up.
@@ -50,14 +51,12 @@ def retarget(draft: Draft, slot: Slot, finding: TeamFinding) -> None:
         _follow_pinned(draft, slot, old, finding)
         return
     if new and new == fell_from:
-        draft.reply(
-            slot.card, ReplyKind.AVAILABLE, new, f"{new} is available again, and is the target."
-        )
+        draft.tell(slot.card, VersionNews(Turn.BACK_AS_TARGET, new))
     elif old and (fate or (above(old, finding.installed) and not above(new, old))):
         draft.lose(slot, old, fate, [new])
         fell_from = fell_from or old
     elif new:
-        draft.reply(slot.card, ReplyKind.NEW_TARGET, new, f"The target is now {new}.")
+        draft.tell(slot.card, VersionNews(Turn.NEW_TARGET, new))
     fell_from = fell_from if fell_from and not (new == fell_from or above(new, fell_from)) else None
     slot.entry = replace(slot.entry, target=new, fell_from=fell_from).seen(finding)
     draft.note_default(slot.card, slot.entry, finding)
@@ -72,9 +71,8 @@ def _refresh_entry(draft: Draft, slot: Slot, finding: TeamFinding) -> None:
     if before.reached_by(finding.installed) or (cleared and moved and not before.target):
         return slot.close(EntryStatus.DONE)
     if card.kind is Kind.ROLLBACK and _took_later_upgrade(before, finding):
-        # It was asked for from another version. The way back from this one may be nearer.
-        text = f"This rollback has lapsed where {finding.installed} has been installed since."
-        draft.reply(card, ReplyKind.ENDED, finding.installed, text)
+        # The rollback was asked for from an older version, so its target may now be too far back.
+        draft.tell(card, VersionNews(Turn.ROLLBACK_LAPSED, finding.installed))
         return slot.close(EntryStatus.LAPSED)
     if (before.pinned or not before.target) and draft.now - card.created_at > PINNED_FOR:
         _forget_lost(draft, slot, finding)
@@ -85,13 +83,9 @@ def _refresh_entry(draft: Draft, slot: Slot, finding: TeamFinding) -> None:
     finding = finding_for(card, before, finding)
     slot.entry = after = before.seen(finding)
     if cleared and not moved:
-        draft.reply(
-            card, ReplyKind.AVAILABLE, after.installed, f"{after.installed} is available again."
-        )
-    if draft.note_default(card, after, finding):
-        draft.reply(
-            card, ReplyKind.NEW_DEFAULT, after.target, f"{after.target} is now AWS's default."
-        )
+        draft.tell(card, VersionNews(Turn.BACK, after.installed))
+    if after.target and draft.note_default(card, after, finding):
+        draft.tell(card, VersionNews(Turn.NEW_DEFAULT, after.target))
     if after.pinned and after.target:
         _follow_pinned(draft, slot, after.target, finding)
     only_for_auto = card.kind is Kind.NEWS and before.pinned and before.auto
@@ -108,7 +102,7 @@ def _follow_pinned(draft: Draft, slot: Slot, target: str, finding: TeamFinding) 
     has_path = bool(finding.way_to(target)[0])
     if has_path and key in said:
         said.remove(key)
-        draft.reply(slot.card, ReplyKind.AVAILABLE, target, f"{target} is available again.")
+        draft.tell(slot.card, VersionNews(Turn.BACK, target))
     elif not has_path and key not in said:
         said.add(key)
         if fate := finding.fate_of(target):

@@ -1,9 +1,11 @@
 """An entry with the present facts about its cluster. Nothing here is stored."""
 
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 
+from msgspec import Struct
 from msgspec.structs import replace
 
+from bot.domain.fleet.health import AddonState
 from bot.domain.news.cards import Card, Entry, TeamFinding
 from bot.domain.versions.note_codes import AdviceNote
 
@@ -16,6 +18,29 @@ class Route(StrEnum):
     OTHER_TEAM = "other-team"
 
 
+class ObstacleKind(Enum):
+    SEVERAL_ENVIRONMENTS = auto()
+    OTHER_TEAM = auto()
+    APPROVED_ELSEWHERE = auto()
+    ROLLING_BACK = auto()
+    ADDON_STUCK = auto()
+    CLUSTER_UNUSABLE = auto()
+    NEEDS_A_READ = auto()
+    SETTINGS_UNCHECKED = auto()
+    SETTINGS_PUT_OFF = auto()
+    SETTINGS_UNREAD = auto()
+    SETTINGS_MISFIT = auto()
+
+
+class Obstacle(Struct, frozen=True):
+    """Why an entry cannot be approved on this card now."""
+
+    kind: ObstacleKind
+    names: tuple[str, ...] = ()  # Of environments, a team or settings.
+    detail: str = ""  # What AWS said.
+    state: AddonState | None = None
+
+
 class Offer(Entry, frozen=True):
     """For showing and drafting. A card stores the plain `Entry`."""
 
@@ -25,20 +50,12 @@ class Offer(Entry, frozen=True):
     managed: bool = True
     role: str | None = None
     route: Route = Route.COMMANDS
-    obstacle: str | None = None
+    obstacle: Obstacle | None = None
     adopt_at: str | None = None  # For a self-managed add-on: the listed version of what it runs.
     pod_identity: bool = False
     longer_build: str | None = None  # A listed version that begins with the next step's name.
     unknown: bool = False  # Not even old data is left of its add-on, or of its region's catalogue.
     needs_check: bool = False  # All that it lacks is a `settings` check for this path.
-
-    @property
-    def remarks(self) -> list[str]:
-        """What someone should read before applying it, besides the notes."""
-        if not self.is_open:
-            return []
-        found = (*self.settings.misfits, *self.settings.warnings) if self.settings else ()
-        return [*filter(None, [self.obstacle]), *found]
 
     @property
     def has_commands(self) -> bool:

@@ -14,11 +14,11 @@ from bot.domain.news.cards import (
     Kind,
     ReplyKind,
     TeamFinding,
-    ThreadReply,
 )
 from bot.domain.news.draft import Draft, Rollouts, Slot
 from bot.domain.news.offers import path_of
 from bot.domain.news.placement import LateArrival, Placement
+from bot.domain.news.version_news import Turn, VersionNews
 from bot.domain.versions.ordering import above
 
 
@@ -39,7 +39,7 @@ class CardPlanner:
     def arrivals(self) -> dict[str, list[LateArrival]]:
         return self._placement.arrivals
 
-    def cards(self) -> list[tuple[Card, list[ThreadReply]]]:
+    def cards(self) -> list[tuple[Card, list[VersionNews]]]:
         return self._draft.cards()
 
     def keep_only(self, present: Collection[str], suspended: Collection[str] = ()) -> None:
@@ -97,7 +97,7 @@ class CardPlanner:
         return next((slot for slot in done if slot.entry.fell_from == version), None)
 
     def _announce_trouble(self, finding: TeamFinding) -> Card | None:
-        """An open rollback that is the same way out stays, with its votes, and is returned."""
+        """If an open rollback already has this target, it keeps its votes, and is returned."""
         entry = Entry.of(finding, finding.advice.target)
         rollbacks = [
             s for s in self._draft.open_slots(entry.cluster) if s.card.is_rollback(s.entry)
@@ -107,13 +107,13 @@ class CardPlanner:
         key = ReplyKind.UNAVAILABLE.key(entry.installed)
         for slot in (s for s in rollbacks if s.card.kind is Kind.ROLLBACK and key in s.card.said):
             if slot is kept or not entry.target:
-                return slot.card  # Its thread has been told, and no other way out has come.
+                return slot.card  # Its thread has been told, and there is no other target to offer.
         self._make_way(finding, entry, kept)
         if not kept:
             self._placement.place(finding, entry, for_trouble=True)
             return None
-        text = f"{entry.installed} is {entry.trouble}, and this rollback is the way off it."
-        self._draft.reply(kept.card, ReplyKind.UNAVAILABLE, entry.installed, text, broadcast=True)
+        news = VersionNews(Turn.NEEDS_THIS_ROLLBACK, entry.installed, entry.trouble)
+        self._draft.tell(kept.card, news)
         return kept.card
 
     def _announce(self, finding: TeamFinding, entry: Entry) -> None:

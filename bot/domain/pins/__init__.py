@@ -4,6 +4,7 @@
     coverage   which clusters each marker selects, or why it is bad
     moves      which pins an approved step may move
     preview    what a card says of its pins before the approval
+    problems   what can be wrong with a pin, as codes
     inference  what the pins without a marker are for; only `eksbot pins` asks
 
 A marker is the only authority for what the bot moves.

@@ -10,7 +10,7 @@ from bot.domain.errors import BadRequest
 from bot.domain.fleet.selectors import Selectors, canonical_environment
 from bot.domain.versions.addons import spellings
 
-# Each row is one environment. A file that names one which no cluster is in serves no other.
+# Each row spells one environment. If a file names one that has no cluster, it serves no cluster.
 _STAGES = (
     ("prod", "production", "prd"),
     ("staging", "stg"),

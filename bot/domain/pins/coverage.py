@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from bot.domain.errors import BadRequest
+from bot.domain.few import Few
 from bot.domain.fleet.clusters import Cluster, Scope
 from bot.domain.fleet.selectors import Selectors
 from bot.domain.fleet.snapshot import ORGANIZATION, Fleet, catalogue_source
 from bot.domain.pins.index import Pin
+from bot.domain.pins.problems import Flaw, PinProblem
 from bot.domain.versions.addons import addon_called, find_addon
-from bot.domain.wording import some
 
 
 class Covering(Struct, frozen=True, eq=False):
@@ -19,7 +20,7 @@ class Covering(Struct, frozen=True, eq=False):
     pin: Pin
     addon: str | None  # None: the marker names none that is known.
     clusters: tuple[Cluster, ...] = ()  # Those that it selects, and that have the add-on.
-    fault: str | None = None  # The marker is bad.
+    fault: PinProblem | None = None  # The marker is bad.
     unread: tuple[str, ...] = ()  # What was never read, and could hold more of its clusters.
 
     def runs(self, cluster: Cluster, version: str | None) -> bool:
@@ -34,10 +35,10 @@ class Covering(Struct, frozen=True, eq=False):
         return any(addon.name == self.addon and addon.state.busy for addon in cluster.addons)
 
     @property
-    def problem(self) -> str | None:
+    def problem(self) -> PinProblem | None:
         if self.fault or not self.unread:
             return self.fault
-        return f"{self.pin.place} may also pin {some(self.unread)}, which could not be read."
+        return PinProblem(Flaw.MAY_PIN_UNREAD, self.pin.place, unread=Few.of(self.unread))
 
 
 class Coverage:
@@ -53,7 +54,7 @@ class Coverage:
         ]
 
     def of_addon(self, pins: Iterable[Pin], addon: str) -> list[Covering]:
-        """With the bad markers that may be meant for it."""
+        """The add-on's pins, and those that name no known add-on, since they may be misspelt."""
         pins = list(pins)
         names = {word: addon_called(word, self.addons) for word in {pin.addon for pin in pins}}
         return [self.of(pin) for pin in pins if names[pin.addon] in (addon, None)]
@@ -66,9 +67,12 @@ class Coverage:
             addon = addon or find_addon(pin.addon, self.addons)
             clusters = self.having(addon, pin.selector)
         except BadRequest as error:
-            hidden = f" {some(self._unlisted)} was not read." if addon and self._unlisted else ""
-            return Covering(pin, addon, fault=pin.problem or f"{pin.place}: {error}{hidden}")
-        # One string can be a version of two add-ons.
+            hidden = Few.of(self._unlisted if addon else ())
+            unknown = PinProblem(
+                Flaw.UNKNOWN_NAME, pin.place, unread=hidden, marker=pin.marker, error=str(error)
+            )
+            return Covering(pin, addon, fault=pin.problem or unknown)
+        # Two add-ons can share a version string, so one that is listed for this add-on is no slip.
         listed = any(c.release(addon, pin.version or "") for c in self._fleet.catalogues.values())
         fault = pin.problem or (None if listed else _wrong_addon(pin, addon, clusters))
         return Covering(pin, addon, clusters, fault, self.unread_among(pin.selector))
@@ -87,9 +91,9 @@ class Coverage:
         return (*clusters, *filter(hides, self._unlisted))
 
 
-def _wrong_addon(pin: Pin, addon: str, clusters: Sequence[Cluster]) -> str | None:
+def _wrong_addon(pin: Pin, addon: str, clusters: Sequence[Cluster]) -> PinProblem | None:
     """A marker that was copied from the line before it."""
     running = {a.name for c in clusters for a in c.addons if a.version == pin.version}
     if not running or addon in running:
         return None
-    return f"{pin.place} is marked {addon}, but {pin.version} is what {min(running)} runs."
+    return PinProblem(Flaw.WRONG_ADDON, pin.place, pin.version or "", addon, Few.of([min(running)]))

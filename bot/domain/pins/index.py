@@ -1,8 +1,8 @@
 """What is found in a repository's files. The upgrader stores it, so that cards can tell of it."""
 
-from enum import StrEnum
-
 from msgspec import Struct
+
+from bot.domain.pins.problems import Drift, PinProblem
 
 Span = tuple[int, int]
 
@@ -16,22 +16,18 @@ class Pin(Struct, frozen=True):
     addon: str  # As it was typed.
     version: str | None = None
     spans: tuple[Span, ...] = ()  # Offsets in the file; several if the line repeats the version.
-    problem: str | None = None
+    problem: PinProblem | None = None
 
     @property
     def place(self) -> str:
         return f"{self.path}:{self.line}"
 
+    @property
+    def marker(self) -> tuple[str, ...]:
+        return *self.selector, self.addon
+
     def stands_for(self, installed: str | None) -> bool:
         return bool(self.version) and spells(self.path, self.version or "", installed)
-
-
-class Drift(StrEnum):
-    """How a declaration leaves the version to the tool, in the words that follow its place."""
-
-    MOST_RECENT = "sets most_recent"
-    LATEST = "asks for latest"
-    NO_VERSION = "gives no version"
 
 
 class Unpinned(Struct, frozen=True):

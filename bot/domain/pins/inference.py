@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import combinations
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bot.domain.few import Few
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.selectors import ALL
 from bot.domain.pins.clues import Clues
@@ -14,7 +16,7 @@ from bot.domain.pins.coverage import Coverage, Covering
 from bot.domain.pins.index import spells
 from bot.domain.pins.literals import VersionLiteral
 from bot.domain.pins.markers import LONGEST_MARKER
-from bot.domain.wording import some
+from bot.domain.pins.problems import Flaw, PinProblem
 
 _MOST_WORDS = 6
 
@@ -27,7 +29,7 @@ class Guess(Struct, frozen=True, eq=False):
     words: tuple[str, ...] = ()  # The places that are named around it.
     named: tuple[Cluster, ...] = ()  # What those mean. With no words, all that have the add-on.
     clusters: tuple[Cluster, ...] = ()  # Those of them that it serves.
-    doubt: str | None = None
+    doubt: PinProblem | None = None
     selector: str | None = None
 
     @property
@@ -38,6 +40,10 @@ class Guess(Struct, frozen=True, eq=False):
     def breadth(self) -> tuple[int, int]:
         """A value for one environment overrides the default for all."""
         return len(self.named), -len(self.words)
+
+    def doubted(self, flaw: Flaw, **facts: Any) -> "Guess":
+        problem = PinProblem(flaw, self.place, self.literal.version, self.addon or "", **facts)
+        return replace(self, doubt=problem)
 
 
 class Inference:
@@ -92,7 +98,7 @@ class Inference:
         yield (",".join(sorted(arns)),)
 
     def _alone(self, literal: VersionLiteral) -> Guess | None:
-        """None for what is no pin: nothing runs it, and it names no cluster that could."""
+        """None if the version is not a pin: no cluster runs it, and its file names no cluster."""
         path, version = literal.path, literal.version
         running = sorted({name for name, v in self._installed if spells(path, version, v)})
         addon = self.clues.addon(literal.addon_clues)
@@ -101,8 +107,7 @@ class Inference:
         if not addon and (not running or "eksbuild" not in version):
             return None
         if not addon and len(running) > 1:
-            doubt = f"may be {' or '.join(running)}: clusters run both at {version}."
-            return Guess(literal, None, doubt=doubt)
+            return Guess(literal, None).doubted(Flaw.ADDON_UNCLEAR, names=Few(tuple(running)))
         if literal.minor and not self._having(addon or running[0], (literal.minor,)):
             return None
         guess = self._placed(Guess(literal, addon or running[0]))
@@ -118,16 +123,16 @@ class Inference:
         elif literal.cluster and not any(literal.cluster in name for name in names):
             unknown = literal.cluster
         if unknown:
-            return replace(guess, doubt=f"seems to be for {unknown}, where no cluster was found.")
+            return guess.doubted(Flaw.PLACE_UNKNOWN, selector=unknown)
         words += (literal.minor,) if literal.minor else ()
         if not (named := self._having(addon, words)):
-            doubt = f"seems to be for {' '.join(words)}, where no cluster has {addon}."
-            return replace(guess, doubt=doubt)
+            return guess.doubted(Flaw.PLACE_LACKS_ADDON, selector=" ".join(words))
         clusters = tuple(c for c in named if spells(literal.path, literal.version, _on(c, addon)))
         hinted = tuple(c for c in clusters if c.kubernetes == literal.minor_hint)
         if hinted and len(hinted) < len(clusters):
             words, named, clusters = (*words, hinted[0].kubernetes), hinted, hinted
-        return replace(guess, words=words, named=named, clusters=clusters, doubt=literal.obstacle)
+        guess = replace(guess, words=words, named=named, clusters=clusters)
+        return guess.doubted(literal.obstacle) if literal.obstacle else guess
 
     def _among(
         self,
@@ -148,29 +153,27 @@ class Inference:
                 unexplained.append(cluster)
         guess = replace(guess, clusters=tuple(served))
         if unexplained:
-            first = unexplained[0]
-            doubt = f"seems to be for {first.name}, which runs {_on(first, addon)}."
-        elif not served:
-            doubt = f"may not be in use: {some(dict.fromkeys(stronger))} pins the same clusters."
-        elif rivals:
-            doubt = f"pins the same clusters as {some(dict.fromkeys(rivals))}, or only one does."
-        else:
-            return self._with_selector(guess)
-        return replace(guess, doubt=doubt)
+            name, version = Few.of([unexplained[0].name]), _on(unexplained[0], addon)
+            return guess.doubted(Flaw.PLACE_RUNS_ANOTHER, names=name, running=str(version))
+        if not served:
+            return guess.doubted(Flaw.OVERRIDDEN, names=Few.of(dict.fromkeys(stronger)))
+        if rivals:
+            return guess.doubted(Flaw.HAS_RIVALS, names=Few.of(dict.fromkeys(rivals)))
+        return self._with_selector(guess)
 
     def _with_selector(self, guess: Guess) -> Guess:
         minor = guess.literal.minor or ""
         if not (
             selector := self.selector_for(guess.addon or "", guess.clusters, guess.words, minor)
         ):
-            return replace(guess, doubt="serves clusters that no short selector means.")
+            return guess.doubted(Flaw.NO_SHORT_SELECTOR)
         if unread := self._coverage.unread_among(selector.split()):
-            return replace(guess, doubt=f"may also serve {some(unread)}, which could not be read.")
+            return guess.doubted(Flaw.MAY_SERVE_UNREAD, unread=Few.of(unread))
         return replace(guess, selector=selector)
 
 
 def _closest(rivals: Sequence[Guess], arn: str) -> list[Guess]:
-    """Those that name a cluster most closely and, among them, those whose version it runs."""
+    """The narrowest guesses for a cluster. If it runs the version of some of them, only those."""
     narrowest = min(guess.breadth for guess in rivals)
     close = [guess for guess in rivals if guess.breadth == narrowest]
     return [guess for guess in close if any(c.arn == arn for c in guess.clusters)] or close

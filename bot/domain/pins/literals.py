@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from bot.domain.pins.index import is_yaml
 from bot.domain.pins.markers import VERSION
+from bot.domain.pins.problems import Flaw
 from bot.domain.pins.source import Line, Source
 
 _PROSE_KEYS = ("description", "summary", "comment", "example", "help", "errormessage")
@@ -25,7 +26,7 @@ class VersionLiteral(Struct, frozen=True):
     cluster: str | None = None  # The name that the file gives its cluster.
     minor: str | None = None  # Its key, in a map by Kubernetes version.
     minor_hint: str | None = None  # What Renovate was told, which nobody has to keep up to date.
-    obstacle: str | None = None  # Why no marker can go on its line.
+    obstacle: Flaw | None = None  # Why no marker can go on its line.
 
 
 def find_literals(source: Source) -> Iterator[VersionLiteral]:
@@ -39,9 +40,9 @@ def find_literals(source: Source) -> Iterator[VersionLiteral]:
         whole = [each for each in found if _is_whole_value(source.path, code, each)]
         obstacle = None
         if len({each[0] for each in found}) > 1:
-            obstacle = "shares its line with another version. Give each a line of its own."
+            obstacle = Flaw.SHARES_ITS_LINE
         elif line.text.endswith("\\") or source.ends_in_comment(line.number):
-            obstacle = "cannot take a comment. Put its marker on the line above."
+            obstacle = Flaw.TAKES_NO_COMMENT
         start = 0
         for each in {each[0]: each for each in whole}.values():
             before, start = code[start : each.start()].decode(errors="replace"), each.end()
@@ -70,7 +71,7 @@ def _is_whole_value(path: str, code: bytes, version: re.Match[bytes]) -> bool:
 
 
 def _literal(
-    source: Source, line: Line, version: str, before: str, obstacle: str | None
+    source: Source, line: Line, version: str, before: str, obstacle: Flaw | None
 ) -> VersionLiteral:
     comments = (source.comments.get(line.number, b""), *source.comments_above(line.number))
     renovate = " ".join(c.decode(errors="replace") for c in comments if b"renovate" in c)

@@ -9,11 +9,11 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from bot.domain.pins.index import Pin
+from bot.domain.pins.problems import Flaw, PinProblem
 from bot.domain.pins.source import Source
 from bot.domain.versions.ordering import kubernetes_line
 
 LONGEST_MARKER = 500
-EXAMPLE = "# eksbot: prod coredns"
 
 _SPACES = rb"(?:[ \t]|\xc2\xa0)*+"  # With the non-breaking one, which comes with pasted text.
 _MARKER = re.compile(rb"(?:#|//)%beksbot%b:(.*)" % (_SPACES, _SPACES), re.IGNORECASE)
@@ -30,7 +30,7 @@ def find_pins(path: str, content: bytes) -> list[Pin]:
 def pins_in(source: Source) -> list[Pin]:
     pins: dict[int, Pin] = {}
     for number, comment in source.comments.items():
-        # Alone on its line, a marker must begin the comment: else it is a pin commented out.
+        # On a line without code, a marker that follows other text belongs to a commented-out pin.
         above = not source.has_code(number)
         marker = _MARKER.match(source.text(number)) if above else _MARKER.search(comment)
         if not marker:
@@ -38,10 +38,8 @@ def pins_in(source: Source) -> list[Pin]:
         line = _line_below(source, number) if above else number
         pin = _pin(source, line, marker[1])
         if line in pins:
-            advice = "Keep one. For several environments, write it like `dev,staging`."
-            pin = replace(
-                pin, version=None, spans=(), problem=f"{pin.place} has two markers. {advice}"
-            )
+            problem = PinProblem(Flaw.TWO_MARKERS, pin.place)
+            pin = replace(pin, version=None, spans=(), problem=problem)
         pins[line] = pin
     return sorted(pins.values(), key=lambda pin: pin.line)
 
@@ -51,7 +49,7 @@ def move(content: bytes, pins: Mapping[Pin, str]) -> bytes:
     edits = {}
     for pin, version in pins.items():
         if pin.version is None:
-            raise ValueError(pin.problem)
+            raise ValueError(f"{pin.place} has no version to move.")
         if not VERSION.fullmatch(version.encode()):
             raise ValueError(f"{version!r} is not a version.")
         for start, end in pin.spans:
@@ -74,7 +72,10 @@ def with_markers(content: bytes, markers: Mapping[int, str]) -> bytes:
 
 
 def _line_below(source: Source, marker: int) -> int:
-    """Other comments may stand between, but not a commented-out pin, which it may be meant for."""
+    """The line of code that a marker above it marks, or the marker's own if there is none.
+
+    The search stops at a commented-out pin, because the marker may be meant for that one.
+    """
     for number in range(marker + 1, marker + 10):
         if source.has_code(number):
             return number
@@ -85,23 +86,23 @@ def _line_below(source: Source, marker: int) -> int:
 
 
 def _pin(source: Source, line: int, marker: bytes) -> Pin:
-    path, offset = source.path, source.starts[line - 1]
+    path, offset, place = source.path, source.starts[line - 1], f"{source.path}:{line}"
     marker = _FURTHER_COMMENT.split(marker, maxsplit=1)[0].strip()
     if len(marker) > LONGEST_MARKER:
-        advice = f"Shorten its eksbot comment to {LONGEST_MARKER} characters."
-        return Pin(path, line, (), "", problem=f"{path}:{line} cannot be read. {advice}")
+        problem = PinProblem(Flaw.MARKER_TOO_LONG, place, number=LONGEST_MARKER)
+        return Pin(path, line, (), "", problem=problem)
     *selector, addon = re.sub(r"\s*,\s*", ",", marker.decode(errors="replace")).split() or [""]
     if selector and kubernetes_line(addon):
         selector[-1], addon = addon, selector[-1]
     found = list(VERSION.finditer(source.code(line)))
     versions = {version[0].decode() for version in found}
     if not selector:
-        problem = f"must name the clusters and then the add-on. Write it like `{EXAMPLE}`."
+        problem = PinProblem(Flaw.NO_SELECTOR, place)
     elif not versions:
-        problem = "has no version. Move its eksbot comment to the line that spells the version out."
+        problem = PinProblem(Flaw.NO_VERSION, place)
     elif len(versions) > 1:
-        problem = f"has {len(versions)} different versions. Give each one a line of its own."
+        problem = PinProblem(Flaw.SEVERAL_VERSIONS, place, number=len(versions))
     else:
         spans = tuple((offset + version.start(), offset + version.end()) for version in found)
         return Pin(path, line, tuple(selector), addon, versions.pop(), spans)
-    return Pin(path, line, tuple(selector), addon, problem=f"{path}:{line} {problem}")
+    return Pin(path, line, tuple(selector), addon, problem=problem)

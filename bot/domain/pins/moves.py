@@ -4,10 +4,11 @@ from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
 
+from bot.domain.few import Few
 from bot.domain.pins.coverage import Covering
 from bot.domain.pins.index import Pin
+from bot.domain.pins.problems import Flaw, PinProblem
 from bot.domain.rollout.reasons import Code, Reason
-from bot.domain.wording import some
 
 Expected = Mapping[str, Collection[str]]  # By cluster: the versions that some plan has ahead of it.
 
@@ -69,24 +70,21 @@ def _why_it_stays(
     if not going:
         return None
     if covering.problem:
-        return _help(covering.problem)
+        return needs_help(covering.problem)
     for cluster in going:
         if not pin.stands_for(installed := ready[cluster.arn].installed):
-            return _help(
-                f"{pin.place} pins {pin.version}, but {cluster.name} runs {installed}. "
-                "Apply the pin, or correct it."
+            name, pinned = Few.of([cluster.name]), pin.version or ""
+            return needs_help(
+                PinProblem(Flaw.NOT_APPLIED, pin.place, pinned, names=name, running=installed)
             )
     version, *different = {ready[cluster.arn].next for cluster in going}
     if different:
-        return _help(
-            f"{pin.place} pins clusters that need different versions. Give each a pin of its own."
-        )
+        return needs_help(PinProblem(Flaw.STEPS_DIFFER, pin.place))
     rest = [cluster for cluster in covering.clusters if cluster.arn not in ready]
     others = [cluster for cluster in rest if not covering.runs(cluster, version)]
     if strangers := [c.name for c in others if version not in expected.get(c.arn, ())]:
-        return _help(
-            f"{pin.place} also pins {some(strangers)}, for which no plan has {version}. "
-            "Approve it there too, give those a pin of their own, or move this one by hand."
+        return needs_help(
+            PinProblem(Flaw.PINS_UNPLANNED, pin.place, version, names=Few.of(strangers))
         )
     # During an update, EKS may still report the version that the cluster is leaving.
     others += (c for c in rest if covering.runs(c, version) and covering.is_busy(c))
@@ -94,5 +92,5 @@ def _why_it_stays(
     return Reason(Code.PIN_WAITS, version, names, detail=pin.place) if others else None
 
 
-def _help(problem: str) -> Reason:
-    return Reason(Code.PULL_NEEDS_HELP, detail=problem)
+def needs_help(*problems: PinProblem) -> Reason:
+    return Reason(Code.PULL_NEEDS_HELP, problems=problems)

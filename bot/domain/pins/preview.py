@@ -4,16 +4,18 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
+from bot.domain.few import Few
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.pins.clues import Clues
 from bot.domain.pins.coverage import Coverage, Covering
-from bot.domain.pins.index import PinIndex, Unpinned, marker_text
+from bot.domain.pins.index import PinIndex, Unpinned
+from bot.domain.pins.moves import needs_help
+from bot.domain.pins.problems import Flaw, PinProblem
 from bot.domain.rollout.plans import Plan, Rollout
 from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import Change
 from bot.domain.rollout.situation import PinPreview
 from bot.domain.versions.addons import addon_called
-from bot.domain.wording import some
 
 _FAULTS_SHOWN = 2
 
@@ -38,10 +40,10 @@ class AddonPins(Struct, frozen=True):
             pinned |= here
             others = {environment_of(c) or c.name for c in covering.clusters} - {plan.environment}
             if covering.problem:
-                why = Reason(Code.PULL_NEEDS_HELP, detail=covering.problem)
+                why = needs_help(covering.problem)
                 cautions.setdefault((why.code, ""), why)
             elif others:
-                place = some(sorted(others))
+                place = ",".join(sorted(others))
                 why = Reason(Code.PIN_SHARED, place=place, detail=covering.pin.place)
                 cautions.setdefault((why.code, place), why)
                 unsoaked |= here if others.intersection(earlier) else set()
@@ -70,24 +72,27 @@ class AddonPins(Struct, frozen=True):
     def why_unmarked(self, plan: Plan, changes: Sequence[Change]) -> Reason:
         """For clusters that no marker selects."""
         if faults := [c.fault for c in self.coverings if c.fault and not c.clusters]:
-            return Reason(Code.PULL_NEEDS_HELP, detail=" ".join(faults[:_FAULTS_SHOWN]))
+            return needs_help(*faults[:_FAULTS_SHOWN])
         if loose := self._unpinned(plan.addon, changes[0].cluster):
             alike = len({change.from_version for change in changes}) == 1
             whole = alike and len(changes) == len(plan.changes)
             selector = plan.environment if whole else changes[0].name
             line = loose.line_for(changes[0].from_version, selector, plan.addon)
-            return Reason(Code.UNPINNED, place=f"{loose.place} {loose.drift}", detail=line)
-        too_large = self.index.too_large
-        return Reason(
-            Code.PULL_NEEDS_HELP,
-            detail=f"no marker for {some(change.name for change in changes)} was found in "
-            f"{self.repository}. Run eksbot pins --write there, or end the line that pins the "
-            f"version with{marker_text('', plan.environment, plan.addon)} and check paths."
-            + (f" Too large to read: {some(too_large)}." if too_large else ""),
+            drifts = PinProblem(Flaw.DRIFTS, loose.place, drift=loose.drift)
+            return Reason(Code.UNPINNED, place=loose.place, detail=line, problems=(drifts,))
+        return needs_help(
+            PinProblem(
+                Flaw.NO_MARKER,
+                self.repository,
+                addon=plan.addon,
+                names=Few.of(change.name for change in changes),
+                selector=plan.environment,
+                unread=Few.of(self.index.too_large),
+            )
         )
 
     def _unpinned(self, addon: str, cluster: str) -> Unpinned | None:
-        """Of those that name no other place, the one that names this cluster's most closely."""
+        """The declaration without a version whose file and keys fit this cluster most closely."""
         declared = [each for each in self.index.unpinned if addon_called(each.addon, [addon])]
         if not declared:
             return None

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from bot.domain.pins.index import Drift, Pin, Unpinned
+from bot.domain.pins.index import Pin, Unpinned
 from bot.domain.pins.literals import VersionLiteral, find_literals
 from bot.domain.pins.markers import pins_in
+from bot.domain.pins.problems import Drift, Flaw, PinProblem
 from bot.domain.pins.source import Source
 from bot.domain.pins.unpinned import find_unpinned
 
@@ -42,8 +43,4 @@ def _drifting(pin: Pin, drift: Drift | None) -> Pin:
     """A marker on `most_recent` marks nothing."""
     if not drift or pin.version:
         return pin
-    return replace(
-        pin,
-        problem=f"{pin.place} {drift}, so the tool takes new versions regardless of soak and "
-        "blocks. Pin the version: eksbot pins gives the line.",
-    )
+    return replace(pin, problem=PinProblem(Flaw.DRIFTS, pin.place, drift=drift))

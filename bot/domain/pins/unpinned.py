@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from bot.domain.pins.index import Drift, Unpinned, is_yaml
+from bot.domain.pins.index import Unpinned, is_yaml
 from bot.domain.pins.literals import place_clues
+from bot.domain.pins.problems import Drift
 from bot.domain.pins.source import Line, Source
 
 _ENTRY = re.compile(r"""["']?([\w-]++)["']?\s*+=\s*+\{""")  # As terraform-aws-modules/eks has them.

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from bot.domain.fleet.policy import Apply, OnFailure, Policy
 from bot.domain.people import Person
+from bot.domain.pins.problems import PinProblem
 from bot.domain.rollout.reasons import Reason
 from bot.domain.rollout.runs import ACTIVE, OVER, Change, Phase, Run
 
@@ -74,7 +75,7 @@ class Proposal(Struct, frozen=True):
     # What it gives each cluster, those of other plans that share its pins among them.
     versions: Mapping[str, str] = field(default_factory=dict)
     opened_at: datetime | None = None
-    obstacle: str = ""  # Why it cannot be merged, where that is known.
+    obstacle: PinProblem | None = None  # Why it cannot be merged, where that is known.
     comments: tuple[str, ...] = ()  # The keys of those that were made on it.
 
 

@@ -6,6 +6,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from bot.domain.fleet.clusters import Addon
+from bot.domain.ids import new_id
 from bot.domain.rollout.endings import plan_is_over
 from bot.domain.rollout.gates import GateVerdict, Void, Wait
 from bot.domain.rollout.live_checks import turned_ill, withdrawn
@@ -123,3 +124,8 @@ def closes_pull_request(verdict: GateVerdict) -> Reason | None:
     if isinstance(verdict, Wait):
         return next((r for r in verdict.reasons if r.code is Code.BLOCKED), None)
     return verdict.reason if isinstance(verdict, Void) else None
+
+
+def comment_key(*reasons: Reason) -> str:
+    """A pull request gets one comment for each key, however the comment is worded."""
+    return new_id(*(reason.key for reason in reasons))

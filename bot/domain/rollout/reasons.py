@@ -6,6 +6,8 @@ from enum import StrEnum, auto
 from msgspec import Struct
 
 from bot.domain.fleet.health import AddonState
+from bot.domain.ids import new_id
+from bot.domain.pins.problems import PinProblem
 
 
 class Code(StrEnum):
@@ -165,6 +167,13 @@ class Reason(Struct, frozen=True):
     until: datetime | None = None
     length: timedelta | None = None
     state: AddonState | None = None
+    problems: tuple[PinProblem, ...] = ()
+
+    @property
+    def key(self) -> str:
+        """Two reasons with one key are the same news, so people are told of only the first."""
+        problems = (problem.key for problem in self.problems)
+        return new_id(self.code, self.version, *self.names, self.place, self.detail, *problems)
 
 
 class NotAllowed(Exception):

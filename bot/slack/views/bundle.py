@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from bot.app.messages import BundleView, CardView
+from bot.app.wording.cards import notes_text
 from bot.domain.news.offers import Route
 from bot.domain.rollout.progress import UNWELL, Button, ClusterState, PlanProgress, PlanState
 from bot.domain.versions.addons import title
@@ -36,7 +37,7 @@ def bundle_message(bundle: BundleView) -> Message:
     about = (
         f"*{text}*",
         *(line for view in bundle.cards for line in hold_lines(view)),
-        escape(first.card.note),
+        escape(notes_text(first.card.notes)),
         "On each cluster, in this order:",
     )
     head = unfolded(first_lines((*about, *_addons(bundle)), 4000))

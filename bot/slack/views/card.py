@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from bot.app.messages import CardView
 from bot.app.wording.addons import distance_text
+from bot.app.wording.cards import notes_text
 from bot.domain.news.cards import Card
 from bot.domain.news.offers import Offer, Route
 from bot.domain.rollout.progress import PlanProgress, PlanState
@@ -39,7 +40,7 @@ def card_message(view: CardView) -> Message:
     card, title = view.card, headline(view)
     plans = _in_order(view.plans, view.environments)
     why = *hold_lines(view), *card_risk_lines(view.urged), *warning_lines(view)
-    about = (f"*{title}*", escape(card.note), *why, *_targets(view))
+    about = (f"*{title}*", escape(notes_text(card.notes)), *why, *_targets(view))
     head = unfolded(first_lines(about, 2900))
     others, footer = (
         unfolded(first_lines(unplanned_lines(view), 1200)),

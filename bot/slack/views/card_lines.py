@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from bot.app.messages import CardView
+from bot.app.wording.cards import FATES, NOT_THE_PICK, obstacle_text
 from bot.app.wording.notes import note_text
 from bot.domain.news.cards import EntryStatus, Fate
 from bot.domain.news.offers import Offer, Route
@@ -52,14 +53,14 @@ def warning_lines(view: CardView) -> list[str]:
 
 def _obstacles(view: CardView, entry: Offer) -> Iterator[str]:
     if entry.obstacle and entry.route is not Route.OTHER_TEAM:
-        yield f"⚠️ {escape(entry.obstacle)}"
+        yield f"⚠️ {escape(obstacle_text(entry.obstacle))}"
     yield from (f"⚠️ {escape(each)}" for each in (entry.settings.warnings if entry.settings else ()))
     if entry.fell_from:
-        fate = view.fates.get((entry.cluster, entry.fell_from), "no longer the track's pick")
+        fate = view.fates.get((entry.cluster, entry.fell_from))
         # A note on the blocked version says the same, with the reason.
         blocked = (note.version for note in entry.notes if note.code is NoteCode.BLOCKED)
         if fate is not Fate.BLOCKED or entry.fell_from not in blocked:
-            yield f"↩️ {code(entry.fell_from)} is {fate}"
+            yield f"↩️ {code(entry.fell_from)} is {FATES[fate] if fate else NOT_THE_PICK}"
 
 
 def _notes(view: CardView, entry: Offer) -> Iterator[str]:
@@ -91,8 +92,8 @@ def _saying(view: CardView, entry: Offer) -> str:
         return _BY_HAND[state]
     if not entry.is_open:
         return _CLOSED[entry.standing]
-    if entry.route is Route.OTHER_TEAM:
-        return f"👥 {escape(entry.obstacle or '')}"
+    if entry.route is Route.OTHER_TEAM and entry.obstacle:
+        return f"👥 {escape(obstacle_text(entry.obstacle))}"
     if entry.unknown:
         return "❔ cannot be read now"
     if not entry.path:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from bot.app.messages import CardCommands
+from bot.app.wording.commands import Recipe, recipes
 from bot.domain.fleet.clusters import Scope
-from bot.domain.news.commands import Recipe, recipes
 from bot.domain.news.offers import Offer
 from bot.domain.versions.addons import title
 from bot.slack.views.blocks import Block, View, section

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.app.messages import CardView
-from bot.app.wording.notes import note_text
+from bot.app.wording.cards import remarks
 from bot.app.wording.reasons import health_of
 from bot.domain.fleet.clusters import Scope
 from bot.domain.fleet.policy import Apply
@@ -48,7 +48,7 @@ def _items(view: CardView) -> list[list[Block]]:
     items += paragraphs(
         _entry(entry, view.by_hand.get(entry))
         for entry in view.entries
-        if (entry.cluster, entry.target) not in planned or _remarks(entry)
+        if (entry.cluster, entry.target) not in planned or remarks(entry)
     )
     starts = ((e.adopt_at or (e.managed and e.installed), e.target) for e in view.entries)
     pairs = sorted({(old, new) for old, new in starts if old and new})
@@ -110,9 +110,5 @@ def _entry(entry: Offer, state: ClusterState | None) -> str:
             SAYINGS[state] if state else not entry.is_open and entry.standing,
         ),
         " → ".join(map(code, versions)),
-        *map(escape, _remarks(entry)),
+        *map(escape, remarks(entry)),
     )
-
-
-def _remarks(entry: Offer) -> list[str]:
-    return [*entry.remarks, *map(note_text, entry.notes)] if entry.is_open else []

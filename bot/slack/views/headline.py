@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from bot.app.messages import CardView
+from bot.app.wording.cards import FATES
 from bot.app.wording.reasons import waiting_word
 from bot.domain.fleet.clusters import cluster_name
 from bot.domain.news.cards import Entry, EntryStatus, Kind
@@ -90,7 +91,7 @@ def _lost_version(view: CardView, addon: str, reached: Sequence[_Reached]) -> st
     lost = [each for each in _in(reached, *_ON_IT) if (each.cluster, each.target) in view.fates]
     if not lost:
         return None
-    fates = " or ".join(sorted({view.fates[each.cluster, each.target] for each in lost}))
+    fates = " or ".join(sorted({FATES[view.fates[each.cluster, each.target]] for each in lost}))
     return f"🟠 {_subject(addon, (e.target for e in lost))} is {fates}, and runs on {_names(lost)}"
 
 

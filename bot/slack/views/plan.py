@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from bot.app.wording.cards import FATES
 from bot.app.wording.reasons import explain, health_of, waiting_word
 from bot.domain.fleet.health import AddonState
 from bot.domain.news.cards import Fate
@@ -157,7 +158,7 @@ def cluster_text(cluster: ClusterProgress, fates: Fates, plan: Plan) -> str:
         cluster.firing and f"alarm {names(cluster.firing, 3)} is firing",
         cluster.not_before and f"starts {local_time(cluster.not_before)} at the earliest",
         _installed(cluster),
-        fate and not fate_is_a_reason and f"{code(ours)} is {fate}",
+        fate and not fate_is_a_reason and f"{code(ours)} is {FATES[fate]}",
     )
 
 

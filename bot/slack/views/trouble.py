@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from bot.app.messages import CallView, Experience, HoldView, OpenRollback, TroubleView
 from bot.app.records.calls import Stop
+from bot.app.wording.holds import HAPPENED
 from bot.app.wording.reasons import explain, health_of
 from bot.domain.fleet.clusters import cluster_name
 from bot.domain.fleet.holds import Cause, Incident
@@ -40,14 +41,6 @@ from bot.slack.views.text import (
     who,
 )
 
-HAPPENED = {
-    Cause.FAILED: "failed",
-    Cause.UNHEALTHY: "turned unhealthy",
-    Cause.ALARM: "was followed by an alarm",
-    Cause.ROLLBACK_ASKED: "was to be rolled back",
-    Cause.ROLLBACK_APPROVED: "had its rollback approved",
-    Cause.WENT_BACK: "was rolled back outside eksbot",
-}
 _MARKS = {
     Condition.ILL: "🔴",
     Condition.UNSEEN: "❔",

@@ -43,7 +43,7 @@ class Team:
             finding = self._finding(name, installed, **self.state)
             planner.refresh(finding)
             planner.announce_if_news(finding, first_seen=name not in self.known)
-        said = [card.saying(replies) for card, replies in planner.cards()]
+        said = [card.saying(n.as_reply("") for n in news) for card, news in planner.cards()]
         self.cards, self.announced = [card for card, _ in said], planner.announced
         self.replies += [reply.key for _, fresh in said for reply in fresh]
         self.replies += [joined(a.environment) for late in planner.arrivals.values() for a in late]

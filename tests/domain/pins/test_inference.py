@@ -9,9 +9,10 @@ from bot.domain.fleet.clusters import Addon, Cluster, Match
 from bot.domain.fleet.selectors import Selectors
 from bot.domain.fleet.snapshot import Fleet, Heartbeat
 from bot.domain.pins.coverage import Coverage
-from bot.domain.pins.index import Drift, marker_text
+from bot.domain.pins.index import marker_text
 from bot.domain.pins.inference import Inference
 from bot.domain.pins.markers import with_markers
+from bot.domain.pins.problems import Drift, Flaw
 from bot.domain.pins.scan import scan
 
 OLD, NEW, BOTH = "v1.11.4-eksbuild.2", "v1.12.4-eksbuild.1", "v1.21.2-eksbuild.2"
@@ -169,31 +170,44 @@ def test_without_a_configuration_environments_are_told_by_tags():
 
 
 @pytest.mark.parametrize(
-    ("files", "clusters", "doubt"),
+    ("files", "clusters", "flaw", "facts"),
     [
-        ({"a.tf": f'v = "{BOTH}"'}, ALIKE, "may be kube-proxy or vpc-cni"),
-        ({"staging/a.tf": f'dns = "{NEW}"'}, ALIKE, "for staging, where no cluster"),
-        ({"non-prod/a.tf": f'dns = "{NEW}"'}, ALIKE, "for nonprod, where no cluster"),
-        ({"a.tf": f'cluster_name = "lab"\ndns = "{NEW}"'}, ALIKE, "for lab, where no cluster"),
-        ({"prod/a.tf": f'dns = "{NEW}"'}, APART, f"prod-us, which runs {OLD}"),
-        ({"dev/a.tf": f'dns = "{OLD}"'}, ALIKE, f"dev-a, which runs {NEW}"),
-        ({"prod/a.tf": f'dev = {{\n  dns = "{NEW}"\n}}'}, ALIKE, "for dev prod"),
-        ({"a.tf": f'dns = "{NEW}"', "b.tf": f'dns = "{NEW}"'}, ALIKE, "the same clusters as"),
-        ({"a.tf": f'dns = "{NEW}"\nb = "{NEW}" # eksbot: all dns'}, ALIKE, "may not be in use"),
-        ({"a.tf": f'dns = x ? "{NEW}" : "{OLD}"'}, APART, "a line of its own"),
-        ({"a.py": f'dns = "{NEW}" \\\n  or other'}, ALIKE, "the line above"),
-        ({"a.tf": f'dns = "{NEW}" /* why\nso */'}, ALIKE, "the line above"),
+        ({"a.tf": f'v = "{BOTH}"'}, ALIKE, Flaw.ADDON_UNCLEAR, "kube-proxy vpc-cni"),
+        ({"staging/a.tf": f'dns = "{NEW}"'}, ALIKE, Flaw.PLACE_UNKNOWN, "staging"),
+        ({"non-prod/a.tf": f'dns = "{NEW}"'}, ALIKE, Flaw.PLACE_UNKNOWN, "nonprod"),
+        ({"a.tf": f'cluster_name = "lab"\ndns = "{NEW}"'}, ALIKE, Flaw.PLACE_UNKNOWN, "lab"),
+        ({"prod/a.tf": f'dns = "{NEW}"'}, APART, Flaw.PLACE_RUNS_ANOTHER, f"prod-us {OLD}"),
+        ({"dev/a.tf": f'dns = "{OLD}"'}, ALIKE, Flaw.PLACE_RUNS_ANOTHER, f"dev-a {NEW}"),
+        (
+            {"prod/a.tf": f'dev = {{\n  dns = "{NEW}"\n}}'},
+            ALIKE,
+            Flaw.PLACE_LACKS_ADDON,
+            "dev prod",
+        ),
+        ({"a.tf": f'dns = "{NEW}"', "b.tf": f'dns = "{NEW}"'}, ALIKE, Flaw.HAS_RIVALS, "b.tf:1"),
+        (
+            {"a.tf": f'dns = "{NEW}"\nb = "{NEW}" # eksbot: all dns'},
+            ALIKE,
+            Flaw.OVERRIDDEN,
+            "a.tf:2",
+        ),
+        ({"a.tf": f'dns = x ? "{NEW}" : "{OLD}"'}, APART, Flaw.SHARES_ITS_LINE, ""),
+        ({"a.py": f'dns = "{NEW}" \\\n  or other'}, ALIKE, Flaw.TAKES_NO_COMMENT, ""),
+        ({"a.tf": f'dns = "{NEW}" /* why\nso */'}, ALIKE, Flaw.TAKES_NO_COMMENT, ""),
         (
             {"a.tf": f'dns = "{NEW}"'},
             (*ALIKE, replace(cluster("x", NEW, ""), addons=())),
-            "serve x",
+            Flaw.MAY_SERVE_UNREAD,
+            "x",
         ),
     ],
 )
-def test_where_there_is_doubt_it_is_said_and_nothing_is_marked(files, clusters, doubt):
+def test_where_there_is_doubt_it_is_said_and_nothing_is_marked(files, clusters, flaw, facts):
     found = guesses(files, clusters)
     assert {guess.selector for guess in found} == {None}
-    assert doubt in found[0].doubt
+    doubt = found[0].doubt
+    named = (*doubt.names.first, *doubt.unread.first, doubt.selector, doubt.running)
+    assert (doubt.flaw, " ".join(filter(None, named))) == (flaw, facts)
 
 
 def test_an_account_that_was_never_read_is_a_doubt_unless_a_cluster_is_named():

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.domain.pins.markers import find_pins, move
+from bot.domain.pins.problems import Flaw
 
 OLD, NEW = "v1.12.4-eksbuild.9", "v1.12.4-eksbuild.10"
 
@@ -100,22 +101,21 @@ def test_commented_out_lines_and_quoted_markers_are_no_pins(text):
 
 
 @pytest.mark.parametrize(
-    ("text", "advice"),
+    ("text", "flaw"),
     [
-        ("v = var.dns # eksbot: prod coredns", "Move its eksbot comment"),
-        (f"v = var.dns # was {OLD} # eksbot: prod coredns", "Move its eksbot comment"),
-        ('ip = "10.100.0.10" # eksbot: prod coredns', "has no version"),
-        (f'v = ["{OLD}", "{NEW}"] # eksbot: prod coredns', "a line of its own"),
-        (f'v = "{OLD}" # eksbot: coredns', "# eksbot: prod coredns"),
-        (f'v = "{OLD}" # eksbot:', "# eksbot: prod coredns"),
-        (f'v = "{OLD}" # eksbot: {"a " * 300}', "Shorten"),
+        ("v = var.dns # eksbot: prod coredns", Flaw.NO_VERSION),
+        (f"v = var.dns # was {OLD} # eksbot: prod coredns", Flaw.NO_VERSION),
+        ('ip = "10.100.0.10" # eksbot: prod coredns', Flaw.NO_VERSION),
+        (f'v = ["{OLD}", "{NEW}"] # eksbot: prod coredns', Flaw.SEVERAL_VERSIONS),
+        (f'v = "{OLD}" # eksbot: coredns', Flaw.NO_SELECTOR),
+        (f'v = "{OLD}" # eksbot:', Flaw.NO_SELECTOR),
+        (f'v = "{OLD}" # eksbot: {"a " * 300}', Flaw.MARKER_TOO_LONG),
     ],
 )
-def test_a_marked_line_that_cannot_be_moved_says_what_to_do(text, advice):
+def test_a_marked_line_that_cannot_be_moved_says_why(text, flaw):
     [pin] = pins_in(text)
-    assert pin.problem.startswith("main.tf:1 ")
-    assert advice in pin.problem
-    with pytest.raises(ValueError, match=advice):
+    assert (pin.problem.place, pin.problem.flaw) == ("main.tf:1", flaw)
+    with pytest.raises(ValueError, match="no version to move"):
         move(text.encode(), {pin: NEW})
 
 
@@ -164,18 +164,18 @@ def test_a_marker_on_the_line_above_counts(form, between):
 
 
 @pytest.mark.parametrize(
-    ("below", "line", "advice"),
+    ("below", "line", "flaw"),
     [
-        ("", 1, "has no version"),
-        (f'\nv = "{OLD}"', 1, "has no version"),
-        (f'# v = "{NEW}"\nw = "{OLD}"', 1, "has no version"),
-        (f'coredns = {{\n  v = "{OLD}"\n}}', 2, "has no version"),
-        (f'v = "{OLD}" # eksbot: dev coredns', 2, "two markers"),
+        ("", 1, Flaw.NO_VERSION),
+        (f'\nv = "{OLD}"', 1, Flaw.NO_VERSION),
+        (f'# v = "{NEW}"\nw = "{OLD}"', 1, Flaw.NO_VERSION),
+        (f'coredns = {{\n  v = "{OLD}"\n}}', 2, Flaw.NO_VERSION),
+        (f'v = "{OLD}" # eksbot: dev coredns', 2, Flaw.TWO_MARKERS),
     ],
 )
-def test_a_marker_above_never_reaches_for_another_line(below, line, advice):
+def test_a_marker_above_never_reaches_for_another_line(below, line, flaw):
     [pin] = pins_in(f"# eksbot: prod coredns\n{below}")
-    assert (pin.line, pin.version, advice in pin.problem) == (line, None, True)
+    assert (pin.line, pin.version, pin.problem.flaw) == (line, None, flaw)
 
 
 @pytest.mark.parametrize(

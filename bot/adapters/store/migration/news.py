@@ -4,21 +4,27 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from bot.adapters.store.migration.old_items import Json
-from bot.domain.news.cards import ReplyKind
+from bot.adapters.store.migration.pins import as_found_again
+from bot.domain.news.cards import CardNote, NoteKind, ReplyKind
+from bot.domain.pins.index import Pin
 from bot.domain.rollout.plans import Plan
-from bot.domain.rollout.reasons import Code
+from bot.domain.rollout.reasons import NEEDS_A_PERSON, Code
+from bot.domain.rollout.runs import Run
 
 _STALLS_AFTER = timedelta(days=1)
 _ABOUT_A_STEP = (f"{ReplyKind.FAILED} ", f"{ReplyKind.SLOW} ")
 
 
-def card_from(old: Json, plans: Sequence[Plan], now: datetime) -> Json:
-    """`plans` are its own, as they are once moved."""
+def card_from(old: Json, plans: Sequence[Plan], calls: Iterable[str], now: datetime) -> Json:
+    """`plans` are its own, as they are once moved. `calls` are their `calls_for_help`."""
     said = {*map(_without_attempt, old["said"]), *_said_of_entries(old["entries"])}
     said.update(_said_of_plans(plans, now))
+    if any(key.startswith(f"{ReplyKind.HELP} ") for key in said):
+        said.update(calls)
     is_cancelled = any(p.ending and p.ending.reason.code is Code.CANCELLED for p in plans)
     return old | {
         "said": said,
+        "notes": [CardNote(NoteKind.VERBATIM, text=old["note"])] if old["note"] else [],
         "entries": [entry | {"trouble": _trouble(entry["trouble"])} for entry in old["entries"]],
         "auto_stopped": bool(old["skipped_by"] or old["snoozed_until"] or is_cancelled),
     }
@@ -66,3 +72,12 @@ def _said_of_plans(plans: Iterable[Plan], now: datetime) -> Iterator[str]:
             yield ReplyKind.ENDED.key(plan.id)
         if plan.goes_on and now - (plan.approved_at or now) >= _STALLS_AFTER:
             yield ReplyKind.HELP.key(f"{plan.id} stalled")
+
+
+def calls_for_help(runs: Iterable[Run], pins: Sequence[Pin]) -> Iterator[str]:
+    """The old keys were made from the replies' words, so all that a run waits for counts."""
+    for run in runs:
+        for reason in (each for each in run.reasons if each.code in NEEDS_A_PERSON):
+            # A run keeps its old sentence until the upgrader has looked at it again.
+            yield ReplyKind.HELP.key(f"{run.plan} {reason.key}")
+            yield ReplyKind.HELP.key(f"{run.plan} {as_found_again(reason, pins).key}")

@@ -1,18 +1,20 @@
 """A plan and its runs. One that waited for Resume gets an ending, and any other carries on."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
 from msgspec import Struct, convert
 from msgspec.structs import replace
 
 from bot.adapters.store.migration.old_items import Json
+from bot.adapters.store.migration.pins import problem_in
 from bot.adapters.store.migration.runs import change_from, run_from
 from bot.config.model import Config
 from bot.domain.fleet.holds import Holds
 from bot.domain.fleet.policy import Policy
 from bot.domain.people import Person
 from bot.domain.rollout.plans import Plan, Rollout, Status, Terms
+from bot.domain.rollout.pull_steps import comment_key
 from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import Phase, Run
 
@@ -31,7 +33,8 @@ class PlanConverter(Struct, frozen=True):
         runs = [run for change in changes if (run := run_from(old, change))]
         links = (run["link"] for run in old["runs"].values() if run["link"])
         fields = {"changes": changes, "terms": self._terms(old), "pull_url": next(links, None)}
-        plan = convert(old | fields, Plan)
+        proposal = old["proposal"] and _proposal(old["proposal"], runs)
+        plan = convert(old | fields | {"proposal": proposal}, Plan)
         if plan.status is Status.ENDED:
             return _with_its_ending(plan, old, runs), runs
         if plan.status is Status.APPROVED and (why := self._why_over(plan, old, runs)):
@@ -103,6 +106,21 @@ class PlanConverter(Struct, frozen=True):
                 last = hold.incidents[-1]
                 return _on_hold(plan, version, [last.name], last.environment or "")
         return _on_hold(plan, plan.targets[0], [plan.changes[0].name])
+
+
+def _proposal(old: Json, runs: Sequence[Run]) -> Json:
+    comments = dict.fromkeys(_commented_on(runs)) if old.get("comments") else ()
+    return old | {"obstacle": problem_in(old.get("obstacle", "")), "comments": list(comments)}
+
+
+def _commented_on(runs: Sequence[Run]) -> Iterator[str]:
+    """The old keys were made from the comments' words. A run got a reason after its comment."""
+    for run in runs:
+        for before, reason in zip((None, *run.reasons), run.reasons, strict=False):
+            if reason.code is Code.PIN_COVERS_MORE:
+                yield comment_key(reason)
+            elif before and reason.code is Code.PULL_LEFT_OPEN:
+                yield comment_key(before, reason)
 
 
 def _concerns(halt: Json, plan: Plan, old: Json) -> bool:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from msgspec import convert
 
 from bot.adapters.store.migration.old_items import Json
-from bot.domain.rollout.reasons import Code, Reason
+from bot.domain.rollout.reasons import NEEDS_A_PERSON, Code, Reason
 from bot.domain.rollout.runs import Change, Phase, Run
 
 _RENAMED = {"rolled_back": Code.ON_HOLD, "bundle_rolled_back": Code.BUNDLE_ENDED}
@@ -32,12 +32,13 @@ def has_failed(run: Json) -> bool:
 
 
 def run_from(plan: Json, change: Change) -> Run | None:
-    """None for one that has not begun, and only waits."""
+    """None for one that has not begun, and waits for nothing that its team was called to."""
     if not (old := plan["runs"].get(change.cluster)):
         return None
     old = old if plan.get("terms") else _with_facts(old, change)
     phase = _phase(old)
-    if phase is Phase.WAITING and not (old["sent"] or old["step"]):
+    reasons = _reasons(plan, old, phase)
+    if phase is Phase.WAITING and not (old["sent"] or old["step"] or reasons):
         return None
     # A step's start was not kept once it had ended. The next best is when its outcome was seen.
     times = (old["started_at"], old["seen_at"], old["ended_at"], plan["approved_at"])
@@ -52,7 +53,7 @@ def run_from(plan: Json, change: Change) -> Run | None:
         "approved_in": plan["environment"] if plan["votes"] and not plan["rollback"] else None,
         "approved_at": plan["approved_at"],
         "phase": phase,
-        "reasons": _reasons(plan, old, phase),
+        "reasons": reasons,
         "sent": old["sent"],
         # Many ids were kept as checksums. Without them, an update is told by when it was created.
         "earlier_updates": [id for id in earlier if not id.startswith("checksums:")],
@@ -115,10 +116,15 @@ def _phase(run: Json) -> Phase:
 
 
 def _reasons(plan: Json, run: Json, phase: Phase) -> tuple[Reason, ...]:
-    if phase in (Phase.WAITING, Phase.DONE):
-        return ()  # The gates find a wait again.
+    if phase is Phase.DONE:
+        return ()
     stored = [_renamed(each, plan["addon"]) for each in run["reasons"]]
     reasons = tuple(convert(each, Reason) for each in stored if each["code"] in _CODES)
+    if run.get("needs_help") and phase in (Phase.WAITING, Phase.PROPOSED) and not reasons:
+        reasons = (Reason(Code.PULL_NEEDS_HELP, detail=run["note"]),)
+    if phase is Phase.WAITING:
+        # The gates find a wait again. These are kept so that the card can record them as told.
+        return tuple(each for each in reasons if each.code in NEEDS_A_PERSON)
     if phase is Phase.FAILED:
         # A run that was cancelled after it had failed has its failure last.
         last = () if run["phase"] == "waiting" else reasons[-1:]

@@ -1,6 +1,7 @@
 """The migration, in stages that can each be repeated.
 
 A stage takes what is still in an old format, and every write depends on the item that it comes
+from bot.adapters.store.migration.pins import index_from
 from being as it was read. What a stage needs is rewritten or deleted only by a later one. So a
 migration that is killed is finished by the next, and two at once only cost each other a retry.
 """
@@ -24,8 +25,9 @@ from bot.adapters.store.items import (
 from bot.adapters.store.migration.calls import calls_for
 from bot.adapters.store.migration.holds import HoldFinder, controls_from
 from bot.adapters.store.migration.marker import MARKER, Marker
-from bot.adapters.store.migration.news import card_from, told_from
+from bot.adapters.store.migration.news import calls_for_help, card_from, told_from
 from bot.adapters.store.migration.old_items import PAGES, Json, OldItems
+from bot.adapters.store.migration.pins import index_from
 from bot.adapters.store.migration.plans import PlanConverter
 from bot.adapters.store.migration.runs import runs_from_applied
 from bot.adapters.store.migration.writer import (
@@ -40,16 +42,19 @@ from bot.adapters.store.migration.writer import (
     unchanged,
 )
 from bot.adapters.store.requests import Action, TableRequests
-from bot.app.announce.settings_diff import sections_of
+from bot.app.announce.settings_diff import TEAM_ORDER, sections_of
 from bot.app.context import Context, log, retrying
 from bot.app.ports import Conflict, readable
 from bot.app.records.calls import Calls
 from bot.app.records.fleet import assess, read_stored_fleet
 from bot.app.records.holds import read_controls
-from bot.app.situations import Situations
+from bot.app.records.pins import load_pin_index
+from bot.app.situations import Situations, policy_of
 from bot.app.trouble import store_trouble
 from bot.domain.fleet.controls import Controls
 from bot.domain.grouping import grouped
+from bot.domain.pins.index import Pin
+from bot.domain.pins.location import PinSource
 from bot.domain.rollout.endings import ended_by_hold
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.rollout.runs import Run
@@ -88,6 +93,7 @@ class _Migration:
             self._move_plans,
             self._move_applied,
             self._move_locks,
+            self._move_pins,
             self._move_cards,
             self._move_news,
             self._move_other_large_records,
@@ -176,12 +182,27 @@ class _Migration:
 
         self._rewrite("upgrades", "locks#", locks_from)
 
+    def _move_pins(self) -> None:
+        self._rewrite("upgrader", "pins#", index_from)
+
+    def _pins_of(self, plan: Plan) -> tuple[Pin, ...]:
+        policy = policy_of(plan, self._ctx.config) if plan.is_live else None
+        if not policy or not policy.repository:
+            return ()
+        index = load_pin_index(self._ctx.store, PinSource.of(policy).id)
+        return index.pins if index else ()
+
     def _move_cards(self) -> None:
         plans = grouped(readable(self._ctx.store, Plan), lambda plan: plan.card)
+        runs = grouped(readable(self._ctx.store, Run), lambda run: run.plan)
+
+        def card(old: Json) -> Json:
+            own = plans.get(old["id"], [])
+            calls = (k for p in own for k in calls_for_help(runs.get(p.id, ()), self._pins_of(p)))
+            return card_from(old, own, calls, self._now)
+
         for partition in ("cards", ARCHIVE + "cards"):
-            self._rewrite(
-                partition, "card#", lambda c: card_from(c, plans.get(c["id"], ()), self._now)
-            )
+            self._rewrite(partition, "card#", card)
 
     def _move_news(self) -> None:
         declined: dict[str, dict[str, list[str] | None]] = {}
@@ -193,7 +214,11 @@ class _Migration:
 
         def revision_from(old: Json) -> Json:
             """The first release kept only digests, which cannot say what has changed."""
-            return {"sections": old.get("sections") or sections_of(self._ctx.config)}
+            if not (sections := old.get("sections")):
+                return {"sections": sections_of(self._ctx.config)}
+            if "the order of teams" in (top := sections.get("", {})):
+                top[TEAM_ORDER] = top.pop("the order of teams")
+            return {"sections": sections}
 
         def failures_from(old: Json) -> Json:
             return old | {"failures": [f for f in old["failures"] if f["work"] != "reverts"]}

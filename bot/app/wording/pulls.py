@@ -1,13 +1,13 @@
-"""What a pull request says."""
+"""What a pull request says, and the comments on it, in GitHub's Markdown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from bot.app.advance.forge import PullRequest
-from bot.app.assessment import FleetAssessment
-from bot.app.reports.briefing import Briefing, brief
-from bot.app.reports.diff import Diff, Schemas, ask_diff, find_pair, read_configurations
-from bot.app.situations import Situations
-from bot.app.wording.reasons import health_of
+from msgspec import Struct
+
+from bot.app.reports.briefing import Briefing
+from bot.app.reports.diff import Diff
+from bot.app.wording.holds import HAPPENED
+from bot.app.wording.reasons import explain, health_of
 from bot.app.wording.risk import (
     MATCH_CAVEAT,
     briefing_text,
@@ -17,10 +17,10 @@ from bot.app.wording.risk import (
     unread_lines,
 )
 from bot.domain.errors import BadRequest
-from bot.domain.fleet.holds import Cause
 from bot.domain.markdown import literal
 from bot.domain.pins.index import Pin
 from bot.domain.rollout.plans import Plan
+from bot.domain.rollout.reasons import Reason
 from bot.domain.rollout.runs import Run
 from bot.domain.rollout.track_record import Casualty, Condition
 from bot.domain.versions.addons import release_notes
@@ -30,14 +30,15 @@ Parts = Sequence[tuple[Plan, Sequence[Run]]]  # Several, where plans share a pin
 
 _TITLE = "{action} {addon} to {version} in {environment}"
 _KEYS_SHOWN, _CASUALTIES_SHOWN = 30, 10
-_HAPPENED = {
-    Cause.FAILED: "It failed",
-    Cause.UNHEALTHY: "It turned unhealthy",
-    Cause.ALARM: "An alarm followed it",
-    Cause.ROLLBACK_ASKED: "A rollback was asked for",
-    Cause.ROLLBACK_APPROVED: "A rollback was approved",
-    Cause.WENT_BACK: "It was rolled back outside eksbot",
-}
+
+
+class PullFacts(Struct, frozen=True):
+    parts: Parts
+    briefing: Briefing
+    holds: Mapping[str, Sequence[Casualty]]  # By version, worst first.
+    diffs: Mapping[tuple[str, str], Diff | BadRequest]  # By the old version and the new one.
+    pins_left: Sequence[Pin]  # They still hold a version that this rolls back.
+    still_open: Sequence[int]  # The pull requests of ended plans for some of the same clusters.
 
 
 def title(parts: Parts, template: str | None) -> str:
@@ -50,20 +51,9 @@ def title(parts: Parts, template: str | None) -> str:
     )
 
 
-def body(
-    parts: Parts,
-    situations: Situations,
-    schemas: Schemas,
-    left: Sequence[Pin],
-    earlier: Sequence[PullRequest],
-) -> str:
-    """`left` still hold a version that this rolls back, for clusters that have yet to take it.
-
-    `earlier` are still open for some of the same clusters, though their plans have ended.
-    """
-    assessment = situations.assessment
-    briefing = _briefing(parts, assessment)
-    lines = [*_holds(parts, situations)]
+def body(facts: PullFacts) -> str:
+    parts, briefing = facts.parts, facts.briefing
+    lines = [line for hold in facts.holds.items() for line in _hold(*hold)]
     lines += [f"**{briefing_text(briefing)}**", ""] if briefing.verdict else []
     for plan, _ in parts:
         approvers = [f"{literal(vote.by.name)} ({literal(vote.by.id)})" for vote in plan.votes]
@@ -73,53 +63,37 @@ def body(
             "",
         ]
     lines += ["| Cluster | Account and region | From | To | Step |", "|---|---|---|---|---|"]
-    pairs = set()
     for run in (run for _, runs in parts for run in runs):
-        pairs.add(pair := (run.version_before, run.version))
+        pair = run.version_before, run.version
         cells = map(literal, (run.change.name, str(run.change.scope), *pair))
         lines.append(f"| {' | '.join(cells)} | {run.step + 1} of {len(run.change.path)} |")
-    if risks := [*map(_still_open, earlier), *map(_pin_left, left), *_risks(briefing)]:
+    leftovers = (*map(_still_open, facts.still_open), *map(_pin_left, facts.pins_left))
+    if risks := [*leftovers, *_risks(briefing)]:
         lines += ["", "### Before you merge", "", *(f"- {risk}" for risk in risks)]
-    for old, new in sorted(pairs):
+    for (old, new), diff in facts.diffs.items():
         lines += ["", f"### {literal(old)} to {literal(new)}", ""]
-        try:
-            found = find_pair(assessment.fleet, plan.addon, old, new, assessment.now)
-        except BadRequest as error:
-            lines.append(f"- Not compared: {literal(str(error))}")
-            continue
-        lines += _differences(
-            ask_diff(found, *read_configurations(schemas, found), assessment.evidence)
-        )
+        if isinstance(diff, BadRequest):
+            lines.append(f"- Not compared: {literal(str(diff))}")
+        else:
+            lines += _differences(diff)
     lines += ["", "Merge and apply as usual. eksbot follows the clusters, and opens any next step."]
     return "\n".join(lines)
 
 
-def _briefing(parts: Parts, assessment: FleetAssessment) -> Briefing:
-    """For all that is left of each cluster's path, since that is what was approved."""
-    team, clusters = assessment.config.team, assessment.fleet.by_arn
-    moves = [
-        (finding, run.remaining)
-        for plan, runs in parts
-        for run in runs
-        if (cluster := clusters.get(run.change.cluster))
-        and (finding := assessment.finding(cluster, plan.addon, team(plan.team)))
-    ]
-    return brief(assessment, (), moves) if parts[0][0].rollback else brief(assessment, moves)
+def warning(*reasons: Reason) -> str:
+    return f"eksbot: {literal(explain(*reasons))}"
 
 
-def _holds(parts: Parts, situations: Situations) -> Iterator[str]:
-    """On any version ahead and, for a rollback, on the one that it leaves."""
-    runs = [(plan, run) for plan, runs in parts for run in runs]
-    versions = {version for _, run in runs for version in run.remaining}
-    versions |= {run.version_before for plan, run in runs if plan.rollback}
-    holds = (situations.holds.on(parts[0][0].addon, version) for version in sorted(versions))
-    for hold in filter(None, holds):
-        found = sorted(situations.record.casualties(hold).values(), key=lambda c: c.condition.value)
-        yield from (f"**{literal(hold.version)} is on hold.**", "")
-        yield from (f"- {_casualty(each)}" for each in found[:_CASUALTIES_SHOWN])
-        if more := found[_CASUALTIES_SHOWN:]:
-            yield f"- And {count(len(more), 'more cluster')}."
-        yield ""
+def closing(why: Reason) -> str:
+    return f"eksbot closed this: {literal(explain(why))}"
+
+
+def _hold(version: str, casualties: Sequence[Casualty]) -> Iterator[str]:
+    yield from (f"**{literal(version)} is on hold.**", "")
+    yield from (f"- {_casualty(each)}" for each in casualties[:_CASUALTIES_SHOWN])
+    if more := casualties[_CASUALTIES_SHOWN:]:
+        yield f"- And {count(len(more), 'more cluster')}."
+    yield ""
 
 
 def _casualty(casualty: Casualty) -> str:
@@ -134,15 +108,15 @@ def _casualty(casualty: Casualty) -> str:
         now = f"was on {literal(installed.version or '')}, {health}"
     firing = f", with {some(map(literal, casualty.firing))} firing" if casualty.firing else ""
     return (
-        f"{_HAPPENED[incident.cause]} on {literal(incident.name)}{place}, {moment(incident.at)}. "
+        f"It {HAPPENED[incident.cause]} on {literal(incident.name)}{place}, {moment(incident.at)}. "
         f"At the last poll before this was opened, it {now}{firing}."
     )
 
 
-def _still_open(pull: PullRequest) -> str:
+def _still_open(number: int) -> str:
     """GitHub shows the reference on that pull request too."""
     return (
-        f"#{pull.number} is still open for some of these clusters, and its plan has ended. "
+        f"#{number} is still open for some of these clusters, and its plan has ended. "
         "Close it, unless it moves a pin that was applied and that this one does not move."
     )
 

@@ -33,14 +33,14 @@ def recipes(addon: str, entry: Offer) -> tuple[Recipe, ...]:
 
 
 def steps(entry: Offer) -> tuple[str, ...]:
-    """A self-managed add-on is adopted as it is, so that adopting and upgrading fail apart."""
+    """A self-managed add-on is adopted as it is, so that a failure shows which step broke."""
     if entry.adopt_at and entry.adopt_at not in entry.path:
         return (entry.adopt_at, *entry.path)
     return entry.path
 
 
 def aws_cli(addon: str, entry: Offer) -> Recipe:
-    """A script for a shell of its own, so that stopping neither goes on nor closes the terminal."""
+    """The script runs in its own shell, so that a failed check ends it and not the terminal."""
     lines = ("sh -e <<'END'", *_script(addon, entry), "END")
     adopting = () if entry.managed else (_CONFLICTS, *_role_warning(addon, entry))
     return Recipe("AWS CLI", lines, adopting)

@@ -1,0 +1,80 @@
+"""The words for what a card notes about itself, and about each of its clusters."""
+
+from collections.abc import Sequence
+
+from bot.app.wording.notes import note_text
+from bot.app.wording.reasons import explain
+from bot.app.wording.templates import few
+from bot.domain.news.cards import CardNote, Fate, NoteKind
+from bot.domain.news.offers import Obstacle, ObstacleKind, Offer
+from bot.domain.rollout.bundles import MOST_ADDONS
+from bot.domain.rollout.reasons import Code, Reason
+from bot.domain.versions.addons import title
+from bot.domain.wording import some
+
+FATES = {Fate.BLOCKED: "blocked", Fate.WITHDRAWN: "withdrawn by AWS"}
+NOT_THE_PICK = "no longer the track's pick"
+
+_OBSTACLES = {
+    ObstacleKind.SEVERAL_ENVIRONMENTS: "it is in {all}, so eksbot will not change it",
+    ObstacleKind.OTHER_TEAM: "{names} owns it and decides",
+    ObstacleKind.APPROVED_ELSEWHERE: "already approved on an earlier card",
+    ObstacleKind.ROLLING_BACK: "it is being rolled back",
+    ObstacleKind.CLUSTER_UNUSABLE: "the cluster is {detail}",
+    ObstacleKind.NEEDS_A_READ: "waiting for a fresh read of the cluster",
+    ObstacleKind.SETTINGS_UNCHECKED: "its settings are not checked yet",
+    ObstacleKind.SETTINGS_PUT_OFF: "its settings are not checked: there was no time left in this "
+    "round",
+    ObstacleKind.SETTINGS_UNREAD: "its settings are not checked: {detail}",
+    ObstacleKind.SETTINGS_MISFIT: "its settings do not fit: {names}",
+}
+_LEFT_OUT = {
+    NoteKind.LEFT_OUT_ILL: "not healthy on {}",
+    NoteKind.LEFT_OUT_HAZARD: "a known hazard on {}",
+    NoteKind.LEFT_OUT_FULL: f"a round takes {MOST_ADDONS} add-ons at most",
+}
+
+
+def obstacle_text(obstacle: Obstacle) -> str:
+    if obstacle.kind is ObstacleKind.ADDON_STUCK:
+        return explain(Reason(Code.ADDON_STUCK, state=obstacle.state))
+    return _OBSTACLES[obstacle.kind].format(
+        all=" and ".join(obstacle.names), names=some(obstacle.names), detail=obstacle.detail
+    )
+
+
+def remarks(offer: Offer) -> list[str]:
+    """All that someone should read before applying it."""
+    if not offer.is_open:
+        return []
+    obstacle = [obstacle_text(offer.obstacle)] if offer.obstacle else []
+    found = (*offer.settings.misfits, *offer.settings.warnings) if offer.settings else ()
+    return [*obstacle, *found, *map(note_text, offer.notes)]
+
+
+def notes_text(notes: Sequence[CardNote]) -> str:
+    apart = [f"{title(n.addon)} ({why_left_out(n)})" for n in notes if n.kind in _LEFT_OUT]
+    first = [f"Left out, for a decision of its own: {'; '.join(apart)}."] if apart else []
+    return " ".join((*first, *(_sentence(note) for note in notes if note.kind not in _LEFT_OUT)))
+
+
+def why_left_out(note: CardNote) -> str:
+    return _LEFT_OUT[note.kind].format(few(note.clusters))
+
+
+def why_not_back(ran_before: str | None, fate: Fate | None) -> str:
+    if not ran_before:
+        return "No earlier version is recorded"
+    return f"{ran_before}, which ran before, is {FATES[fate] if fate else 'no longer offered'}"
+
+
+def _sentence(note: CardNote) -> str:
+    if note.kind is NoteKind.NEAREST_LOWER:
+        why = why_not_back(note.ran_before, note.fate)
+        return f"{why}, so this goes to the nearest lower one, {note.target}."
+    if note.kind is NoteKind.RECORD_DAMAGED:
+        return (
+            f"The record of the upgrade on {few(note.clusters)} cannot be read, so this may undo "
+            "only its last step."
+        )
+    return note.text

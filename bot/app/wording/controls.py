@@ -1,0 +1,80 @@
+"""The words for blocks and freezes: to whoever sets or lifts one, and to the teams it holds."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from bot.domain.fleet.controls import Freeze, TeamScope
+from bot.domain.wording import moment, some
+
+ALL_TEAMS = "all teams"
+EVERYTHING = "everything"  # What a freeze of no one environment is called, in commands too.
+ONLY_APPROVERS = "Only a team's approvers and eksbot's admins may do this."
+SET_BY_OTHERS = "Another team or an admin set this, so only they can lift it."
+NOTHING_FROZEN = "Nothing is frozen."
+FREEZE_OVER = "That freeze has ended, or was already lifted."
+ANOTHER_FREEZE = "Another freeze still holds; /eks status has it."
+
+
+def blocked(addon: str, version: str, teams: str | None) -> str:
+    return f"{addon} {version} is blocked for {teams or ALL_TEAMS}."
+
+
+def not_blocked(addon: str, version: str) -> str:
+    return f"{addon} {version} is not blocked."
+
+
+def unblocked(addon: str, version: str, left: Sequence[TeamScope]) -> str:
+    others = ", ".join(sorted({scope.team or ALL_TEAMS for scope in left}))
+    still = f" Another one still holds for {others}." if others else ""
+    return f"{addon} {version} is unblocked.{still}"
+
+
+def too_many(most: int) -> str:
+    return f"There are already {most} of these. Lift one that is not needed."
+
+
+def extent(until: datetime | None) -> str:
+    return f"until {moment(until)}" if until else "until someone unfreezes"
+
+
+def frozen(environments: Sequence[str], teams: str | None, until: datetime | None) -> str:
+    where = ", ".join(environments) or "every environment"
+    return f"Upgrades are frozen in {where} for {teams or ALL_TEAMS}, {extent(until)}."
+
+
+def unfrozen(lifted: Iterable[Freeze], left: Sequence[Freeze]) -> str:
+    still = f" Still standing: {_listed(left)}." if left else ""
+    return f"Lifted: {_listed(lifted)}.{still}"
+
+
+def several_freezes(number: int) -> str:
+    return f"{number} freezes stand."
+
+
+def no_such_environment(name: str) -> str:
+    return f"There is no environment called {name}."
+
+
+def no_freeze_of(names: Sequence[str]) -> str:
+    return f"There is no freeze of {' or '.join(names)} alone."
+
+
+def freeze_began(freeze: Freeze) -> str:
+    how = f"{_where(freeze)}, {extent(freeze.until)}"
+    return f"🧊 {freeze.by.name} froze upgrades {how}: {freeze.reason}"
+
+
+def freeze_lifted(freeze: Freeze) -> str:
+    return f"The freeze {_where(freeze)} has lifted: {freeze.reason}"
+
+
+def _where(freeze: Freeze) -> str:
+    return f"in {freeze.environment or 'every environment'}"
+
+
+def _listed(freezes: Iterable[Freeze]) -> str:
+    phrases = (
+        f"{f.by.name}'s freeze of {f.environment or EVERYTHING} for {f.reach.team or ALL_TEAMS}"
+        for f in freezes
+    )
+    return some(dict.fromkeys(phrases), 4)

@@ -1,0 +1,87 @@
+"""The words for what is wrong with a pin, for cards, `eksbot pins` and `eksbot doctor` alike."""
+
+from collections.abc import Mapping, Sequence
+
+from bot.app.wording.templates import few, filled
+from bot.domain.pins.index import Unpinned, marker_text
+from bot.domain.pins.problems import Drift, Flaw, PinProblem
+
+DRIFTS = {
+    Drift.MOST_RECENT: "sets most_recent",
+    Drift.LATEST: "asks for latest",
+    Drift.NO_VERSION: "gives no version",
+}
+UNGUARDED = "so the tool takes new versions regardless of soak and blocks"
+
+_WORDS: Mapping[Flaw, str] = {
+    Flaw.TWO_MARKERS: "{place} has two markers. Keep one. For several environments, write it like "
+    "`dev,staging`.",
+    Flaw.MARKER_TOO_LONG: "{place} cannot be read. Shorten its eksbot comment to {number} "
+    "characters.",
+    Flaw.NO_SELECTOR: "{place} must name the clusters and then the add-on. Write it like "
+    "`# eksbot: prod coredns`.",
+    Flaw.NO_VERSION: "{place} has no version. Move its eksbot comment to the line that spells the "
+    "version out.",
+    Flaw.SEVERAL_VERSIONS: "{place} has {number} different versions. Give each one a line of its "
+    "own.",
+    Flaw.DRIFTS: "{place} {drift}, " + UNGUARDED + ". Pin the version: eksbot pins gives the line.",
+    Flaw.UNKNOWN_NAME: "[{place}: ]{error}[ {unread} was not read.]",
+    Flaw.WRONG_ADDON: "{place} is marked {addon}, but {version} is what {names} runs.",
+    Flaw.MAY_PIN_UNREAD: "{place} may also pin {unread}, which could not be read.",
+    Flaw.SELECTS_NOTHING: "{place} selects no cluster that has {addon} now.",
+    Flaw.NOT_WHAT_RUNS: "{place} pins {version}, but {names} runs {running}.",
+    Flaw.TARGETS_DIFFER: "{place} pins clusters with different targets ({names}), so it cannot "
+    "move.",
+    Flaw.OUTSIDE_PATHS: "{place} is outside the `paths` of {selector}.",
+    Flaw.NO_MARKER: "no marker for {names} was found in {place}. Run eksbot pins --write there, or "
+    "end the line that pins the version with{marker} and check paths."
+    "[ Too large to read: {unread}.]",
+    Flaw.NOT_APPLIED: "{place} pins {version}, but {names} runs {running}. Apply the pin, or "
+    "correct it.",
+    Flaw.STEPS_DIFFER: "{place} pins clusters that need different versions. Give each a pin of its "
+    "own.",
+    Flaw.PINS_UNPLANNED: "{place} also pins {names}, for which no plan has {version}. Approve it "
+    "there too, give those a pin of their own, or move this one by hand.",
+    Flaw.TOO_MANY_MARKERS: "{place} has more than {number} markers. Give each environment the "
+    "`paths` that hold its own.",
+    Flaw.BRANCH_MOVED: "{place} moved while it was being read.",
+    Flaw.NEEDS_SIGNATURES: "{place} requires signed commits, and GitHub signs none that are made "
+    "with a token. Give eksbot a GitHub App with `eksbot setup`.",
+    Flaw.SHARES_ITS_LINE: "{place} shares its line with another version. Give each a line of its "
+    "own.",
+    Flaw.TAKES_NO_COMMENT: "{place} cannot take a comment. Put its marker on the line above.",
+    Flaw.ADDON_UNCLEAR: "{place} may be {either}: clusters run both at {version}.",
+    Flaw.PLACE_UNKNOWN: "{place} seems to be for {selector}, where no cluster was found.",
+    Flaw.PLACE_LACKS_ADDON: "{place} seems to be for {selector}, where no cluster has {addon}.",
+    Flaw.PLACE_RUNS_ANOTHER: "{place} seems to be for {names}, which runs {running}.",
+    Flaw.OVERRIDDEN: "{place} may not be in use: {names} pins the same clusters.",
+    Flaw.HAS_RIVALS: "{place} pins the same clusters as {names}, or only one does.",
+    Flaw.NO_SHORT_SELECTOR: "{place} serves clusters that no short selector means.",
+    Flaw.MAY_SERVE_UNREAD: "{place} may also serve {unread}, which could not be read.",
+}
+
+
+def problem_text(problem: PinProblem, with_place: bool = True) -> str:
+    values = {
+        "place": problem.place if with_place else "",
+        "version": problem.version,
+        "addon": problem.addon,
+        "names": few(problem.names),
+        "either": " or ".join(problem.names.first),
+        "selector": problem.selector,
+        "marker": marker_text("", problem.selector, problem.addon),
+        "running": problem.running,
+        "unread": few(problem.unread),
+        "number": f"{problem.number:,}",
+        "drift": DRIFTS[problem.drift] if problem.drift else "",
+        "error": problem.error,
+    }
+    return filled(_WORDS[problem.flaw], values).lstrip()
+
+
+def unpinned_text(declared: Unpinned, addon: str, lines: Sequence[str]) -> str:
+    """It leads up to `lines`, which would pin what runs now."""
+    said = f"{declared.place} {DRIFTS[declared.drift]} for {addon}, {UNGUARDED}."
+    if len(lines) > 1:
+        return f"{said} Its clusters differ. To pin what runs now, give each its own value:"
+    return f"{said} To pin what runs now, write:" if lines else said
