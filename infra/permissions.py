@@ -105,10 +105,11 @@ NEEDS = {
             "images",
             "poller",
             "risk",
+            "worsening",
             _FLEET_ARCHIVE,
         ),
         # Archiving is one transaction, and IAM may judge its delete by all of its keys.
-        deletes_only=("facts", "fleet", "images", "poller", "risk", _FLEET_ARCHIVE),
+        deletes_only=("facts", "fleet", "images", "poller", "risk", "worsening", _FLEET_ARCHIVE),
         sends=("poll", "notify"),
         receives="poll",
         in_each_account=("eks:ListClusters", *_CLUSTER, *_READINESS, "cloudwatch:DescribeAlarms"),
@@ -135,7 +136,8 @@ NEEDS = {
         in_each_account=_SETTINGS,
     ),
     "upgrader": Needs(
-        writes=(AUDIT, "cards", "controls", "plans", "upgrader", "upgrades"),
+        # It only checks `worsening`, but IAM may judge a start's puts by all of its keys.
+        writes=(AUDIT, "cards", "controls", "plans", "upgrader", "upgrades", "worsening"),
         deletes_only=("upgrader",),
         checks=True,
         sends=("poll", "notify", "upgrade"),

@@ -62,7 +62,7 @@ PLACES: dict[str, Place] = {
     "bot.domain.versions.catalogue:Catalogue": Place("fleet", "catalogue", _by("region")),
     "bot.app.records.fleet:ClusterChunk": Place("fleet", "clusters", _by_chunk),
     "bot.app.records.fleet:OrganizationAccounts": Place("fleet", "roster"),
-    "bot.app.records.fleet:WorseningMark": Place("fleet", "worsening"),
+    "bot.app.records.fleet:WorseningMark": Place("worsening", "worsening"),
     "bot.domain.fleet.controls:Controls": Place("controls", "controls"),
     "bot.domain.fleet.holds:Hold": Place("controls", "hold", _by("addon", "version")),
     "bot.app.records.images:ImageHeartbeat": Place("images", "image-beat", _by("source")),
