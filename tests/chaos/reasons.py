@@ -5,6 +5,7 @@ from datetime import timedelta
 from bot.domain.rollout.progress import Button
 from bot.domain.rollout.reasons import Code
 from bot.domain.rollout.runs import OVER, Phase
+from sandbox.services.eks.catalogue import numbers
 from tests.chaos.trouble import has_failed
 from tests.support.invariants import binds, soak_places, soaked_for, stops
 
@@ -145,11 +146,10 @@ def _voids(stage, id, cluster, reason, at):
         case Code.TURNED_ILL:
             return not offer.rollback and any(look.ill for look in looks)
         case Code.SOAK_IMPOSSIBLE:
-            rules = evidence.rules(offer, at)
-            places = soak_places(evidence, offer, rules.after) if rules.after else None
-            return places is not None and not any(
-                _can_soak(evidence, place, offer.addon, route[-1], at) for place in places
-            )
+            after = evidence.rules(offer, offer.at).after or evidence.rules(offer, at).after
+            places = soak_places(evidence, offer, after) if after else ()
+            could = (_can_soak(evidence, place, offer, route[-1], at) for place in places)
+            return bool(after) and not any(could)
         case Code.ROLLING_BACK:
             rollbacks = (
                 p for p, o in evidence.offers.items() if o.rollback and cluster in o.routes
@@ -162,11 +162,17 @@ def _voids(stage, id, cluster, reason, at):
     return _ends(evidence, id, reason, at)
 
 
-def _can_soak(evidence, cluster, addon, version, at):
-    """Whether it surely could: the last two polls found it healthy on the version."""
-    polls = evidence.polls(cluster, addon, at)
-    always_listed = (addon, version) not in evidence.withdrawn
-    return always_listed and all(x.healthy and x.version == version for x in polls[-2:])
+def _can_soak(evidence, cluster, offer, version, at):
+    """Whether it surely could: since the offer it has been well, and could have had the version."""
+    key = (cluster, offer.addon)
+    looks = evidence.may_believe(*key, None, offer.at - timedelta(minutes=4), at)
+    listings = [then for since, then in evidence.listings[key] if since < at]
+    first = sum(since < looks[0].began for since, _ in evidence.listings[key]) - 1
+    is_listed = all(version in then for then in listings[max(first, 0) :])
+    is_behind = all(
+        x.version and not x.ill and numbers(x.version) <= numbers(version) for x in looks
+    )
+    return is_listed and is_behind and evidence.owners[cluster] == offer.team
 
 
 def waits_truly(stage, id, cluster, reason):
@@ -187,7 +193,8 @@ def waits_truly(stage, id, cluster, reason):
         for plan, other in evidence.offers.items()
         if plan != id and any(is_unfinished(plan, name) for name in other.routes)
     ]
-    places = soak_places(evidence, offer, rules.after) if rules.after else []
+    after = evidence.rules(offer, offer.at).after or rules.after
+    places = soak_places(evidence, offer, after) if after else []
     places += list(offer.routes) if route[-1] in offer.soaks_here else []
     match reason.code:
         case Code.BLOCKED:
@@ -217,7 +224,7 @@ def waits_truly(stage, id, cluster, reason):
             times = [soaked_for(evidence, name, addon, route[-1], now) for name in places]
             return any(time is not None and time < soak + timedelta(minutes=10) for time in times)
         case Code.EARLIER_ROLLOUT:
-            earlier = (addon, offer.team, rules.after)
+            earlier = (addon, offer.team, after)
             return any((other.addon, other.team, other.environment) == earlier for other in others)
         case Code.TROUBLED_FIRST | Code.CANARY_FIRST | Code.HEALTHY_CANARY_FIRST:
             return any(is_unfinished(id, name) for name in offer.routes if name != cluster)

@@ -58,13 +58,13 @@ def check_causes(evidence):
 
 def check_holds(evidence):
     for each in shown_by_polls(evidence):
-        if not any(held.stored_at > each.since for held in _held(evidence, each)):
+        if not any(held.stored_at > each.since for held in _held(evidence, *each.subject)):
             yield f"watch: a stored poll shows {each}, and there is no hold for it"
     for (plan, cluster), states in list(evidence.runs.items()):
         at, run = next(((at, r) for at, r in states if r.phase is Phase.FAILED), (None, None))
         if run and not evidence.offers[plan].rollback:
             failure = Trouble(run.addon, run.version, cluster, Cause.FAILED, at)
-            if not any(each.stored_at <= at for each in _held(evidence, failure)):
+            if not any(each.stored_at <= at for each in _held(evidence, *failure.subject)):
                 yield f"watch: {failure} was stored without its hold"
 
 
@@ -74,13 +74,13 @@ def check_calls(evidence):
     for screen in (each for each in evidence.screens if each.call):
         for view in screen.call.troubles:
             subject = (evidence.first_name(view.team), view.addon, view.version)
-            lead = (view.team, view.addon, view.version, view.lead.name, view.lead.at)
+            lead = (view.team, view.addon, view.version, view.lead.name)
             leads[lead].update(() if screen.edits else [screen.key])
             told[subject] += [(screen.at, each.incident.name) for each in view.casualties]
         if not screen.edits and "<@" not in screen.text and "<!subteam" not in screen.text:
             yield f"call: {screen.ts} mentions nobody"
-    for (team, addon, version, cluster, _), keys in leads.items():
-        if len(keys) > 1:
+    for (team, addon, version, cluster), keys in leads.items():
+        if len(keys) > len({each.place for each in _held(evidence, addon, version, cluster)}):
             yield f"call: {team} was called {len(keys)} times for {addon} {version} on {cluster}"
     for each in (each for each in evidence.incidents if _is_news(evidence, each)):
         team = evidence.owners[each.cluster]
@@ -98,17 +98,14 @@ def check_calls(evidence):
 
 def _is_news(evidence, trouble):
     """A rollback has a card of its own, and going back by hand may be the answer to a call."""
-    is_first = _held(evidence, trouble)[0] is trouble
+    is_first = _held(evidence, *trouble.subject)[0] is trouble
     in_time = (trouble.stored_at < at < trouble.since + _NEWS_FOR for at in evidence.notified)
     is_worth_it = trouble.cause in FAULTS or (trouble.cause is Cause.WENT_BACK and is_first)
     return is_worth_it and any(in_time)
 
 
-def _held(evidence, trouble):
-    subject = (trouble.addon, trouble.version, trouble.cluster)
-    return [
-        each for each in evidence.incidents if (each.addon, each.version, each.cluster) == subject
-    ]
+def _held(evidence, *subject):
+    return [each for each in evidence.incidents if each.subject == subject]
 
 
 def _stays(evidence, cluster, addon):
@@ -125,7 +122,7 @@ def _stays(evidence, cluster, addon):
 def _rolled_back(evidence, cluster, addon, since, until):
     return any(
         (each.cluster, each.addon) == (cluster, addon)
-        and evidence.offers[each.plan].rollback
+        and numbers(each.version) < numbers(each.before)
         and each.decided < until
         and since < _over_at(evidence, each, until)
         for each in evidence.intents
@@ -284,21 +281,23 @@ def _asked(evidence, trouble):
 
 def _approved(evidence, trouble):
     offer = evidence.offers.get(trouble.plan)
-    if not offer or not offer.rollback or trouble.version not in offer.routes[trouble.cluster][:-1]:
+    route = offer.routes[trouble.cluster] if offer else ()
+    if trouble.version not in route or numbers(route[-1]) >= numbers(trouble.version):
         return False
     votes = evidence.votes(trouble.plan, trouble.stored_at)
     return offer.auto or has_quorum(evidence, trouble.plan, votes)
 
 
 def _went_back_by_hand(evidence, trouble):
-    key = (trouble.cluster, trouble.addon)
-    versions = [look.version for look in evidence.seen(*key, trouble.stored_at) if look.version]
-    sent = any((s.cluster, s.addon, s.version) == (*key, trouble.version) for s in evidence.sends)
-    since = versions.index(trouble.version) if trouble.version in versions else 0 if sent else None
-    is_lower = since is not None and min(map(numbers, versions[since:])) < numbers(trouble.version)
+    """Since eksbot stored a look at the version, someone else has installed a lower one."""
+    key, until = (trouble.cluster, trouble.addon), trouble.stored_at
+    looks = [look for look in evidence.seen(*key, until) if look.version]
+    lower = [look.at for look in looks if numbers(look.version) < numbers(trouble.version)]
+    had = (x.at for x in looks if x.version == trouble.version and x.kept_at and lower)
+    since = max((at for at in had if at < lower[-1]), default=until)
     by_others = [at for at, what in evidence.meddling[key] if what == "version"]
-    by_others += [u.started_at for u in evidence.applies if (u.cluster.name, u.addon) == key]
-    return is_lower and any(at < trouble.stored_at for at in by_others)
+    by_others += [u.ends_at for u in evidence.applies if (u.cluster.name, u.addon) == key]
+    return any(since < at < until for at in by_others)
 
 
 _CAUSES = {

@@ -80,12 +80,7 @@ def binds(world, trouble, team):
 def stops(world, trouble, plan, at):
     """Rule 4. No world here has the ten healthy clusters that would outweigh an incident."""
     team = world.offers[plan].team
-    on_it = [
-        each
-        for each in world.incidents
-        if (each.addon, each.version, each.cluster)
-        == (trouble.addon, trouble.version, trouble.cluster)
-    ]
+    on_it = [each for each in world.incidents if each.subject == trouble.subject]
     if world.owners[trouble.cluster] != team:
         telling = on_it
     elif trouble.place is None:
@@ -321,9 +316,14 @@ def _baked(world, offer, cluster, until):
     looks = [x for x in world.seen(cluster, offer.addon, until) if x.by == "upgrader"]
     looks = [x for x in looks if x.at > offer.at and (x.kept_at or is_good(x))]
     spells = (list(spell) for good, spell in groupby(looks, is_good) if good)
+    # Nothing that is deployed under a new name applies to a plan of the old one.
+    is_renamed = {offer.team, offer.environment} & {*world.first_names.values()}
+
+    def bake(at):
+        return max(
+            world.rules(offer, then).bake for then in (offer.at, offer.at if is_renamed else at)
+        )
+
     return any(
-        last.at - spell[0].began + _CLOCK_SKEW
-        >= max(world.rules(offer, offer.at).bake, world.rules(offer, last.began).bake)
-        for spell in spells
-        for last in spell
+        x.at - spell[0].began + _CLOCK_SKEW >= bake(x.began) for spell in spells for x in spell
     )

@@ -116,6 +116,10 @@ class Trouble:
     by: tuple[str, ...] = ()
     since: datetime | None = None  # A hold's date for it, or the earliest that the version came.
 
+    @property
+    def subject(self):
+        return self.addon, self.version, self.cluster
+
     def __str__(self):
         return f"{self.addon} {self.version} on {self.cluster} ({self.cause})"
 

@@ -62,7 +62,7 @@ def a_poll_that_the_notifier_has_not_seen_stops_the_step(s):
     s.schedule("upgrader")
 
 
-@caught_as("hold: a poll had been stored", *_NO_WATCH)
+@caught_as("hold: a poll had been stored", sabotage.without_the_last_check_of, "fleet")
 def a_poll_just_before_the_intent_stops_the_step(s):
     _dev_is_upgraded(s)
     s.degrade("dev-a")
@@ -71,7 +71,9 @@ def a_poll_just_before_the_intent_stops_the_step(s):
     s.schedule("upgrader")
 
 
-@caught_as("hold: a poll had been stored", *_NO_WATCH)
+@caught_as(
+    "hold: a poll had been stored", answering, "domain.rollout.situation.Situation._looks_bad"
+)
 def a_poll_of_a_cluster_that_is_baking_stops_the_step(s):
     s.begin("dev-a prod-a", dev=Rules(), prod=Rules())
     s.approve_frozen("dev-a")
