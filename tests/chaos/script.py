@@ -94,6 +94,10 @@ class Script(Stage):
         addon = self.dns(cluster)
         addon.status, addon.issues = "DEGRADED", [issue]
 
+    def heal(self, cluster):
+        addon = self.dns(cluster)
+        addon.status, addon.issues = "ACTIVE", []
+
     def fault(self, function, operation, fault):
         self.weather.scripted[function, operation] = fault
 

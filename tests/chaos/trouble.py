@@ -138,7 +138,13 @@ def _went_back(evidence, stay):
     last = stay.before[0]
     if stay.polls and numbers(stay.version) < numbers(last.version):
         look = stay.polls[0]
-        if not _rolled_back(evidence, stay.cluster, stay.addon, last.at, look.at):
+        # eksbot's own request may have landed late, on top of a change by hand.
+        updates = (write.update for write in evidence.writes if write.send.cluster == stay.cluster)
+        is_own = any(
+            (u.addon, u.version) == (stay.addon, stay.version) and last.at < u.ends_at < look.at
+            for u in updates
+        )
+        if not is_own and not _rolled_back(evidence, stay.cluster, stay.addon, last.at, look.at):
             facts = (stay.addon, last.version, stay.cluster, Cause.WENT_BACK, look.kept_at)
             yield Trouble(*facts, since=_began(evidence, stay.cluster, stay.addon, last))
 

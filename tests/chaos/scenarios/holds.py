@@ -62,7 +62,7 @@ def a_poll_that_the_notifier_has_not_seen_stops_the_step(s):
     s.schedule("upgrader")
 
 
-@caught_as("hold: a poll had been stored", sabotage.without_the_last_check_of, "fleet")
+@caught_as("hold: a poll had been stored", sabotage.without_the_last_check_of, "worsening")
 def a_poll_just_before_the_intent_stops_the_step(s):
     _dev_is_upgraded(s)
     s.degrade("dev-a")
@@ -85,6 +85,15 @@ def a_poll_of_a_cluster_that_is_baking_stops_the_step(s):
     s.unfreeze("dev")
     s.run(1)
     s.eks.denied.clear()
+
+
+@caught_as("watch: a stored poll shows", sabotage.with_polls_ignored_during_a_step)
+def ill_health_that_only_a_poll_sees_during_a_bake_is_trouble(s):
+    _dev_is_upgraded(s, ticks=1)
+    s.degrade("dev-a")
+    s.poll(after=MINUTE)
+    s.heal("dev-a")
+    s.unfreeze("prod")
 
 
 @caught_as("watch: a stored poll shows", *_NO_WATCH)
@@ -118,7 +127,7 @@ def replicas_that_return_within_their_grace_are_no_trouble(s):
     _dev_is_upgraded(s, dev=Rules(grace=timedelta(minutes=15)))
     s.degrade("dev-a", *TOO_FEW_REPLICAS)
     s.poll(after=MINUTE)
-    s.dns("dev-a").status, s.dns("dev-a").issues = "ACTIVE", []
+    s.heal("dev-a")
     s.unfreeze("prod")
 
 

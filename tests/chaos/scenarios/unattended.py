@@ -88,7 +88,7 @@ def auto_leaves_an_add_on_alone_after_trouble(s):
     _upgrade(s, auto=True)
     s.degrade("prod-a")
     s.poll()
-    s.by_hand("prod-a", DNS_NEXT)  # It heals.
+    s.heal("prod-a")
     s.publish(DNS_LATER)
     s.poll()
 

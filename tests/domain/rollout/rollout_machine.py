@@ -129,7 +129,7 @@ class RolloutMachine(RuleBasedStateMachine):
         if addon.status == "ACTIVE":
             self.stage.degrade(name, issue)
         elif addon.status == "DEGRADED":
-            addon.status, addon.issues = "ACTIVE", []
+            self.stage.heal(name)
         self._go_on(pace)
 
     @rule(waits=st.sampled_from(([35 * MINUTE] * 3, [17 * HOUR], [80 * HOUR])), pace=_paces)
