@@ -45,6 +45,7 @@ def before(account):
     seen.card = deepcopy(card(account))
     account.release = CHECKOUT
     account.run("npx aws-cdk deploy")
+    eventually(account.knows_the_target)  # Until the table is migrated, it asks people to wait.
     return seen
 
 
