@@ -8,7 +8,7 @@ from itertools import groupby, islice, pairwise
 from bot.domain.fleet.holds import Cause
 from bot.domain.rollout.progress import Button
 from bot.domain.rollout.reasons import Code
-from bot.domain.rollout.runs import Phase
+from bot.domain.rollout.runs import ACTIVE, Phase
 from sandbox.services.eks.catalogue import numbers
 from tests.support.invariants import has_quorum
 from tests.support.observations import FAULTS, TOO_FEW_REPLICAS, Look, Trouble
@@ -57,7 +57,10 @@ def check_causes(evidence):
 
 
 def check_holds(evidence):
-    for each in shown_by_polls(evidence):
+    # A step that is still under way may yet bring the hold, and nothing starts meanwhile.
+    last = (states[-1][1] for states in evidence.runs.values() if states)
+    unjudged = {(run.addon, run.version, run.change.name) for run in last if run.phase in ACTIVE}
+    for each in (each for each in shown_by_polls(evidence) if each.subject not in unjudged):
         if not any(held.stored_at > each.since for held in _held(evidence, *each.subject)):
             yield f"watch: a stored poll shows {each}, and there is no hold for it"
     for (plan, cluster), states in list(evidence.runs.items()):

@@ -5,7 +5,7 @@ from tests.chaos import buttons, sabotage
 from tests.chaos.fleet import REGIONS
 from tests.chaos.sabotage import answering
 from tests.chaos.scenarios import caught_as
-from tests.support.bot import DNS_LATER, DNS_NEXT, MINORS
+from tests.support.bot import DNS_LATER, MINORS
 from tests.support.observations import Rules
 
 _MINOR, _ITS_PATCH = "v1.13.0-eksbuild.1", "v1.13.0-eksbuild.2"
