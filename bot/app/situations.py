@@ -10,7 +10,7 @@ from bot.app.ports import Store, Unreadable, readable
 from bot.app.records.fleet import WorseningMark
 from bot.app.records.pins import load_pin_index
 from bot.app.records.runs import StoredRuns
-from bot.config.model import Config, Team
+from bot.config.model import Config, Placement, Team
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.holds import Hold, Incident
 from bot.domain.fleet.policy import Apply, Policy
@@ -121,6 +121,13 @@ class Situations:
         found = self.assessment.finding(cluster, addon) if cluster else None
         eligible = found.available.ignoring_age().eligible if found and found.available else ()
         return bool(way_back) and all(version in eligible for version in way_back)
+
+    def soaks_on(self, plan: Plan, place: Placement) -> bool:
+        """Whether a cluster that is placed there counts for the plan's soak."""
+        if not (after := plan.terms.after) or place.environment != after:
+            return False
+        own = self._by_environment(plan.addon, plan.team).get(after)
+        return not own or plan.team in place.team_names
 
     def plans_on(self, card: str) -> list[Plan]:
         return list(self._by_card.get(card, {}).values())

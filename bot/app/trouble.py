@@ -1,7 +1,7 @@
 """Storing the trouble that the last poll shows. Whoever is about to act on that poll does it."""
 
 from collections.abc import Collection, Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from bot.app.ports import Store
 from bot.app.records.holds import holding, load_controls
@@ -36,7 +36,8 @@ def _suspects(situations: Situations, only: Collection[str]) -> Iterator[Look]:
         for source, beat in fleet.heartbeats.items()
         if any(alarm.state is AlarmState.FIRING for alarm in beat.alarms.values())
     }
-    for cluster in fleet.clusters:
+    # One that is being built or torn down is bound to look ill.
+    for cluster in (c for c in fleet.clusters if c.status not in ("CREATING", "DELETING")):
         is_noisy = bool(noisy) and str(cluster.scope) in noisy
         for addon in (a for a in cluster.addons if a.managed and (a.name in only or not only)):
             earlier = [past.version for past in addon.past[:1]]
@@ -65,14 +66,11 @@ def _look(situations: Situations, cluster: Cluster, addon: Addon) -> Look | None
     place = assessment.place(cluster)
     policy = config.policy(place.lead, place.environment)
 
-    def is_relied_on() -> bool:
-        for rollout in situations.approved(addon.name):
-            plan = rollout.plan
-            soaks_here = place.environment and place.environment == plan.terms.after
-            is_needed = cluster.arn in plan.clusters or soaks_here
-            if is_needed and plan.goes_on and not plan.rollback and addon.version in plan.versions:
-                return True
-        return False
+    def relied_on_since() -> datetime | None:
+        plans = (rollout.plan for rollout in situations.approved(addon.name))
+        ahead = (p for p in plans if p.goes_on and not p.rollback and addon.version in p.versions)
+        reliant = (p for p in ahead if cluster.arn in p.clusters or situations.soaks_on(p, place))
+        return min(filter(None, (plan.approved_at for plan in reliant)), default=None)
 
     return Look(
         cluster=cluster.arn,
@@ -84,7 +82,7 @@ def _look(situations: Situations, cluster: Cluster, addon: Addon) -> Look | None
         history=situations.runs.history(cluster.arn, addon),
         grace=policy.grace,
         watch=max(policy.watch, _longest_soak(config, place)),
-        is_relied_on=is_relied_on,
+        relied_on_since=relied_on_since,
     )
 
 

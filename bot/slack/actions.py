@@ -9,7 +9,7 @@ class ActionId(StrEnum):
     CANCEL = "eks_cancel"
     RESUME = "eks_resume"
     ROLL_BACK = "eks_roll_back"
-    ROLL_BACK_VERSION = "eks_roll_back_version"  # Packed: a team, an add-on and its version.
+    ROLL_BACK_VERSION = "eks_roll_back_version"  # Packed: team, add-on, version, epoch time.
     DETAILS = "eks_details"  # A card's id.
     MENU = "eks_menu"  # A Choice, a space, and a card's id.
     ASK = "eks_ask"  # Packed: the words, the page, and "turn" to replace the page that is shown.

@@ -42,17 +42,17 @@ def press(who: Authority, action: str, value: str) -> View | Question:
         from bot.slack.request_presses import roll_back
 
         return roll_back(who, value)
-    if parts := unpack(value, 3):
+    if parts := unpack(value, 4):
         if action == ActionId.ASK and parts[1].isdecimal():
             return Question(parts[0], int(parts[1][:6]), turns_page=bool(parts[2]))
-        if action == ActionId.ROLL_BACK_VERSION:
+        if action == ActionId.ROLL_BACK_VERSION and parts[3].isdecimal():
             from bot.slack.request_presses import roll_back_version
 
             return roll_back_version(who, *parts)
         if action in (ActionId.REVIEW, ActionId.REVIEW_ROLLBACK):
             from bot.slack.request_presses import review
 
-            return review(who, action, *parts)
+            return review(who, action, *parts[:3])
     raise Refused(UNKNOWN_ID)
 
 

@@ -14,8 +14,8 @@ def roll_back(who: Authority, plan_id: str) -> View:
     return outcome_view(roll_back_plan(who, plan_id))
 
 
-def roll_back_version(who: Authority, team: str, addon: str, version: str) -> View:
-    return outcome_view(roll_back_trouble(who, team, addon, version))
+def roll_back_version(who: Authority, team: str, addon: str, version: str, since: str) -> View:
+    return outcome_view(roll_back_trouble(who, team, addon, version, float(since)))
 
 
 def review(who: Authority, action: str, selector: str, addon: str, installed: str) -> View:

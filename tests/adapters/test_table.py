@@ -6,7 +6,6 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
-from bot.domain.rollout.locks import Lock, Locks
 
 from bot.adapters.store.items import encode
 from bot.app.ports import MOST_WRITES, Archive, Conflict, Delete, Unavailable, Unchanged, Unreadable
@@ -15,6 +14,7 @@ from bot.domain.audit import Action, Event
 from bot.domain.fleet.controls import Controls
 from bot.domain.fleet.snapshot import Heartbeat
 from bot.domain.people import EKSBOT
+from bot.domain.rollout.locks import Lock, Locks
 from tests.support.bot import MONDAY
 
 

@@ -154,7 +154,8 @@ def test_an_alarm_and_the_ill_health_that_follows_it_are_one_incident(bot):
     degrade(addon)
     bot.tick(POLL)
 
-    assert (on_hold(bot), len(calls(bot))) == ([("prod-a", "unhealthy")], 1)
+    assert on_hold(bot) == [("prod-a", "alarm"), ("prod-a", "unhealthy")]
+    assert len(calls(bot)) == 1
 
 
 def test_an_alarm_that_was_firing_before_an_upgrade_by_hand_is_no_trouble(bot):

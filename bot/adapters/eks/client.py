@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC
 from functools import lru_cache, partial
 from hashlib import sha256
 from typing import Any
@@ -276,6 +277,7 @@ def _read_cluster(
         auto_mode=bool(found.get("computeConfig", {}).get("enabled")),
         addons=tuple(addons),
         ip_family=found.get("kubernetesNetworkConfig", {}).get("ipFamily", "ipv4"),
+        created_at=found["createdAt"].astimezone(UTC) if "createdAt" in found else None,
     )
 
 

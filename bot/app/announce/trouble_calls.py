@@ -7,6 +7,7 @@ from itertools import islice
 
 from msgspec import structs
 
+from bot.app.announce.joining import joined
 from bot.app.boundary import Failures
 from bot.app.context import Context
 from bot.app.explain import explain
@@ -19,7 +20,7 @@ from bot.app.situations import Situations
 from bot.app.trouble_views import TroubleViews
 from bot.config.model import Team
 from bot.domain.audit import Action, plan_event
-from bot.domain.fleet.holds import Cause, Hold
+from bot.domain.fleet.holds import Cause, Hold, Incident
 from bot.domain.grouping import grouped
 from bot.domain.ids import new_id
 from bot.domain.people import EKSBOT
@@ -63,7 +64,7 @@ def post_calls(
             if item := failures.unreadable(Calls).get((name,)):
                 raise item
             known = by_team.get(name) or Calls(name)
-            kept, topics = _with_late_stops(situations, name, known.calls, news.get(name, []))
+            kept, topics = joined(situations, name, known.calls, news.get(name, []))
             fresh = [
                 Call(new_id(name, "call", known.rev, at), now, (*topics[at : at + _TOPICS_A_CALL],))
                 for at in range(0, len(topics), _TOPICS_A_CALL)
@@ -75,32 +76,6 @@ def post_calls(
             if calls != known.calls:
                 writes.append(structs.replace(known, calls=calls))
             ctx.store.commit(*writes)
-
-
-def _with_late_stops(
-    situations: Situations, team: str, calls: Sequence[Call], topics: Sequence[Topic]
-) -> tuple[list[Call], list[Topic]]:
-    """A plan that had ended by the time of a call is added to it. The other topics are left."""
-    calls, left = list(calls), []
-    for topic in topics:
-        endings = (situations.plans[stop.plan].ending for stop in topic.stops if stop.team == team)
-        ended_at = max((ending.at for ending in endings if ending), default=None)
-        told = (
-            (at, each)
-            for at, call in enumerate(calls)
-            if ended_at and call.at >= ended_at and not call.closed_at and not topic.incidents
-            for each in call.topics
-            if (each.addon, each.version) == (topic.addon, topic.version)
-        )
-        if not (found := next(told, None)):
-            left.append(topic)
-            continue
-        at, old = found
-        stops = {stop.plan: stop for stop in (*old.stops, *topic.stops)}
-        new = structs.replace(old, stops=(*stops.values(),))
-        merged = (new if each is old else each for each in calls[at].topics)
-        calls[at] = structs.replace(calls[at], topics=(*merged,))
-    return calls, left
 
 
 def _aged(call: Call, now: datetime) -> Call:
@@ -155,12 +130,16 @@ def _news(situations: Situations, stored: Sequence[Calls]) -> dict[str, list[Top
 
 def _worth_a_call(hold: Hold) -> Iterator[int]:
     """A rollback has a card of its own, and going back by hand is the answer to a call."""
-    last: dict[str, Cause] = {}
+    last: dict[str, Incident] = {}
     for index, incident in enumerate(hold.incidents):
-        is_unprompted = last.get(incident.cluster, Cause.WENT_BACK) is Cause.WENT_BACK
-        if incident.is_fault or (incident.cause is Cause.WENT_BACK and is_unprompted):
+        earlier, last[incident.cluster] = last.get(incident.cluster), incident
+        is_answer = (
+            earlier
+            and earlier.cause is not Cause.WENT_BACK
+            and incident.at - earlier.at < KEPT_TRUE_FOR
+        )
+        if incident.is_fault or (incident.cause is Cause.WENT_BACK and not is_answer):
             yield index
-        last[incident.cluster] = incident.cause
 
 
 def _stop(situations: Situations, plan: Plan) -> tuple[tuple[str, str], Stop] | None:

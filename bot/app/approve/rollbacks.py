@@ -41,8 +41,10 @@ def roll_back_plan(who: Authority, plan_id: str) -> RequestResult:
     return request_rollback(who, assessment, clusters, plan.addon, sent.__getitem__)
 
 
-def roll_back_trouble(who: Authority, team_name: str, addon: str, version: str) -> RequestResult:
-    """A call's button: the team's clusters that the version broke, if they still run it."""
+def roll_back_trouble(
+    who: Authority, team_name: str, addon: str, version: str, since: float
+) -> RequestResult:
+    """A call's button: the team's clusters that broke at or after `since`, or have not healed."""
     with who.audited("roll back"):
         who.require_approver(team_name)
     assessment = load_assessment(who.ctx)
@@ -53,7 +55,12 @@ def roll_back_trouble(who: Authority, team_name: str, addon: str, version: str) 
         )
     if not (hold := assessment.fleet.holds.on(addon, version)):
         raise Refused(UNKNOWN_ID)
-    broken = dict.fromkeys(incident.cluster for incident in hold.incidents if incident.is_fault)
+    casualties = Situations(assessment, who.ctx.store, ()).record.casualties(hold)
+    broken = [
+        arn
+        for arn, each in casualties.items()
+        if each.is_unhealed or (each.incident.is_fault and each.incident.at.timestamp() >= since)
+    ]
     clusters = [
         cluster
         for cluster in filter(None, map(assessment.fleet.by_arn.get, broken))

@@ -82,6 +82,8 @@ class Addon(Struct, frozen=True):
     healthy_since: datetime | None = None
     lacking_since: datetime | None = None  # Since when it has lacked replicas, and nothing else.
     health_changed_after: datetime | None = None  # The last poll that found it otherwise.
+    # The last poll that found this version healthy before one that did not. None: there was none.
+    well_until: datetime | None = None
     past: tuple[PastVersion, ...] = ()  # Newest first.
     pod_identity: bool = False  # Whether it owns any pod identity association.
     keys: ConfiguredKeys | None = None  # Of its custom configuration, if it has one.
@@ -121,6 +123,7 @@ class Cluster(Struct, frozen=True):
     error: str | None = None
     past_minors: tuple[PastMinor, ...] = ()  # Newest first.
     ip_family: str = ""  # `ipv4` or `ipv6`. Empty if it was never read.
+    created_at: datetime | None = None
 
     @property
     def scope(self) -> Scope:
@@ -165,6 +168,8 @@ def carry_over(known: Cluster | None, fresh: Cluster, interval: Interval) -> Clu
     if known and fresh.error:
         unread = tuple(_unread(addon, addon.error, interval) for addon in known.addons)
         return replace(known, addons=unread, tags=fresh.tags or known.tags, error=fresh.error)
+    if known and known.created_at not in (None, fresh.created_at):
+        known = None  # It was built again under the same name, and has no past.
     if known and known.error:
         interval = replace(interval, watched=False)
     addons = (_continued(known.addon(a.name) if known else None, a, interval) for a in fresh.addons)
@@ -213,6 +218,7 @@ def _continued(known: Addon | None, fresh: Addon, interval: Interval) -> Addon:
         past=known.past,
         lacking_since=lacking_since,
         health_changed_after=known.health_changed_after if known.state == fresh.state else seen_at,
+        well_until=seen_at if known.state.healthy and not fresh.healthy else known.well_until,
     )
     return replace(fresh, healthy_since=_healthy_since(known, fresh, interval))
 

@@ -12,7 +12,7 @@ from bot.domain.fleet.clusters import cluster_name
 from bot.domain.fleet.health import AddonState
 from bot.domain.grouping import grouped
 from bot.domain.people import Person
-from bot.domain.rollout.reasons import Reason
+from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.versions.ordering import above
 
 # Until then, a new cluster may well begin below the version and be offered it.
@@ -48,6 +48,11 @@ class Incident(Struct, frozen=True):
         return cluster_name(self.cluster)
 
     @property
+    def alarms(self) -> tuple[str, ...]:
+        """Those that fired."""
+        return self.why.names if self.why and self.why.code is Code.ALARM_FIRED else ()
+
+    @property
     def is_fault(self) -> bool:
         """Something broke. Every other incident is a way back."""
         return self.cause in (Cause.FAILED, Cause.UNHEALTHY, Cause.ALARM)
@@ -75,9 +80,7 @@ class Hold(Struct, frozen=True, dict=True, cache_hash=True):
         return grouped(self.incidents, lambda incident: incident.cluster)
 
     def including(self, incidents: Iterable[Incident]) -> "Hold":
-        """One with the cluster and time of an earlier one is that incident, grown worse."""
-        found = {(i.cluster, i.at, i.is_fault): i for i in (*self.incidents, *incidents)}
-        return replace(self, incidents=tuple(found.values()))
+        return replace(self, incidents=tuple(dict.fromkeys((*self.incidents, *incidents))))
 
     def is_spent(self, in_use: Iterable[str], now: datetime) -> bool:
         """Whether it is old, and every version that is installed or planned is above its own."""

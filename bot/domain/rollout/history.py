@@ -47,6 +47,12 @@ class History:
         runs = (run for run in self.runs if version in run.sent)
         return next((run for run in runs if run.change.from_version != version), None)
 
+    def passed_at(self, version: str | None) -> datetime | None:
+        """When the last run that saw this version installed came to rest, unless it failed."""
+        last = next((run for run in self.runs if run.reached), None)
+        has_passed = last and last.reached == version and last.phase is not Phase.FAILED
+        return last.changed_at if last and has_passed else None
+
     def accounts_for(self, state: AddonState) -> bool:
         """Whether its status is only the mark of a failed update to another version."""
         last = self.last_sent

@@ -80,7 +80,8 @@ def _missing(at: Situation, change: Change, live: Live) -> list[tuple[str, bool]
 def busy(at: Situation, change: Change, live: Live) -> Reason | None:
     if live.cluster and live.cluster.status != "ACTIVE":
         return Reason(Code.CLUSTER_BUSY, detail=live.cluster.status)
-    for addon in live.cluster.addons if live.cluster else ():
+    addons = live.cluster.addons if live.cluster else ()
+    for addon in (each for each in addons if each.name == at.plan.addon or not at.plan.rollback):
         if addon.managed and addon.error:
             return Reason(Code.UNREADABLE, names=(addon.name,), detail=addon.error)
         if addon.state.busy:

@@ -1,10 +1,10 @@
 """Where a rollback goes. There is one way back, whichever button or command asks for it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
-from bot.domain.fleet.holds import Holds
+from bot.domain.fleet.holds import Holds, Incident
 from bot.domain.news.cards import Card, TeamFinding
 from bot.domain.rollout.history import History
 from bot.domain.rollout.plans import Rollout
@@ -20,10 +20,11 @@ class WayBack(Struct, frozen=True):
 def way_back(finding: TeamFinding, history: History, holds: Holds | None = None) -> WayBack:
     """To the version that ran before or, failing that, to the nearest one below it."""
     hold = holds.on(finding.addon.name, finding.installed) if holds else None
-    if hold and any(incident.is_fault for incident in hold.on(finding.cluster.arn)):
+    faults = [i for i in (hold.on(finding.cluster.arn) if hold else ()) if i.is_fault]
+    if faults:
         # Otherwise a rollback is where it stops: asking twice must not go twice as far.
         history = history.without_rollbacks_to(finding.installed)
-    ran_before = _ran_before(finding, history)
+    ran_before = _ran_before(finding, history, faults)
     if not ran_before and not finding.trouble:
         return WayBack(None, None)
     # A rollback should not have to wait for a version to come of age.
@@ -70,8 +71,13 @@ def is_in_doubt(finding: TeamFinding, history: History) -> bool:
     return state.ill and not (left_by_update and not last.started_ill)
 
 
-def _ran_before(finding: TeamFinding, history: History) -> str | None:
-    """Our own record, which spans a whole path; else what the polls saw before this version."""
-    installed, past = finding.installed, finding.addon.past
-    earlier = history.way_back_from(installed) or (past[0].version if past else None)
+def _ran_before(finding: TeamFinding, history: History, faults: Sequence[Incident]) -> str | None:
+    """Our own record, which spans a whole path; else what the polls saw before this version.
+
+    An add-on that was created again has neither, but its hold may know.
+    """
+    installed = finding.installed
+    seen = [past.version for past in finding.addon.past[:1]]
+    seen += (fault.before.version or "" for fault in reversed(faults) if fault.before)
+    earlier = history.way_back_from(installed) or next(iter(seen), None)
     return earlier if above(installed, earlier) else None

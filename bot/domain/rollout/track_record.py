@@ -12,7 +12,6 @@ from bot.domain.fleet.health import AddonState
 from bot.domain.fleet.holds import Hold, Incident
 from bot.domain.fleet.snapshot import Fleet
 from bot.domain.rollout.history import History
-from bot.domain.rollout.reasons import Code
 from bot.domain.rollout.runs import Phase, Run
 
 
@@ -114,8 +113,7 @@ class TrackRecord:
         return {cluster: self._casualty(hold, incident) for cluster, incident in latest.items()}
 
     def _casualty(self, hold: Hold, incident: Incident) -> Casualty:
-        fleet, why = self._fleet, incident.why
-        fired = why.names if why and why.code is Code.ALARM_FIRED else ()
+        fleet, fired = self._fleet, incident.alarms
         if not (cluster := fleet.by_arn.get(incident.cluster)):
             is_hidden = fleet.may_hide(incident.cluster)
             return Casualty(incident, Condition.UNSEEN if is_hidden else Condition.GONE)
@@ -133,9 +131,13 @@ class TrackRecord:
             # A step that failed before it installed anything leaves this status behind.
             is_stuck = incident.is_fault and state.update_failed and state == incident.seen
             return Casualty(incident, Condition.ILL if is_stuck else Condition.OFF_IT, state)
-        firing = self.firing(cluster) if incident.is_fault else ()
+        # An alarm that has been silent since is firing for something else, or has a newer incident.
+        alarms = self.alarms(cluster) if incident.is_fault else {}
+        over = {name for name, a in alarms.items() if a.silent_at and a.silent_at > incident.at}
+        firing = tuple(name for name in self.firing(cluster) if name in alarms and name not in over)
         if firing or state.is_worse_than(incident.before):
             return Casualty(incident, Condition.ILL, state, firing)
         is_unread = cluster.error or addon.error or fleet.heartbeat(cluster).is_stale(self._now)
-        is_unseen = is_unread or state.busy or not {*fired}.isdisjoint(self.unquiet(cluster))
+        doubtful = (name for name in fired if name in alarms and name not in self.firing(cluster))
+        is_unseen = is_unread or state.busy or not {*doubtful}.isdisjoint(self.unquiet(cluster))
         return Casualty(incident, Condition.UNSEEN if is_unseen else Condition.WELL, state)

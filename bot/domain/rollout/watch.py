@@ -8,11 +8,13 @@ from msgspec.structs import replace
 
 from bot.domain.fleet.alarms import Alarm, AlarmState
 from bot.domain.fleet.clusters import Addon
+from bot.domain.fleet.health import AddonState
 from bot.domain.fleet.holds import Cause, Holds, Incident
+from bot.domain.fleet.snapshot import POLL_INTERVAL
 from bot.domain.rollout.effects import state_before
 from bot.domain.rollout.history import History
 from bot.domain.rollout.reasons import Code, Reason
-from bot.domain.rollout.runs import ACTIVE, Phase
+from bot.domain.rollout.runs import Phase
 from bot.domain.versions.ordering import above
 
 
@@ -29,7 +31,7 @@ class Look:
     history: History
     grace: timedelta
     watch: timedelta
-    is_relied_on: Callable[[], bool]  # By an approved plan, which keeps the watch going.
+    relied_on_since: Callable[[], datetime | None]  # By a plan, which keeps the watch going.
 
     def incident(self, cause: Cause) -> Incident:
         place = (self.environment, self.team)
@@ -39,14 +41,15 @@ class Look:
 def trouble_on(look: Look, holds: Holds) -> Iterator[tuple[str, Incident]]:
     """Each version that goes on hold, with an incident that its hold does not have yet."""
     # A step judges its own cluster, and a poll that began before it ended may be out of date.
-    runs = look.history.runs
-    if any(run.phase in ACTIVE for run in runs) or look.history.is_newer_than(look.polled_at):
+    runs, version = look.history.runs, look.addon.version
+    is_applied = any(run.phase is Phase.PROPOSED and run.version == version for run in runs)
+    if is_applied or look.history.is_newer_than(look.polled_at):
         return
     yield from _way_back(look, holds)
-    if look.addon.version and (fault := _fault(look)):
-        hold = holds.on(look.addon.name, look.addon.version)
-        if incident := _unless_known(look, fault, hold.on(look.cluster) if hold else []):
-            yield look.addon.version, incident
+    if version and (fault := _fault(look)):
+        hold = holds.on(look.addon.name, version)
+        if _is_new(look, fault, hold.on(look.cluster) if hold else []):
+            yield version, fault
 
 
 def _way_back(look: Look, holds: Holds) -> Iterator[tuple[str, Incident]]:
@@ -76,10 +79,18 @@ def _fault(look: Look) -> Incident | None:
     before, changed_at = past.state, since
     if run and run.started_at and run.changed_at and run.changed_at >= (past.seen_at or since):
         before, changed_at = state_before(run), run.started_at  # Its live read is the later one.
+    if addon.well_until:
+        before = AddonState(
+            before.version if before else past.version
+        )  # Ill health that has healed excuses nothing later.
+    watch_ends = max(since, look.history.passed_at(addon.version) or since) + look.watch
 
     def began_in_watch(after: datetime | None) -> bool:
         """Between polls, it may have begun as soon as the earlier one had ended."""
-        return after is not None and (after - since < look.watch or look.is_relied_on())
+        if after is None or after < watch_ends:
+            return after is not None
+        relied_on_since = look.relied_on_since()
+        return relied_on_since is not None and after >= relied_on_since - POLL_INTERVAL
 
     fault = replace(look.incident(Cause.UNHEALTHY), changed_at=changed_at, before=before)
     is_worse = addon.state.is_worse_than(before) and not _is_excused(look)
@@ -91,7 +102,7 @@ def _fault(look: Look) -> Incident | None:
         if began_in_watch(alarm.silent_at)
     )
     fault = replace(fault, why=Reason(Code.ALARM_FIRED, names=fired)) if fired else fault
-    if is_worse and began_in_watch(addon.health_changed_after):
+    if is_worse and began_in_watch(addon.well_until or addon.health_changed_after):
         return fault
     return replace(fault, cause=Cause.ALARM) if fired else None
 
@@ -105,20 +116,21 @@ def _is_excused(look: Look) -> bool:
 
 def _was_silent_since(look: Look, alarm: Alarm, upgrade: datetime) -> bool:
     """An alarm that was firing before the upgrade says nothing of it, unless a bake has passed."""
-    last = look.history.last
-    has_baked = last is not None and last.phase is Phase.DONE and last.version == look.addon.version
+    has_baked = look.history.passed_at(look.addon.version) is not None
     return alarm.silent_at is not None and (alarm.silent_at >= upgrade or has_baked)
 
 
-def _unless_known(look: Look, fault: Incident, known: list[Incident]) -> Incident | None:
-    """A cluster has one fault for each time that it takes a version or passes a bake on it."""
-    last = look.history.last
-    passed_at = (
-        last.changed_at if last and last.phase is not Phase.FAILED and last.reached else None
+def _is_new(look: Look, fault: Incident, known: list[Incident]) -> bool:
+    """A fault is known until the cluster is seen to recover, or takes the version again."""
+    addon = look.addon
+    since = max(
+        filter(None, (addon.past[0].seen_at, look.history.passed_at(addon.version))), default=None
     )
-    since = max(filter(None, (look.addon.past[0].seen_at, passed_at)), default=None)
-    earlier = [i for i in known if i.is_fault and (since is None or i.at >= since)]
-    if not earlier:
-        return fault
-    has_worsened = earlier[-1].cause is Cause.ALARM and fault.cause is Cause.UNHEALTHY
-    return replace(fault, at=earlier[-1].at) if has_worsened else None
+    if not (earlier := [i for i in known if i.is_fault and (since is None or i.at >= since)]):
+        return True
+    last = earlier[-1]
+    if fault.cause is Cause.ALARM:
+        silences = (look.alarms[name].silent_at for name in fault.alarms)
+        return any(silent_at and silent_at >= last.at for silent_at in silences)
+    was_ill = last.seen is None or last.seen.is_worse_than(last.before)
+    return not was_ill or (addon.well_until is not None and addon.well_until > last.at)

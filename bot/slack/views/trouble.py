@@ -77,7 +77,8 @@ def trouble_lines(trouble: TroubleView) -> Iterator[str]:
     yield _headline(trouble)
     alike = grouped(trouble.casualties, lambda each: _now(each, trouble.version))
     for text, found in list(alike.items())[:_MOST_LINES]:
-        yield _capitalized(text) if len(alike) == 1 else f"{_names(found)}: {text}"
+        is_named = len(alike) == 1 and len(_in_headline(trouble)) == len(found)
+        yield _capitalized(text) if is_named else f"{_names(found)}: {text}"
     if why := _failure(trouble.lead):
         yield why
     if trouble.lead.cause is Cause.WENT_BACK and trouble.owner == trouble.team:
@@ -95,9 +96,9 @@ def trouble_lines(trouble: TroubleView) -> Iterator[str]:
 
 
 def trouble_buttons(trouble: TroubleView, can_act: bool = True) -> Iterator[Block]:
-    if trouble.can_roll_back and can_act:
+    if trouble.can_roll_back and trouble.approvers and can_act:
         to = f" to {trouble.goes_back_to[0]}" if len(trouble.goes_back_to) == 1 else ""
-        value = pack(trouble.team, trouble.addon, trouble.version)
+        value = pack(trouble.team, trouble.addon, trouble.version, int(trouble.lead.at.timestamp()))
         yield button(f"Roll back{to}"[:75], ActionId.ROLL_BACK_VERSION, value, style="danger")
     yield ask_button("What happened", f"hold {trouble.addon} {trouble.version}")
 
@@ -164,12 +165,11 @@ def _elsewhere(experience: Experience) -> str:
 def _headline(trouble: TroubleView) -> str:
     lead, addon, version = trouble.lead, escape(title(trouble.addon)), escape(trouble.version)
     worst = min(trouble.casualties, key=lambda each: each.condition.value).condition
-    alike = [each for each in trouble.casualties if each.incident.is_fault == lead.is_fault]
     landed = not lead.seen or lead.seen.version == trouble.version
     now_on = (each.installed.version for each in trouble.casualties if each.installed)
     went_back = landed and any(above(trouble.version, version) for version in now_on)
     mark = "🟠" if worst is Condition.OFF_IT and not went_back else _MARKS[worst]
-    where = _names(alike or trouble.casualties)
+    where = _names(_in_headline(trouble))
     if trouble.owner and trouble.owner != trouble.team:
         where += f" (team {escape(trouble.owner)})"
     after = f"{span(lead.at - lead.changed_at)} after" if lead.changed_at else "after"
@@ -182,6 +182,16 @@ def _headline(trouble: TroubleView) -> str:
         Cause.ROLLBACK_APPROVED: f"↩️ A rollback of {addon} {version} was approved for {where}",
         Cause.WENT_BACK: f"↩️ {addon} {version} was rolled back on {where}, outside eksbot",
     }[lead.cause]
+
+
+def _in_headline(trouble: TroubleView) -> Sequence[Casualty]:
+    lead = trouble.lead
+    alike = (
+        c
+        for c in trouble.casualties
+        if lead.cause is c.incident.cause or lead.cluster == c.incident.cluster
+    )
+    return [*alike] or trouble.casualties
 
 
 def _now(casualty: Casualty, version: str) -> str:
@@ -228,8 +238,7 @@ def _capitalized(text: str) -> str:
 
 
 def _incident(incident: Incident, version: str) -> str:
-    why, seen = incident.why, incident.seen
-    fired = why and why.code is Code.ALARM_FIRED and f"alarm {names(why.names, 3)} fired"
+    seen, fired = incident.seen, incident.alarms and f"alarm {names(incident.alarms, 3)} fired"
     return dotted(
         f"{local_time(incident.at)}: {code(version)} {HAPPENED[incident.cause]}",
         incident.by and f"by {', '.join(map(who, incident.by))}",

@@ -13,7 +13,7 @@ LATER, EARLIER = replace(ALARM, at=NOW), incident("prod-c", at=NOW - DAY)
     ("new", "expected"),
     [
         (ALARM, (ALARM, OTHER)),
-        (WORSE, (WORSE, OTHER)),
+        (WORSE, (ALARM, OTHER, WORSE)),
         (ASKED, (ALARM, OTHER, ASKED)),
         (LATER, (ALARM, OTHER, LATER)),
         (EARLIER, (ALARM, OTHER, EARLIER)),

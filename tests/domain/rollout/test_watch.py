@@ -54,7 +54,7 @@ def watched(*polls, runs=(), holds=(), relied_on=False):
         alarms = after_poll(alarms, ["dns"], {"dns": alarm}, now)
         history = History(each for each in runs if each.started_at <= now)
         place = (A.cluster, "prod", "team", known.addons[0], now)
-        look = Look(*place, alarms, history, GRACE, HOUR, lambda: relied_on)
+        look = Look(*place, alarms, history, GRACE, HOUR, lambda: NOW if relied_on else None)
         for version, new in list(trouble_on(look, Holds(held))):
             key = ("coredns", version)
             held[key] = held.get(key, Hold(*key)).including([new])
@@ -83,7 +83,7 @@ STORIES = {
     "it stays well": (watched(OLD, NEW, NEW), []),
     "it is ill at once": (watched(OLD, ILL), [UNHEALTHY]),
     "it turns ill": (watched(OLD, NEW, ILL), [UNHEALTHY]),
-    "it stays ill, heals and is ill again": (watched(OLD, ILL, ILL, NEW, ILL), [UNHEALTHY]),
+    "it stays ill, heals and is ill again": (watched(OLD, ILL, ILL, NEW, ILL), [UNHEALTHY] * 2),
     "it was as ill before": (watched(denied(OLD), ILL), []),
     "it was ill in another way": (watched(short_of_replicas(OLD), ILL), [UNHEALTHY]),
     "it was never seen on another version": (watched(NEW, ILL), []),
@@ -107,8 +107,8 @@ STORIES = {
     ),
     "an alarm has no data": (watched(OLD, (NEW, AlarmState.NO_DATA)), []),
     "an alarm starts after the watch": (watched(*LATE, firing(NEW)), []),
-    "an alarm, and then ill health": (watched(OLD, firing(NEW), firing(ILL)), [UNHEALTHY]),
-    "ill health, and then an alarm": (watched(OLD, ILL, firing(NEW)), [UNHEALTHY]),
+    "an alarm, and then ill health": (watched(OLD, firing(NEW), firing(ILL)), [ALARM, UNHEALTHY]),
+    "ill health, and then an alarm": (watched(OLD, ILL, firing(NEW)), [UNHEALTHY, ALARM]),
     "its bake is still to judge it": (watched(OLD, ILL, runs=[ours(Phase.BAKING)]), []),
     "its pull request is still followed": (watched(OLD, ILL, runs=[ours(Phase.PROPOSED, OLD)]), []),
     "the poll began before its bake ended": (

@@ -1,0 +1,62 @@
+"""One incident is one call: more news of it is added to that call, and mentions nobody again."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from bot.app.records.calls import Call, Topic
+from bot.app.situations import Situations
+from bot.domain.fleet.holds import Cause, Incident
+
+_ONE_INCIDENT_FOR = timedelta(hours=2)
+
+
+def joined(
+    situations: Situations, team: str, calls: Sequence[Call], topics: Sequence[Topic]
+) -> tuple[list[Call], list[Topic]]:
+    """The team's calls with the topics that belong to them, and the topics that need a new one."""
+    calls, left = list(calls), []
+    for topic in topics:
+        homes = (
+            (at, old)
+            for at, call in enumerate(calls)
+            for old in call.topics
+            if _belongs(situations, team, call, old, topic)
+        )
+        if not (home := next(homes, None)):
+            left.append(topic)
+            continue
+        at, old = home
+        stops = {stop.plan: stop for stop in (*old.stops, *topic.stops)}
+        new = replace(old, incidents=old.incidents + topic.incidents, stops=(*stops.values(),))
+        merged = (new if each is old else each for each in calls[at].topics)
+        calls[at] = replace(calls[at], topics=(*merged,))
+    return calls, left
+
+
+def _belongs(situations: Situations, team: str, call: Call, old: Topic, new: Topic) -> bool:
+    hold = situations.holds.on(new.addon, new.version)
+    if not hold or call.closed_at or (old.addon, old.version) != (new.addon, new.version):
+        return False
+    endings = (situations.plans[stop.plan].ending for stop in new.stops if stop.team == team)
+    if any(ending and ending.at > call.at for ending in endings):
+        return False
+    told = [hold.incidents[at] for at in old.incidents if at < len(hold.incidents)]
+    incidents = (hold.incidents[at] for at in new.incidents)
+    return all(_continues(situations, call, new.addon, each, told) for each in incidents)
+
+
+def _continues(
+    situations: Situations, call: Call, addon: str, incident: Incident, told: Sequence[Incident]
+) -> bool:
+    """The same cluster or alarm, soon after the last, and with no step of eksbot's since the call."""
+    last = situations.record.history(incident.cluster, addon).last
+    has_moved = last and last.changed_at and last.changed_at > call.at
+    if incident.cause not in (Cause.UNHEALTHY, Cause.ALARM) or has_moved:
+        return False
+    return any(
+        earlier.cluster == incident.cluster or not {*earlier.alarms}.isdisjoint(incident.alarms)
+        for earlier in told
+        if incident.at - earlier.at < _ONE_INCIDENT_FOR
+    )
