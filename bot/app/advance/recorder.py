@@ -27,6 +27,7 @@ from bot.domain.versions.eligible import EligibleVersions
 
 # A card offers a cluster again only after a poll that began once its run had ended.
 _SURPRISES = (Trigger.FAILED, Trigger.STOPPED)
+_PASSES = (Trigger.STEP_PASSED, Trigger.FINISHED)
 _FEWEST_RUNS = 10  # In a transaction, whatever else it has.
 
 
@@ -99,7 +100,8 @@ class Recorder:
         if starts and not trouble:
             # A hold, freeze or block that came after the gates were asked must stop the start.
             writes.append(Unchanged(at.controls))
-        if starts and not self.plan.rollback:
+        passes = any(event.trigger in _PASSES for event in events.values())
+        if (starts or passes) and not self.plan.rollback:
             writes.append(Unchanged(self.situations.worsening))
         self._commit_in_turn(after.plan, runs, writes, starts)
         if locks != at.locks:

@@ -48,7 +48,8 @@ def _redraw(
     together = replace(first, plans=(*begun, *offers.values()))
     whole = replace(first, plans=tuple(each for view in bundle.cards for each in view.plans))
     lapses = (*lost_votes_replies(whole, plans), *expiry_replies(whole))
-    card, fresh = first.card.saying((*lapses, *approval_replies(together, "the round")))
+    asks = approval_replies(together, "the round", [offer.plan for offer in bundle.offers])
+    card, fresh = first.card.saying((*lapses, *asks))
     if fresh and post and (post.ts or post.claimed_at):
         writes.append(reply_message(ctx, chat, card, fresh, now))
     body = chat.render(bundle)

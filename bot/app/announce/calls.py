@@ -22,13 +22,16 @@ _WHY_LOST = {Status.EXPIRED: "too few came in time", Status.RETIRED: "what it wo
 _KNOWN_ENDINGS = {Code.CANCELLED, Code.EXPIRED, Code.PULL_CLOSED, Code.STEP_FAILED, Code.ON_HOLD}
 
 
-def approval_replies(view: CardView, subject: str | None = None) -> Iterator[ThreadReply]:
-    """`subject` names what is approved, where that is more than this card's add-on."""
+def approval_replies(
+    view: CardView, subject: str | None = None, bundled: Sequence[Plan] = ()
+) -> Iterator[ThreadReply]:
+    """For a bundle, `subject` names what is approved, and `bundled` are all of its plans."""
     for offer in (each for each in view.plans if each.state is PlanState.OFFERED):
         plan = offer.plan
         what = subject or _what(plan)
         if plan.votes:
-            yield _after_a_vote(plan, what, view.approvers)
+            alike = (each for each in bundled if each.votes == plan.votes)
+            yield _after_a_vote(plan, alike, what, view.approvers)
         elif not (plan.auto or view.card.snoozed_until or _is_held(offer)):
             yield from _ready(view, plan, what)
 
@@ -106,14 +109,18 @@ def _is_held(offer: PlanProgress) -> bool:
     return bool(offer.holds) or offer.resumes or any(why.code in SOAKS for why in offer.waits)
 
 
-def _after_a_vote(plan: Plan, what: str, approvers: tuple[str, ...]) -> ThreadReply:
+def _after_a_vote(
+    plan: Plan, alike: Iterable[Plan], what: str, approvers: tuple[str, ...]
+) -> ThreadReply:
+    """One press votes for all the plans of a bundle, and is told once."""
     voters = [vote.by for vote in plan.votes]
     needs = count(plan.approvals - len(voters), "more approval")
     text = (
         f"{some(v.name for v in voters)} approved {what} in {plan.environment}. It needs {needs}."
     )
     others = tuple(id for id in approvers if all(voter.id != id for voter in voters))
-    return ThreadReply.about(ReplyKind.VOTE, new_id(plan.id, plan.votes), text, calls=others)
+    own, *keys = (ReplyKind.VOTE.key(new_id(each.id, each.votes)) for each in (plan, *alike))
+    return ThreadReply(own, text, calls=others, covers=tuple(keys))
 
 
 def _ready(view: CardView, plan: Plan, what: str) -> Iterator[ThreadReply]:

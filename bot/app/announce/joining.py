@@ -50,7 +50,7 @@ def _belongs(situations: Situations, team: str, call: Call, old: Topic, new: Top
 def _continues(
     situations: Situations, call: Call, addon: str, incident: Incident, told: Sequence[Incident]
 ) -> bool:
-    """The same cluster or alarm, soon after the last, and with no step of eksbot's since the call."""
+    """The same cluster or alarm, soon after the last, with no step of ours since the call."""
     last = situations.record.history(incident.cluster, addon).last
     has_moved = last and last.changed_at and last.changed_at > call.at
     if incident.cause not in (Cause.UNHEALTHY, Cause.ALARM) or has_moved:

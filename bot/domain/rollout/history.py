@@ -10,6 +10,14 @@ from bot.domain.rollout.runs import IN_FLIGHT, Phase, Run
 _SENDS_KEPT = 3  # An upgrade that failed, a retry, and the upgrade before them.
 
 
+def _is_whole_upgrade(run: Run) -> bool:
+    """It knows the way back by itself, so the runs before it are not needed."""
+    change = run.change
+    return (
+        run.phase is Phase.DONE and not change.goes_back and change.from_version not in change.path
+    )
+
+
 class History:
     def __init__(self, runs: Iterable[Run] = ()) -> None:
         begun = [(run.started_at, run) for run in runs if run.started_at]
@@ -33,7 +41,9 @@ class History:
     def needed(self) -> list[Run]:
         """Those that the rules still ask for once their plans are archived."""
         sends = [run for run in self.runs if run.sent][:_SENDS_KEPT]
-        return [run for run in (self.last, self.last_approved, *sends) if run]
+        whole = (at for at, run in enumerate(sends, 1) if _is_whole_upgrade(run))
+        kept = (self.last, self.last_approved, *sends[: next(whole, None)])
+        return [run for run in kept if run]
 
     def is_newer_than(self, read_at: datetime | None) -> bool:
         """Whether a read that began then may have missed some of this work."""

@@ -182,17 +182,23 @@ class Situation:
         addon = cluster.addon(self.plan.addon)
         return addon.state if addon and addon.arn == change.addon_arn else None
 
+    def polled_in_step(self, run: Run) -> tuple[AddonState | None, tuple[str, ...]]:
+        """The add-on and its firing alarms, if a poll has found the step's version installed."""
+        cluster = self.fleet.by_arn.get(run.change.cluster)
+        addon = cluster.addon(run.addon) if cluster else None
+        if not cluster or not addon or addon.version != run.version or not run.started_at:
+            return None, ()
+        polled_at = self.fleet.polled_at(cluster, run.addon)
+        if not polled_at or polled_at <= run.started_at:
+            return None, ()
+        return addon.state, self.record.firing(cluster)
+
     def _looks_bad(self, run: Run) -> bool:
         """Its bake has had to start again, or a poll has seen what its own reads could not."""
         if run.phase is Phase.BAKING and run.grace_since:
             return True
-        cluster, since = self.fleet.by_arn.get(run.change.cluster), run.healthy_since
-        addon = cluster.addon(run.addon) if cluster else None
-        if not cluster or not addon or addon.version != run.version:
-            return False
-        polled_at = self.fleet.polled_at(cluster, run.addon)
-        is_worse = addon.state.is_worse_than(run.started_ill) or self.record.firing(cluster)
-        return bool(is_worse and polled_at and polled_at > (since or run.started_at or polled_at))
+        state, firing = self.polled_in_step(run)
+        return bool(firing or (state and state.is_worse_than(run.started_ill)))
 
     def _is_here(self, lock: Lock) -> bool:
         """A step counts where it began and where its cluster is now, so a rename frees no slot."""

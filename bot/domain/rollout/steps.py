@@ -157,6 +157,11 @@ def in_bake(
         return unseen(at, change, Reason(Code.ADDON_BUSY, names=(addon.name,), detail=seen.status))
     if seen.version != at.run(change).version:
         return event(Trigger.STOPPED, Reason(Code.VERSION_CHANGED, seen.version or ""))
+    # What a poll saw between two looks counts too, even if it has passed.
+    polled, fired = at.polled_in_step(run)
+    if polled and polled.is_worse_than(run.started_ill) and not polled.lacks_only_replicas:
+        seen = seen if seen.ill and not seen.lacks_only_replicas else polled
+    alarms = {**alarms, **dict.fromkeys(fired, AlarmState.FIRING)}
     alarm = alarm_trouble(terms.alarms, alarms, change.scope)
     is_firing = alarm is not None and alarm.code is Code.ALARM_FIRING
     if not run.has_asked and (is_firing or not seen.no_worse_than(run.started_ill)):

@@ -61,8 +61,10 @@ def test_a_read_may_have_missed_a_step_that_had_not_ended_when_it_began(phase, r
     assert History([moved(OLD, NEW, phase=phase)]).is_newer_than(read_at) is is_newer
 
 
-def test_the_last_three_sends_the_last_run_and_the_last_approval_are_needed():
+@pytest.mark.parametrize(("failures", "kept"), [(0, 1), (1, 2), (4, 3)])
+def test_the_runs_back_to_a_whole_upgrade_the_last_and_the_last_approval_are_needed(failures, kept):
     check, approved = moved(NEW, NEW, sent=()), moved(OLD, NEW, days_ago=9, approved_in="prod")
-    sends = [moved(OLD, NEW, days_ago=days) for days in range(1, 6)]
+    phases = [Phase.FAILED] * failures + [Phase.DONE] * 2
+    sends = [moved(OLD, NEW, days_ago=days, phase=each) for days, each in enumerate(phases, 1)]
 
-    assert set(History([check, *sends, approved]).needed) == {check, *sends[:3], approved}
+    assert set(History([check, *sends, approved]).needed) == {check, *sends[:kept], approved}
