@@ -306,7 +306,7 @@ def test_an_old_hold_and_its_calls_stay_while_they_may_be_needed(left_behind, wh
     assert (bot.store.all(Hold), len(bot.store.all(Calls)), len(calls(bot))) == ([hold], 1, 1)
 
 
-def test_only_a_clusters_last_three_upgrades_are_kept_and_its_way_back_with_them(upgraded):
+def test_only_a_clusters_last_upgrade_is_kept_and_its_way_back_with_it(upgraded):
     bot, versions = upgraded, [f"v1.12.4-eksbuild.{build}" for build in range(3, 7)]
     for version in versions:
         bot.release("coredns", version)
@@ -315,7 +315,7 @@ def test_only_a_clusters_last_three_upgrades_are_kept_and_its_way_back_with_them
 
     sweep_for_weeks(bot, 3)
 
-    assert sorted(run.change.target for run in bot.store.all(Run)) == versions[-3:]
+    assert sorted(run.change.target for run in bot.store.all(Run)) == versions[-1:]
     bot.say("rollback prod coredns")
     assert bot.paths() == {"prod-far": (versions[-1], versions[-2])}
 
