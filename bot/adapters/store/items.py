@@ -84,7 +84,7 @@ PLACES: dict[type, Place] = {
     Catalogue: Place("fleet", "catalogue", _by("region")),
     ClusterChunk: Place("fleet", "clusters", _by_chunk),
     OrganizationAccounts: Place("fleet", "roster"),
-    WorseningMark: Place("fleet", "worsening"),
+    WorseningMark: Place("worsening", "worsening"),
     Controls: Place("controls", "controls"),
     Hold: Place("controls", "hold", _by("addon", "version")),
     ImageHeartbeat: Place("images", "image-beat", _by("source")),

@@ -20,13 +20,14 @@ _LOSES_VOTES = (Status.EXPIRED, Status.RETIRED)
 _KNOWN_ENDINGS = {Code.CANCELLED, Code.EXPIRED, Code.PULL_CLOSED, Code.STEP_FAILED, Code.ON_HOLD}
 
 
-def approval_replies(view: CardView, for_bundle: bool = False) -> Iterator[ThreadReply]:
+def approval_replies(view: CardView, bundled: Sequence[Plan] = ()) -> Iterator[ThreadReply]:
+    """For a bundle, `bundled` are all the plans that it offers."""
     for offer in (each for each in view.plans if each.state is PlanState.OFFERED):
         plan = offer.plan
         if plan.votes:
-            yield _after_a_vote(plan, for_bundle, view.approvers)
+            yield _after_a_vote(plan, bundled, view.approvers)
         elif not (plan.auto or view.card.snoozed_until or _is_held(offer)):
-            yield from _ready(view, plan, for_bundle)
+            yield from _ready(view, plan, bool(bundled))
 
 
 def lost_votes_replies(view: CardView, plans: Iterable[Plan]) -> Iterator[ThreadReply]:
@@ -89,10 +90,13 @@ def _is_held(offer: PlanProgress) -> bool:
     return bool(offer.holds) or offer.resumes or any(why.code in SOAKS for why in offer.waits)
 
 
-def _after_a_vote(plan: Plan, for_bundle: bool, approvers: tuple[str, ...]) -> ThreadReply:
-    voters, text = {vote.by.id for vote in plan.votes}, words.voted(plan, for_bundle)
+def _after_a_vote(plan: Plan, bundled: Sequence[Plan], approvers: tuple[str, ...]) -> ThreadReply:
+    """One press votes for all the plans of a bundle, and is told once."""
+    voters, text = {vote.by.id for vote in plan.votes}, words.voted(plan, bool(bundled))
     others = tuple(id for id in approvers if id not in voters)
-    return ThreadReply.about(ReplyKind.VOTE, new_id(plan.id, plan.votes), text, calls=others)
+    alike = (plan, *(each for each in bundled if each.votes == plan.votes))
+    keys = tuple(ReplyKind.VOTE.key(new_id(each.id, each.votes)) for each in alike)
+    return ThreadReply(keys[0], text, calls=others, covers=keys)
 
 
 def _ready(view: CardView, plan: Plan, for_bundle: bool = False) -> Iterator[ThreadReply]:
