@@ -7,6 +7,7 @@ from enum import IntEnum
 from click.exceptions import Exit
 
 from bot.app.ports import NewerFormat, Unavailable, Unreadable
+from bot.app.wording.errors import message_of
 from bot.app.wording.unread import lines_by_cause
 from bot.cli.output import complain
 from bot.config.errors import ConfigError
@@ -44,7 +45,7 @@ def reported() -> Iterator[None]:
             complain(line, prefix="")  # Editors and CI look for `FILE:LINE:` at the start.
         raise Exit(ExitStatus.USAGE) from error
     except BadRequest as error:
-        complain(str(error))
+        complain(message_of(error))
         raise Exit(ExitStatus.USAGE) from error
     except (Unavailable, NewerFormat, Unreadable) as error:
         complain(str(error))

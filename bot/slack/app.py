@@ -13,6 +13,7 @@ from bot.app.approve.authority import Asker, Authority
 from bot.app.context import Context, log
 from bot.app.jobs import PrivateReply
 from bot.app.ports import NewerFormat, Unreadable
+from bot.app.wording.errors import message_of
 from bot.domain.errors import BadRequest, Refused
 from bot.domain.people import Person
 from bot.slack.api import SlackApi
@@ -100,7 +101,7 @@ def _guarded(answer: Callable[[], Message | None], context: BoltContext) -> Mess
     try:
         message = answer()
     except (BadRequest, Refused, NewerFormat, Unreadable) as error:
-        message = View(escape(str(error))).page()
+        message = View(escape(message_of(error))).page()
     except Exception:
         log.exception("a request from Slack failed")
         message = View(

@@ -6,6 +6,7 @@ from bot.app.ports import NewerFormat, Unreadable
 from bot.app.records.fleet import load_fleet
 from bot.app.records.risk import load_evidence
 from bot.app.reports.diff import Schemas, ask_diff, find_pair, read_configurations
+from bot.app.wording.errors import message_of
 from bot.domain.errors import BadRequest
 from bot.slack.api import SlackApi
 from bot.slack.views.blocks import View
@@ -21,7 +22,7 @@ def answer_diff(ctx: Context, schemas: Schemas, chat: SlackApi, job: AnswerDiff)
         diff = ask_diff(pair, *read_configurations(schemas, pair), load_evidence(ctx))
         view = diff_view(diff, pair.listing.read_at, now)
     except (BadRequest, NewerFormat, Unreadable) as error:
-        view = View(escape(str(error)))
+        view = View(escape(message_of(error)))
     except Exception:
         log.exception("a diff failed")
         view = View(

@@ -7,7 +7,8 @@ from msgspec import Struct
 from bot.app.approve import votes
 from bot.app.approve.authority import Authority
 from bot.app.approve.dismissals import skip, snooze
-from bot.domain.errors import UNKNOWN_ID, Refused
+from bot.app.wording.errors import UNKNOWN_ID
+from bot.domain.errors import Refused
 from bot.slack.actions import ActionId, Choice, unpack
 from bot.slack.request_presses import review, roll_back, roll_back_version
 from bot.slack.views.blocks import View

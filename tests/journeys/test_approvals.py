@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bot.app.wording.cards import obstacle_text
+from bot.app.wording.errors import UNKNOWN_ID
 from bot.app.wording.reasons import refusal
-from bot.domain.errors import UNKNOWN_ID
 from bot.domain.news.offers import Route
 from bot.domain.rollout.reasons import Code, Reason
 from sandbox.events import queue_event

@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import pytest
 
+from bot.app.wording.errors import UNKNOWN_ID
 from bot.app.wording.reasons import refusal
-from bot.domain.errors import UNKNOWN_ID
 from bot.domain.news.cards import Card, Fate
 from bot.domain.rollout.reasons import Code, Reason
 from tests.support.bot import (

@@ -8,7 +8,8 @@ from bot.app.ports import readable
 from bot.app.records.fleet import load_assessment
 from bot.app.records.plans import cards_of, plans_of
 from bot.app.situations import Situations
-from bot.domain.errors import UNKNOWN_ID, BadRequest
+from bot.app.wording.errors import UNKNOWN_ID, not_on_hold
+from bot.domain.errors import BadRequest
 from bot.domain.news.cards import Card
 
 
@@ -29,7 +30,7 @@ def look_up_views(ctx: Context, card_id: str) -> list[CardView]:
 def look_up_hold(ctx: Context, addon: str, version: str) -> tuple[HoldView, Experience]:
     views = CardViews(Situations(load_assessment(ctx), ctx.store, ()), ())
     if not (hold := views.situations.holds.on(addon, version)):
-        raise BadRequest(f"{addon} {version} is not on hold.")
+        raise BadRequest(not_on_hold(addon, version))
     besides = {incident.cluster for incident in hold.incidents}
     return views.hold(hold), views.experience(addon, version, besides)
 

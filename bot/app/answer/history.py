@@ -10,7 +10,7 @@ from bot.app.context import Context
 from bot.app.ports import Unreadable
 from bot.app.records.fleet import load_assessment
 from bot.domain.audit import Event
-from bot.domain.errors import BadRequest
+from bot.domain.errors import NoMatch
 
 HISTORY_DEPTH = 2000  # Lines of the log that one answer looks through: Slack waits 3 seconds.
 
@@ -33,7 +33,7 @@ def ask_history(ctx: Context, selector: Sequence[str]) -> History:
             selection = load_assessment(ctx).selectors.select(selector)
             chosen = {cluster.arn for cluster in selection.clusters}
             events = [e for e in events if not e.addon or selection.covers(e.addon)]
-        except BadRequest:
+        except NoMatch:
             # A cluster that has been deleted still has a history, under its name.
             named = " ".join(selector).lower()
             chosen = {c for e in events for c in e.clusters if c.lower().endswith(f"/{named}")}

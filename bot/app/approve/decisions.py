@@ -6,9 +6,10 @@ from typing import TypeVar
 from bot.app.approve.authority import Authority
 from bot.app.context import log, retrying
 from bot.app.jobs import Announce
+from bot.app.wording.errors import UNKNOWN_ID
 from bot.app.wording.reasons import refusal
 from bot.domain.audit import Action, Event, card_event, plan_event
-from bot.domain.errors import UNKNOWN_ID, Refused
+from bot.domain.errors import Refused
 from bot.domain.news.cards import Card
 from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.reasons import NotAllowed

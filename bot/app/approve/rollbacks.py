@@ -17,8 +17,9 @@ from bot.app.records.runs import StoredRuns
 from bot.app.situations import Situations
 from bot.app.team_findings import finding_for_rollback, is_overtaken
 from bot.app.wording import requests as words
+from bot.app.wording.errors import UNKNOWN_ID
 from bot.config.model import Team
-from bot.domain.errors import UNKNOWN_ID, Refused
+from bot.domain.errors import Refused
 from bot.domain.few import Few
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.holds import Cause, Incident

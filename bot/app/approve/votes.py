@@ -10,8 +10,9 @@ from bot.app.records.holds import holding, load_controls
 from bot.app.situations import Situations
 from bot.app.wording import audit
 from bot.app.wording import decisions as words
+from bot.app.wording.errors import UNKNOWN_ID
 from bot.domain.audit import Action, plan_event
-from bot.domain.errors import UNKNOWN_ID, Refused
+from bot.domain.errors import Refused
 from bot.domain.fleet.holds import Holds
 from bot.domain.people import Person
 from bot.domain.rollout import decisions

@@ -9,9 +9,9 @@ from operator import attrgetter
 from msgspec import Struct
 
 from bot.app.assessment import Finding, FleetAssessment
-from bot.app.wording.unread import why_text
+from bot.app.wording.errors import may_be_unread
 from bot.config.model import Team
-from bot.domain.errors import BadRequest
+from bot.domain.errors import BadRequest, NoMatch
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.policy import Track
 from bot.domain.fleet.selectors import Selection
@@ -23,7 +23,6 @@ from bot.domain.versions.addons import CORE
 from bot.domain.versions.advice import Advice, State
 from bot.domain.versions.ages import outdated_since
 from bot.domain.versions.ordering import above, sort_key
-from bot.domain.wording import some
 
 _BY_NAME = attrgetter("cluster.name", "cluster.arn")
 
@@ -181,12 +180,11 @@ def select_for(
         return Selection(assessment.clusters_of(team)), team
     try:
         return assessment.selectors.select(selector), team
-    except BadRequest as error:
+    except NoMatch as error:
         hiding = [item for item in unread if not item.scope.startswith(catalogue_source(""))]
         if not hiding:
             raise
-        causes = some((f"{item.scope}: {why_text(item.why)}" for item in hiding), 2)
-        raise BadRequest(f"{error} It may be in what was not read: {causes}") from error
+        raise BadRequest(may_be_unread(error.miss, hiding)) from error
 
 
 def like_findings(findings: Iterable[Finding]) -> Iterable[list[Finding]]:

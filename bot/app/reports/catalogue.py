@@ -5,13 +5,17 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from bot.app.wording.unread import why_text
+from bot.app.wording.errors import (
+    no_catalogue,
+    no_such_version,
+    not_listed_for_minor,
+    several_builds,
+)
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.snapshot import Fleet, Unread, catalogue_source
 from bot.domain.versions.addons import find_addon
 from bot.domain.versions.catalogue import Catalogue, Release
 from bot.domain.versions.ordering import kubernetes_line, rank, sort_key
-from bot.domain.wording import count, some
 
 _FEW = 3
 
@@ -53,8 +57,7 @@ class AddonCatalogues(Struct, frozen=True):
         """The version that a typed word means. The `v` may be left out, and so may a lone build."""
         builds = self.builds(word)
         if len(builds) > 1:
-            known = count(len(builds), "build")
-            raise BadRequest(f"{self.addon} {word} has {known}; name one.", builds[:_FEW])
+            raise BadRequest(several_builds(self.addon, word, builds))
         return builds[0]
 
     def builds(self, word: str) -> list[str]:
@@ -67,13 +70,12 @@ class AddonCatalogues(Struct, frozen=True):
         if builds := [version for version in newest if version.startswith(f"{typed}-")]:
             return builds
         near = [version for version in newest if version.startswith(typed.rpartition(".")[0] + ".")]
-        raise BadRequest(f"EKS lists no {self.addon} {word}.", (near or newest)[:_FEW])
+        raise BadRequest(no_such_version(self.addon, word, near or newest))
 
     def find_minor(self, word: str) -> str:
         minor = word.lower().removeprefix("v")
         if minor not in self.minors:
-            listed = some(reversed(self.minors), 6)
-            raise BadRequest(f"EKS lists no {self.addon} for Kubernetes {word}; it has {listed}.")
+            raise BadRequest(not_listed_for_minor(self.addon, word, reversed(self.minors)))
         return minor
 
     def versions(self, kubernetes: str | None = None) -> list[VersionRow]:
@@ -117,8 +119,7 @@ class AddonCatalogues(Struct, frozen=True):
 def ask_catalogue(fleet: Fleet, word: str, now: datetime) -> AddonCatalogues:
     unread = tuple(u for u in fleet.unread(now) if u.scope.startswith(catalogue_source("")))
     if not fleet.catalogues:
-        causes = some((f"{item.scope}: {why_text(item.why)}" for item in unread), 2)
-        raise BadRequest(f"No add-on catalogue has been read yet ({causes}).")
+        raise BadRequest(no_catalogue(unread))
     names = {name for catalogue in fleet.catalogues.values() for name in catalogue.addons}
     times = (fleet.heartbeats[catalogue_source(region)].read_at for region in fleet.catalogues)
     return AddonCatalogues(

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from bot.app.assessment import Finding
 from bot.app.reports.addons import Report, like_findings
+from bot.app.wording.errors import NOT_MATCHED_FOR_CVES, several_ids
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.snapshot import Unread
@@ -57,14 +58,14 @@ def split_id(words: Sequence[str]) -> tuple[list[str], str | None]:
     spelled = {word: word.translate(_DASHES).strip(".,;:?").upper() for word in words}
     ids = list(dict.fromkeys(id for id in spelled.values() if _ID.fullmatch(id)))
     if len(ids) > 1:
-        raise BadRequest(f"Ask about one id at a time, such as {ids[0]}.")
+        raise BadRequest(several_ids(ids[0]))
     return [word for word in words if spelled[word] not in ids], next(iter(ids), None)
 
 
 def covered(fleet: Report) -> list[Finding]:
     """The add-ons whose images can be matched."""
     if fleet.addons and fleet.addons.isdisjoint(MAIN_MODULES):
-        raise BadRequest(f"eksbot matches vulnerabilities only for {', '.join(MAIN_MODULES)}.")
+        raise BadRequest(NOT_MATCHED_FOR_CVES)
     return [f for row in fleet.rows for f in row.findings if f.addon.name in MAIN_MODULES]
 
 

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.app.ports import Unavailable
+from bot.app.wording.errors import no_repository
 from bot.config.model import Config, Team
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.snapshot import Fleet, Unread, catalogue_source
@@ -98,7 +99,7 @@ def find_repositories(fleet: Fleet, config: Config, word: str) -> tuple[str, tup
     listed = {name for catalogue in fleet.catalogues.values() for name in catalogue.addons}
     addon = find_addon(word, sorted({*CORE, *repositories, *listed}))
     if not repositories.get(addon):
-        raise BadRequest(f"No image repository is watched for {addon}. Name one under `images`.")
+        raise BadRequest(no_repository(addon))
     return addon, repositories[addon]
 
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from bot.app.assessment import FleetAssessment
 from bot.app.reports.addons import select_for
+from bot.app.wording.errors import minor_not_offered, not_a_minor
 from bot.config.model import Team
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.clusters import Cluster
@@ -26,7 +27,6 @@ from bot.domain.readiness.cluster_checks import insight_items, node_items
 from bot.domain.readiness.facts import Facts, Minor, minor_order
 from bot.domain.versions.addons import CORE
 from bot.domain.versions.ordering import kubernetes_line
-from bot.domain.wording import some
 
 
 class Group(Struct, frozen=True):
@@ -152,13 +152,12 @@ def _section(minor: str, parts: Sequence[list[Item]], doubt: Why | None) -> Sect
 
 def _find_minor(word: str, facts: Facts, clusters: Sequence[Cluster], now: datetime) -> str:
     if not (line := kubernetes_line(word.lower())):
-        raise BadRequest(f"{word} is not a Kubernetes minor, such as 1.34.")
+        raise BadRequest(not_a_minor(word))
     name = f"{line[0]}.{line[1]}"
     regions = [facts.of_region(region, now) for region in {c.region for c in clusters}]
     known = {minor.name for region in regions for minor in region.minors}
     if known and name not in known and not any(region.minors_error for region in regions):
-        listed = some(sorted(known, key=minor_order, reverse=True), 4)
-        raise BadRequest(f"EKS does not offer Kubernetes {name}; it has {listed}.")
+        raise BadRequest(minor_not_offered(name, sorted(known, key=minor_order, reverse=True)))
     return name
 
 

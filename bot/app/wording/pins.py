@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from bot.app.wording.errors import miss_text
 from bot.app.wording.templates import few, filled
 from bot.domain.pins.index import Unpinned, marker_text
 from bot.domain.pins.problems import Drift, Flaw, PinProblem
@@ -25,7 +26,7 @@ _WORDS: Mapping[Flaw, str] = {
     Flaw.SEVERAL_VERSIONS: "{place} has {number} different versions. Give each one a line of its "
     "own.",
     Flaw.DRIFTS: "{place} {drift}, " + UNGUARDED + ". Pin the version: eksbot pins gives the line.",
-    Flaw.UNKNOWN_NAME: "[{place}: ]{error}[ {unread} was not read.]",
+    Flaw.UNKNOWN_NAME: "[{place}: ]{miss}[ {unread} was not read.]",
     Flaw.WRONG_ADDON: "{place} is marked {addon}, but {version} is what {names} runs.",
     Flaw.MAY_PIN_UNREAD: "{place} may also pin {unread}, which could not be read.",
     Flaw.SELECTS_NOTHING: "{place} selects no cluster that has {addon} now.",
@@ -74,7 +75,7 @@ def problem_text(problem: PinProblem, with_place: bool = True) -> str:
         "unread": few(problem.unread),
         "number": f"{problem.number:,}",
         "drift": DRIFTS[problem.drift] if problem.drift else "",
-        "error": problem.error,
+        "miss": miss_text(problem.miss) if problem.miss else "",
     }
     return filled(_WORDS[problem.flaw], values).lstrip()
 

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from bot.app.reports.briefing import Briefing
 from bot.app.reports.diff import Diff
+from bot.app.wording.errors import message_of
 from bot.app.wording.holds import HAPPENED
 from bot.app.wording.reasons import explain, health_of
 from bot.app.wording.risk import (
@@ -73,7 +74,7 @@ def body(facts: PullFacts) -> str:
     for (old, new), diff in facts.diffs.items():
         lines += ["", f"### {literal(old)} to {literal(new)}", ""]
         if isinstance(diff, BadRequest):
-            lines.append(f"- Not compared: {literal(str(diff))}")
+            lines.append(f"- Not compared: {literal(message_of(diff))}")
         else:
             lines += _differences(diff)
     lines += ["", "Merge and apply as usual. eksbot follows the clusters, and opens any next step."]

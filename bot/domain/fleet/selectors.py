@@ -9,7 +9,7 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.domain.errors import BadRequest
+from bot.domain.errors import MissCode, NoMatch
 from bot.domain.fleet.clusters import Cluster, Match, Scope
 from bot.domain.versions.addons import CORE, addon_called
 from bot.domain.versions.ordering import kubernetes_line
@@ -35,9 +35,9 @@ class Selection(Struct, frozen=True):
 class _Meaning(Struct, frozen=True):
     takes: Test
     addon: str | None = None
-    # What must hold of a cluster that was not read, as far as the word lets that be known.
+    # The word as a match, where it can be one. It rules out clusters that were not read.
     bounds: Match | None = None
-    is_name: bool = False  # It names a cluster that was found, and so no other.
+    is_name: bool = False  # It is the name of a known cluster, so it selects no unread one.
     parts: tuple[str, ...] = ()  # Of `dev,staging`.
 
 
@@ -61,7 +61,7 @@ class Selectors:
                 raise self._no_match(word)
         selection = self.matching(words)
         if words and not selection.clusters:
-            raise BadRequest(f"No cluster matches all of {' '.join(words)}.")
+            raise NoMatch(MissCode.NO_CLUSTER_FOR_ALL, " ".join(words))
         return selection
 
     def matching(self, words: Sequence[str]) -> Selection:
@@ -79,7 +79,7 @@ class Selectors:
         return Selection(chosen, frozenset(addons))
 
     def could_select(self, words: Sequence[str], unread: Cluster | Scope) -> bool:
-        """For a cluster that was never read whole, or a scope that was never listed."""
+        """Whether the words may select a cluster that was not read, or one in an unread scope."""
         return all(self._could_take(word.lower(), unread) for word in words)
 
     def names_clusters(self, words: Sequence[str]) -> bool:
@@ -149,21 +149,21 @@ class Selectors:
             return _Meaning(lambda _: False, bounds=Match(accounts=(word,)))
         return None
 
-    def _no_match(self, word: str) -> BadRequest:
+    def _no_match(self, word: str) -> NoMatch:
         clusters = self.clusters
         word = next((part for part in word.split(",") if part and not self._meaning(part)), word)
         if kubernetes_line(word.lower()):
             minors = sorted({c.kubernetes for c in clusters if c.kubernetes})
-            return BadRequest(f"No cluster runs Kubernetes {word}.", minors)
+            return NoMatch(MissCode.NO_CLUSTER_ON_MINOR, word, minors)
         if (meaning := self._meaning(word)) and meaning.addon:
-            return BadRequest(f"No cluster has {meaning.addon} as an EKS add-on.")
+            return NoMatch(MissCode.NO_CLUSTER_WITH_ADDON, meaning.addon)
         names = {*self.environments, *self.teams, *self.addons}
         names |= {name for cluster in clusters for name in (cluster.name, cluster.region)}
         if not self.environments:
             names |= {guess for cluster in clusters for guess in guesses(cluster)}
         others = {name.lower(): name for name in sorted(names) if name.lower() != word.lower()}
         nearest = get_close_matches(word.lower(), others, cutoff=0.5)
-        return BadRequest(f"No cluster matches {word}.", (others[name] for name in nearest))
+        return NoMatch(MissCode.NO_CLUSTER, word, (others[name] for name in nearest))
 
 
 def guesses(cluster: Cluster) -> list[str]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from bot.domain.errors import BadRequest
+from bot.domain.errors import NoMatch
 from bot.domain.fleet.selectors import Selectors, canonical_environment
 from bot.domain.versions.addons import spellings
 
@@ -67,7 +67,7 @@ class Clues:
 def _is_environment(selectors: Selectors, word: str) -> bool:
     if selectors.environments:
         return word in map(str.lower, selectors.environments)
-    with suppress(BadRequest):
+    with suppress(NoMatch):
         return bool(selectors.select([word]))
     return False
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from bot.domain.errors import BadRequest
+from bot.domain.errors import NoMatch
 from bot.domain.few import Few
 from bot.domain.fleet.clusters import Cluster, Scope
 from bot.domain.fleet.selectors import Selectors
@@ -66,10 +66,10 @@ class Coverage:
         try:
             addon = addon or find_addon(pin.addon, self.addons)
             clusters = self.having(addon, pin.selector)
-        except BadRequest as error:
+        except NoMatch as error:
             hidden = Few.of(self._unlisted if addon else ())
             unknown = PinProblem(
-                Flaw.UNKNOWN_NAME, pin.place, unread=hidden, marker=pin.marker, error=str(error)
+                Flaw.UNKNOWN_NAME, pin.place, unread=hidden, marker=pin.marker, miss=error.miss
             )
             return Covering(pin, addon, fault=pin.problem or unknown)
         # Two add-ons can share a version string, so one that is listed for this add-on is no slip.

@@ -4,6 +4,7 @@ from enum import StrEnum, auto
 
 from msgspec import Struct
 
+from bot.domain.errors import Miss
 from bot.domain.few import Few
 
 
@@ -69,7 +70,7 @@ class PinProblem(Struct, frozen=True):
     number: int = 0
     drift: Drift | None = None
     marker: tuple[str, ...] = ()  # The words of one that names something unknown.
-    error: str = ""  # Why the marker's selector or add-on was refused.
+    miss: Miss | None = None  # Why the marker's selector or add-on was refused.
 
     @property
     def key(self) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from difflib import get_close_matches
 
-from bot.domain.errors import BadRequest
+from bot.domain.errors import MissCode, NoMatch
 from bot.domain.versions.ordering import rank
 
 CORE = ("coredns", "kube-proxy", "vpc-cni")
@@ -63,7 +63,7 @@ def find_addon(word: str, names: Collection[str]) -> str:
     if name := addon_called(word, names):
         return name
     near = get_close_matches(word.lower(), names) or [n for n in names if word.lower() in n][:3]
-    raise BadRequest(f"EKS lists no add-on called {word}.", near)
+    raise NoMatch(MissCode.NO_ADDON, word, near)
 
 
 def repository_of(addon: str) -> str | None:

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from msgspec import Struct
 
 from bot.app.approve.authority import Authority
+from bot.app.wording.errors import suggesting
 from bot.domain.errors import BadRequest
 from bot.slack.commands import addons, changes, cves, freezes, questions, readiness
 from bot.slack.commands.call import Call, Usage
@@ -85,7 +86,8 @@ def run(who: Authority, text: str, response_url: str) -> View:
     if verb not in COMMANDS:
         listed = [name for name, command in COMMANDS.items() if command.summary]
         nearest = get_close_matches(verb, listed, n=2) or ["help"]
-        raise BadRequest(f"There is no command {verb}.", (f"/eks {name}" for name in nearest))
+        commands = (f"/eks {name}" for name in nearest)
+        raise BadRequest(suggesting(f"There is no command {verb}.", commands))
     try:
         return COMMANDS[verb].function(call)
     except Usage:

@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from bot.domain.errors import BadRequest
+from bot.domain.errors import MissCode, NoMatch
 from bot.domain.fleet.clusters import Addon, Cluster, Match, Scope
 from bot.domain.fleet.selectors import Selectors
 
@@ -62,7 +62,7 @@ def test_a_name_comes_before_a_region():
 
 
 def test_nothing_is_guessed_once_environments_are_configured():
-    with pytest.raises(BadRequest, match="No cluster matches prod"):
+    with pytest.raises(NoMatch):
         configured("prod")
 
 
@@ -90,17 +90,27 @@ def test_non_production_is_never_prod_but_can_be_asked_for(other):
 
 
 @pytest.mark.parametrize(
-    ("words", "said"),
+    ("words", "code", "nearest"),
     [
-        ("paymnets", r"No cluster matches paymnets\. Did you mean payments"),
-        ("empty", r"No cluster matches empty\."),
-        ("live 444455556666", "No cluster matches all of live 444455556666"),
-        ("[", r"No cluster matches \["),
+        ("paymnets", MissCode.NO_CLUSTER, ("payments",)),
+        ("live 444455556666", MissCode.NO_CLUSTER_FOR_ALL, ()),
+        ("[", MissCode.NO_CLUSTER, ()),
     ],
 )
-def test_no_match_is_an_error_with_the_nearest_names(words, said):
-    with pytest.raises(BadRequest, match=said):
-        configured(words)
+def test_no_match_is_an_error_with_the_nearest_names(words, code, nearest):
+    miss = miss_of(words)
+    assert (miss.code, miss.typed, miss.nearest[:1]) == (code, words, nearest)
+
+
+def test_a_name_that_is_configured_and_has_no_cluster_is_not_suggested_for_itself():
+    miss = miss_of("empty")
+    assert (miss.code, "empty" in miss.nearest) == (MissCode.NO_CLUSTER, False)
+
+
+def miss_of(*arguments):
+    with pytest.raises(NoMatch) as caught:
+        configured(*arguments)
+    return caught.value.miss
 
 
 def running(name, kubernetes, *addons):
@@ -136,12 +146,16 @@ def test_a_word_that_names_a_cluster_or_an_environment_keeps_that_meaning(word):
 
 
 @pytest.mark.parametrize(
-    ("word", "said"),
-    [("1.29", "runs Kubernetes 1.29"), ("proxy", "has kube-proxy"), ("*dns*", "matches")],
+    ("word", "code", "named"),
+    [
+        ("1.29", MissCode.NO_CLUSTER_ON_MINOR, "1.29"),
+        ("proxy", MissCode.NO_CLUSTER_WITH_ADDON, "kube-proxy"),
+        ("*dns*", MissCode.NO_CLUSTER, "*dns*"),
+    ],
 )
-def test_a_minor_or_an_addon_that_no_cluster_has_is_named(word, said):
-    with pytest.raises(BadRequest, match=said):
-        configured(word, MIXED)
+def test_a_minor_or_an_addon_that_no_cluster_has_is_named(word, code, named):
+    miss = miss_of(word, MIXED)
+    assert (miss.code, miss.typed) == (code, named)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.domain.errors import BadRequest
+from bot.domain.errors import Miss, MissCode, NoMatch
 from bot.domain.versions.addons import find_addon, release_notes, title
 
 NAMES = ["acme_service-mesh", "aws-ebs-csi-driver", "coredns", "kube-proxy", "vpc-cni"]
@@ -27,17 +27,17 @@ def test_a_real_name_beats_a_nickname():
 
 
 @pytest.mark.parametrize(
-    ("word", "ending"),
+    ("word", "nearest"),
     [
-        ("cordens", "Did you mean coredns?"),
-        ("mesh", "Did you mean acme_service-mesh?"),
-        ("efs", "no add-on called efs."),
+        ("cordens", ("coredns",)),
+        ("mesh", ("acme_service-mesh",)),
+        ("efs", ()),
     ],
 )
-def test_a_near_miss_is_suggested_and_never_assumed(word, ending):
-    with pytest.raises(BadRequest) as caught:
+def test_a_near_miss_is_suggested_and_never_assumed(word, nearest):
+    with pytest.raises(NoMatch) as caught:
         find_addon(word, NAMES)
-    assert str(caught.value).endswith(ending)
+    assert caught.value.miss == Miss(MissCode.NO_ADDON, word, nearest)
 
 
 def test_release_notes_are_the_upstream_releases_where_one_is_known():

@@ -1,0 +1,79 @@
+"""Why a question cannot be answered as it was asked."""
+
+from collections.abc import Iterable
+
+from bot.app.wording.unread import why_text
+from bot.domain.errors import Miss, MissCode, NoMatch
+from bot.domain.fleet.snapshot import Unread
+from bot.domain.risk.vulnerabilities import MAIN_MODULES
+from bot.domain.wording import count, some
+
+UNKNOWN_ID = "This button names nothing that eksbot knows. Nothing was changed."
+NOT_MATCHED_FOR_CVES = f"eksbot matches vulnerabilities only for {', '.join(MAIN_MODULES)}."
+
+_MISSES = {
+    MissCode.NO_CLUSTER: "No cluster matches {}.",
+    MissCode.NO_CLUSTER_FOR_ALL: "No cluster matches all of {}.",
+    MissCode.NO_CLUSTER_ON_MINOR: "No cluster runs Kubernetes {}.",
+    MissCode.NO_CLUSTER_WITH_ADDON: "No cluster has {} as an EKS add-on.",
+    MissCode.NO_ADDON: "EKS lists no add-on called {}.",
+}
+_SUGGESTED = 3
+
+
+def message_of(error: Exception) -> str:
+    return miss_text(error.miss) if isinstance(error, NoMatch) else str(error)
+
+
+def miss_text(miss: Miss) -> str:
+    return suggesting(_MISSES[miss.code].format(miss.typed), miss.nearest)
+
+
+def suggesting(message: str, nearest: Iterable[str]) -> str:
+    choices = " or ".join(nearest)
+    return f"{message} Did you mean {choices}?" if choices else message
+
+
+def may_be_unread(miss: Miss, unread: Iterable[Unread]) -> str:
+    return f"{miss_text(miss)} It may be in what was not read: {_causes(unread)}"
+
+
+def no_catalogue(unread: Iterable[Unread]) -> str:
+    return f"No add-on catalogue has been read yet ({_causes(unread)})."
+
+
+def no_such_version(addon: str, typed: str, nearest: list[str]) -> str:
+    return suggesting(f"EKS lists no {addon} {typed}.", nearest[:_SUGGESTED])
+
+
+def several_builds(addon: str, typed: str, builds: list[str]) -> str:
+    message = f"{addon} {typed} has {count(len(builds), 'build')}; name one."
+    return suggesting(message, builds[:_SUGGESTED])
+
+
+def not_listed_for_minor(addon: str, typed: str, minors: Iterable[str]) -> str:
+    return f"EKS lists no {addon} for Kubernetes {typed}; it has {some(minors, 6)}."
+
+
+def not_a_minor(typed: str) -> str:
+    return f"{typed} is not a Kubernetes minor, such as 1.34."
+
+
+def minor_not_offered(minor: str, offered: Iterable[str]) -> str:
+    return f"EKS does not offer Kubernetes {minor}; it has {some(offered, 4)}."
+
+
+def several_ids(first: str) -> str:
+    return f"Ask about one id at a time, such as {first}."
+
+
+def no_repository(addon: str) -> str:
+    return f"No image repository is watched for {addon}. Name one under `images`."
+
+
+def not_on_hold(addon: str, version: str) -> str:
+    return f"{addon} {version} is not on hold."
+
+
+def _causes(unread: Iterable[Unread]) -> str:
+    return some((f"{item.scope}: {why_text(item.why)}" for item in unread), 2)
