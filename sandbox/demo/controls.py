@@ -6,8 +6,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from bot.app.wording.titles import title
 from bot.config.model import Config
-from bot.domain.versions.addons import title
 from bot.domain.versions.ordering import rank
 from bot.domain.wording import some
 from sandbox.demo.catalogue_file import minor_order, offers

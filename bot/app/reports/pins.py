@@ -1,7 +1,7 @@
 """The answer to `pins`: what each pin serves, what is wrong, and what an approval would change."""
 
 from collections.abc import Iterator, Sequence
-from enum import StrEnum
+from enum import StrEnum, auto
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -20,10 +20,10 @@ from bot.domain.versions.addons import addon_called
 
 
 class PinState(StrEnum):
-    BAD = "bad marker"
-    DOUBTFUL = "in doubt"
-    UNMARKED = "unmarked"
-    MARKED = "marked"
+    BAD = auto()
+    DOUBTFUL = auto()
+    UNMARKED = auto()
+    MARKED = auto()
 
 
 class PinRow(Struct, frozen=True):

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from bot.app.wording.notes import note_text
 from bot.app.wording.reasons import explain
 from bot.app.wording.templates import few
+from bot.app.wording.titles import title
 from bot.domain.news.cards import CardNote, Fate, NoteKind
 from bot.domain.news.offers import Obstacle, ObstacleKind, Offer
 from bot.domain.rollout.bundles import MOST_ADDONS
 from bot.domain.rollout.reasons import Code, Reason
-from bot.domain.versions.addons import title
 from bot.domain.wording import some
 
 FATES = {Fate.BLOCKED: "blocked", Fate.WITHDRAWN: "withdrawn by AWS"}

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from bot.app.wording.reasons import explain, state_of
+from bot.app.wording.titles import title
 from bot.domain.grouping import grouped
 from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.progress import ClusterProgress, ClusterState
 from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import SLOW_AFTER, Phase, Run
-from bot.domain.versions.addons import title
 from bot.domain.wording import count, some, span
 
 _ENDINGS_TOLD = 5

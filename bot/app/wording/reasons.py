@@ -5,9 +5,9 @@ from datetime import datetime
 
 from bot.app.wording.pins import DRIFTS, UNGUARDED, problem_text
 from bot.app.wording.templates import filled
+from bot.app.wording.titles import title
 from bot.domain.fleet.health import AddonState
 from bot.domain.rollout.reasons import NEEDS_A_PERSON, SOAKS, Code, Reason
-from bot.domain.versions.addons import title
 from bot.domain.wording import moment, some, span
 
 _WORDS: Mapping[Code, str] = {

@@ -6,10 +6,10 @@ from bot.app.reports.briefing import Briefing
 from bot.app.wording.cards import FATES, NOT_THE_PICK
 from bot.app.wording.reasons import explain
 from bot.app.wording.risk import briefing_text
+from bot.app.wording.titles import title
 from bot.domain.news.version_news import Turn, VersionNews
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.rollout.reasons import Reason
-from bot.domain.versions.addons import title
 from bot.domain.wording import count, some
 
 POSTED_TWICE = "This card was posted twice. The other one is kept up to date."

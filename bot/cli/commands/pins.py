@@ -19,6 +19,12 @@ from bot.domain.fleet.snapshot import Unread
 from bot.domain.pins.scan import scan
 from bot.domain.wording import count, some
 
+_LABELS = {
+    PinState.BAD: "bad marker",
+    PinState.DOUBTFUL: "in doubt",
+    PinState.UNMARKED: "unmarked",
+    PinState.MARKED: "marked",
+}
 _COLOURS = {
     PinState.BAD: "red",
     PinState.DOUBTFUL: "magenta",
@@ -92,7 +98,9 @@ def _write(checkout: Checkout, report: PinReport) -> tuple[int, list[str]]:
 
 def _summary(report: PinReport, checkout: Checkout) -> str:
     found = f"{count(len(report.pins), 'pin')} in {count(checkout.searched, 'file')}"
-    states = [f"{len(rows):,} {state}" for state in PinState if (rows := report.in_state(state))]
+    states = [
+        f"{len(rows):,} {_LABELS[state]}" for state in PinState if (rows := report.in_state(state))
+    ]
     return f"{found}: {', '.join(states)}" if states else found
 
 
@@ -118,7 +126,7 @@ def _line(row: PinRow, names: Mapping[str, str]) -> Line:
         row.marker and f"--write adds:{row.marker}",
         len(row.steps) > 1 and f"a pull request for each of: {' -> '.join(row.steps)}",
     ]
-    cells = (row.state, place, row.addon, row.version, _target(row))
+    cells = (_LABELS[row.state], place, row.addon, row.version, _target(row))
     return Line(cells, [each for each in remarks if isinstance(each, str)], _COLOURS[row.state])
 
 

@@ -9,13 +9,6 @@ from bot.domain.versions.ordering import rank
 CORE = ("coredns", "kube-proxy", "vpc-cni")
 ONE_MINOR_AT_A_TIME = frozenset({"vpc-cni", "eks-pod-identity-agent"})
 
-_TITLES = {
-    "aws-ebs-csi-driver": "EBS CSI driver",
-    "aws-efs-csi-driver": "EFS CSI driver",
-    "coredns": "CoreDNS",
-    "eks-pod-identity-agent": "Pod Identity Agent",
-    "vpc-cni": "VPC CNI",
-}
 _NICKNAMES = {
     "amazonk8scni": "vpc-cni",
     "amazonvpccni": "vpc-cni",
@@ -38,10 +31,6 @@ _RELEASES = {
     "metrics-server": "kubernetes-sigs/metrics-server",
     "vpc-cni": "aws/amazon-vpc-cni-k8s",
 }
-
-
-def title(addon: str) -> str:
-    return _TITLES.get(addon, addon)
 
 
 def addon_called(word: str, names: Collection[str]) -> str | None:

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from bot.app.messages import BundleView, CardView
 from bot.app.wording.cards import notes_text
+from bot.app.wording.titles import title
 from bot.domain.news.offers import Route
 from bot.domain.rollout.progress import UNWELL, Button, ClusterState, PlanProgress, PlanState
-from bot.domain.versions.addons import title
 from bot.domain.versions.ordering import sort_key
 from bot.domain.wording import count, some
 from bot.slack.actions import ActionId, Choice

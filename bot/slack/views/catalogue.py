@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from bot.app.reports.catalogue import AddonCatalogues, MatrixRow, VersionRow
-from bot.domain.versions.addons import title
+from bot.app.wording.titles import title
 from bot.domain.versions.ordering import kubernetes_line
 from bot.domain.wording import count
 from bot.slack.views.blocks import View, ask_button, paragraphs, section

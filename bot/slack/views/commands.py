@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from bot.app.messages import CardCommands
 from bot.app.wording.commands import Recipe, recipes
+from bot.app.wording.titles import title
 from bot.domain.fleet.clusters import Scope
 from bot.domain.news.offers import Offer
-from bot.domain.versions.addons import title
 from bot.slack.views.blocks import Block, View, section
 from bot.slack.views.text import code_block, dotted, escape, lines, names
 

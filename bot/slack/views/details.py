@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from bot.app.messages import CardView
 from bot.app.wording.cards import remarks
 from bot.app.wording.reasons import health_of
+from bot.app.wording.titles import title
 from bot.domain.fleet.clusters import Scope
 from bot.domain.fleet.policy import Apply
 from bot.domain.news.offers import Offer
 from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.progress import ClusterState, PlanProgress, PlanState
 from bot.domain.rollout.runs import Change
-from bot.domain.versions.addons import title
 from bot.domain.wording import span
 from bot.slack.views.blocks import Block, View, actions, ask_button, context, paragraphs, section
 from bot.slack.views.plan import SAYINGS, cluster_text, plan_heading, plan_text

@@ -15,8 +15,8 @@ from bot.app.wording.diff import (
     vulnerability_tally,
 )
 from bot.app.wording.risk import MATCH_CAVEAT, unread_lines, vulnerability_text
+from bot.app.wording.titles import title
 from bot.domain.risk.vulnerabilities import Vulnerability
-from bot.domain.versions.addons import title
 from bot.slack.views.blocks import View, context, section
 from bot.slack.views.freshness import freshness
 from bot.slack.views.risk import warning_line

@@ -7,10 +7,10 @@ from msgspec import Struct
 from bot.app.messages import CardView
 from bot.app.wording.cards import FATES
 from bot.app.wording.reasons import waiting_word
+from bot.app.wording.titles import title
 from bot.domain.fleet.clusters import cluster_name
 from bot.domain.news.cards import Entry, EntryStatus, Kind
 from bot.domain.rollout.progress import ClusterProgress, ClusterState, PlanProgress, PlanState
-from bot.domain.versions.addons import title
 from bot.domain.wording import count
 from bot.slack.views.text import escape, names
 

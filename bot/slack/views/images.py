@@ -10,7 +10,7 @@ from bot.app.wording.images import (
     NO_KUBERNETES_MANIFEST,
     headline,
 )
-from bot.domain.versions.addons import title
+from bot.app.wording.titles import title
 from bot.domain.wording import ago
 from bot.slack.views.blocks import Block, View, context, section
 from bot.slack.views.freshness import freshness

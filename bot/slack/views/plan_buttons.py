@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from bot.app.wording.titles import title
 from bot.domain.fleet.policy import Apply
 from bot.domain.rollout.plans import MOST_CLUSTERS, Plan
 from bot.domain.rollout.progress import Button, PlanProgress
 from bot.domain.rollout.reasons import Code
-from bot.domain.versions.addons import title
 from bot.domain.wording import count, some
 from bot.slack.actions import ActionId
 from bot.slack.views.blocks import Block, button, confirmation, plain

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from bot.app.answer.status import Health
 from bot.app.wording.failures import failure_text
+from bot.app.wording.titles import title
 from bot.app.wording.unread import unread_text
 from bot.domain.fleet.controls import TeamScope
 from bot.domain.rollout.progress import UNWELL, PlanProgress
-from bot.domain.versions.addons import title
 from bot.domain.wording import ago, count, moment, some
 from bot.slack.views.blocks import Block, View, actions, ask_button, paragraphs, section
 from bot.slack.views.freshness import freshness

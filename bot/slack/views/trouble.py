@@ -7,13 +7,13 @@ from bot.app.messages import CallView, Experience, HoldView, OpenRollback, Troub
 from bot.app.records.calls import Stop
 from bot.app.wording.holds import HAPPENED
 from bot.app.wording.reasons import explain, health_of
+from bot.app.wording.titles import title
 from bot.domain.fleet.clusters import cluster_name
 from bot.domain.fleet.holds import Cause, Incident
 from bot.domain.grouping import grouped
 from bot.domain.rollout.progress import PlanState
 from bot.domain.rollout.reasons import Code
 from bot.domain.rollout.track_record import Casualty, Condition
-from bot.domain.versions.addons import title
 from bot.domain.versions.ordering import above
 from bot.domain.wording import count, some, span
 from bot.slack.actions import ActionId, pack

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.domain.errors import Miss, MissCode, NoMatch
-from bot.domain.versions.addons import find_addon, release_notes, title
+from bot.domain.versions.addons import find_addon, release_notes
 
 NAMES = ["acme_service-mesh", "aws-ebs-csi-driver", "coredns", "kube-proxy", "vpc-cni"]
 
@@ -45,7 +45,3 @@ def test_release_notes_are_the_upstream_releases_where_one_is_known():
     assert notes == "https://github.com/aws/amazon-vpc-cni-k8s/releases/tag/v1.20.4"
     assert release_notes("vpc-cni", "v1.4.0-eksbuild.preview") is None
     assert release_notes("acme_service-mesh", "v1.0.0-eksbuild.1") is None
-
-
-def test_an_addon_without_a_title_goes_by_its_name():
-    assert (title("vpc-cni"), title("adot")) == ("VPC CNI", "adot")
