@@ -646,7 +646,7 @@ def test_only_a_pin_that_could_select_an_unread_cluster_waits_for_it(bot, unread
     bot.press(bot.card, "Approve prod")
 
     assert bool(bot.github.pulls) is opens
-    assert opens or unread in runs(bot)["prod-eu"].reasons[0].detail
+    assert opens or unread in runs(bot)["prod-eu"].reasons[0].problems[0].unread.first
 
 
 def test_a_ruleset_that_refuses_the_commit_is_not_hammered_and_the_title_can_be_set(bot):
