@@ -73,16 +73,18 @@ def check_holds(evidence):
 
 def check_calls(evidence):
     """For when the notifier has caught up."""
-    leads, told = defaultdict(set), defaultdict(list)
+    leads, told = defaultdict(dict), defaultdict(list)
     for screen in (each for each in evidence.screens if each.call):
         for view in screen.call.troubles:
             subject = (evidence.first_name(view.team), view.addon, view.version)
             lead = (view.team, view.addon, view.version, view.lead.name)
-            leads[lead].update(() if screen.edits else [screen.key])
+            if not screen.edits:
+                leads[lead].setdefault(screen.key, screen.at)
             told[subject] += [(screen.at, each.incident.name) for each in view.casualties]
         if not screen.edits and "<@" not in screen.text and "<!subteam" not in screen.text:
             yield f"call: {screen.ts} mentions nobody"
-    for (team, addon, version, cluster), keys in leads.items():
+    for (team, addon, version, cluster), posted in leads.items():
+        keys = [key for key, at in posted.items() if at - min(posted.values()) < _NEWS_FOR]
         if len(keys) > len({each.place for each in _held(evidence, addon, version, cluster)}):
             yield f"call: {team} was called {len(keys)} times for {addon} {version} on {cluster}"
     for each in (each for each in evidence.incidents if _is_news(evidence, each)):
