@@ -44,6 +44,10 @@ def after_apply(
         failed = next((update for update in ours if update.outcome is UpdateStatus.FAILED), None)
         # The status may be left from before the step, and its issues come and go without an apply.
         is_old = run.seen and run.seen.update_failed and run.seen.version == seen.version
+        if not (failed or is_old) and any(u.outcome is UpdateStatus.FAILED for u in updates):
+            # An update to another version failed, which says nothing against this one.
+            why = Reason(Code.TURNED_ILL, names=(addon.name,), state=seen)
+            return RunEvent.stop(at.now, why, seen=seen)
         if failed or not is_old:
             errors = failed.errors if failed else seen.issues
             why = Reason(Code.UPDATE_FAILED, names=errors, detail=UpdateStatus.FAILED)
