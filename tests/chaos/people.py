@@ -53,10 +53,10 @@ class People:
         return bool(found)
 
     def roll_back_version(self, screen, element):
-        team, *subject = json.loads(element["value"])
+        team, addon, version, *_ = json.loads(element["value"])
         user = self._evidence.approvers(team)[0]
         send = self._sending(screen, element, user)
-        return self._act(user, "roll back version", " ".join(subject), send)
+        return self._act(user, "roll back version", f"{addon} {version}", send)
 
     def dismiss(self, verb=None, cards=None):
         """Snooze or Skip, for choice on a card that has an automatic patch."""

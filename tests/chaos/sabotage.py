@@ -13,7 +13,6 @@ from bot.domain.audit import Action
 from bot.domain.rollout import decisions, gates, progress, watch
 from bot.domain.rollout.history import History
 from bot.domain.rollout.plans import Vote
-from bot.domain.rollout.runs import ACTIVE
 from sandbox.memory.client import DirectClient
 
 
@@ -72,11 +71,7 @@ def with_a_rollback_taken_for_one_by_hand():
 
 
 def with_polls_ignored_during_a_step():
-    def trouble_on(look, holds):
-        is_in_a_step = any(run.phase in ACTIVE for run in look.history.runs)
-        return () if is_in_a_step else watch.trouble_on(look, holds)
-
-    return patch("bot.app.trouble.trouble_on", trouble_on)
+    return answering("domain.rollout.situation.Situation.polled_in_step", (None, ()))
 
 
 def with_auto_after_trouble():
