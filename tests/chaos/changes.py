@@ -29,10 +29,12 @@ def check(stage):
             *_crowded(evidence, write),
         ):
             yield against(write.send, why)
-    for first, second in combinations(
-        (write.update for write in evidence.writes if not _is_stray(write)), 2
-    ):
-        if first.cluster is second.cluster and second.started_at < first.ends_at:
+    for earlier, later in combinations((w for w in evidence.writes if not _is_stray(w)), 2):
+        first, second = earlier.update, later.update
+        # A rollback does not wait for another add-on's step, whichever reaches EKS first.
+        has_rollback = any(evidence.offers[w.send.plan].rollback for w in (earlier, later))
+        overlap = first.cluster is second.cluster and second.started_at < first.ends_at
+        if overlap and not (has_rollback and first.addon != second.addon):
             yield f"promise 1: two updates at once on {first.cluster.name}"
 
 
