@@ -1,4 +1,25 @@
-"""The routes that users script against, those of the page, and its files."""
+"""The routes that users script against, those of the page, and its files.
+
+These routes are public. The others under /demo/ are the page's own, and may change.
+
+GET /demo/health
+    200 once the demo is ready, and 503 before.
+POST /slack/events
+    The `slack` function. Signatures are checked by the real clock against SLACK_SIGNING_SECRET,
+    which is random if unset. What the request queues runs after the reply.
+POST /demo/tick?advance=SECONDS
+    Waits for queued work, moves the bot's clock on, and fires the poller's and the upgrader's
+    schedules once. It returns when the queues have drained or only retries are left. `advance` is
+    optional.
+POST /demo/break?cluster=NAME&addon=NAME, POST /demo/mend?…
+    Makes that add-on DEGRADED, or ACTIVE again, and then ticks. 400 while it is being updated, and
+    with --eks-url.
+POST /demo/fire-alarm?environment=NAME, POST /demo/clear-alarm?…
+    Sets that environment's alarms to ALARM, or to OK, in every account and region, and then ticks.
+
+A request gets 403 if its Host is not 127.0.0.1 or localhost, or if its Origin or Sec-Fetch-Site
+shows that another site sent it.
+"""
 
 import math
 from collections.abc import Callable, Iterator

@@ -4,6 +4,10 @@ The record's own item, its head, has the first part. The rest is in chunk items 
 partition, which are written in the same transaction. So whoever may write a record may write its
 chunks. A record that shrinks empties the chunks that it no longer needs, since not every function
 that writes may delete. They are deleted with their head.
+
+The rest of the code sees one record with one revision, and one commit must still fit in 4 MB. A
+read that meets another revision's chunk starts again. A missing or damaged chunk makes the record
+unreadable, never absent.
 """
 
 from hashlib import sha256

@@ -77,6 +77,26 @@ def _by_run(run: Any) -> tuple[str, ...]:
     return run.addon, str(run.change.scope), run.change.name, run.plan
 
 
+# The partitions, which are also all that IAM can tell apart (`infra/permissions.py`):
+#
+#   fleet          when each source was last read, the catalogues, the clusters, the organization's
+#                  accounts, and the migration's marker
+#   worsening      one item, which a poll writes when it sees something turn worse. A step starts
+#                  only if it is unchanged
+#   controls       one item for all blocks and freezes, and the holds. The poller cannot write here
+#   images, facts  registry tags; the data behind `ready`
+#   risk           each image's Go modules, their advisories, release warnings and schema defaults
+#   advisory-ids   every id in the vulnerability database
+#   news           what each team was told and called about, and what `auto` leaves to a person
+#   cards, plans, outbox
+#                  open cards, their plans, and messages
+#   upgrades       a run for each plan and cluster that has begun, and one item for all locks
+#   poller, notifier, upgrader
+#                  that function's own: what it failed to do, what its sweep has found gone, the
+#                  poller's checkpoints, and the upgrader's copy of each repository's pins
+#   audit          the audit log
+#   archive#…      what is finished or gone. No scheduled work reads through this or `audit`
+#
 # The heartbeats in `fleet` sort first, so a query that overlaps a poll may understate how fresh the
 # data is, and never overstates it.
 PLACES: dict[type, Place] = {

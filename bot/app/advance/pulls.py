@@ -1,4 +1,13 @@
-"""Following a pull request and its clusters: applied, merged, or closed, in any order."""
+"""Following a pull request and its clusters: applied, merged, or closed, in any order.
+
+- Before the plan has ended, a step that was applied is done only once it is merged too.
+- If the approval is void for one cluster, the pull request is closed, and another is opened for the
+  clusters whose pins can still move.
+- Its branch is deleted if it is merged or closed while its plan runs. Once the plan has ended, one
+  that was left open is no longer followed.
+- If GitHub's answer is lost and it lists no pull request for 2½ minutes, the branch is deleted, and
+  the step is proposed again on a new one.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor

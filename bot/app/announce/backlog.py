@@ -1,4 +1,8 @@
-"""Dropping what is no longer worth saying from the messages that Slack has not taken."""
+"""Dropping what is no longer worth saying from the messages that Slack has not taken.
+
+A card that waits is sent as it then stands, or dropped if it has closed unposted. The opening
+summary is written afresh each day, and a digest gives way to the next one.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence

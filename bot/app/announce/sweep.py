@@ -1,4 +1,8 @@
-"""The notifier's daily sweep: what deleted clusters, add-ons and teams have left behind."""
+"""The notifier's daily sweep: what deleted clusters, add-ons and teams have left behind.
+
+What an open or approved plan still names is kept, and what cannot be read is never taken to be
+gone. A skipped or cancelled version counts as gone once its clusters have moved past it.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
