@@ -63,10 +63,10 @@ def test_a_cancel_just_before_a_shared_intent_leaves_neither_plan_stored_as_sent
     approve_quietly(bot)
     body = pull_text.body
 
-    def cancelling(parts, *arguments):
+    def cancelling(facts):
         if not any(plan.ending for plan in bot.store.all(Plan)):
-            cancel(bot, parts[which][0])
-        return body(parts, *arguments)
+            cancel(bot, facts.parts[which][0])
+        return body(facts)
 
     with patch.object(pull_text, "body", cancelling):
         bot.deployment.invoke("upgrader", {})

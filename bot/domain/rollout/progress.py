@@ -105,6 +105,10 @@ class PlanProgress(Struct, frozen=True):
     no_way_back: tuple[str, ...] = ()  # Clusters that `on_failure: rollback` cannot take back.
     changed: int = 0  # It still counts a cluster whose state is shown under a later plan.
 
+    @property
+    def ways_back(self) -> list[str]:
+        return sorted({change.from_version for change in self.plan.changes if change.steps})
+
     def in_state(self, *states: ClusterState) -> list[ClusterProgress]:
         return [cluster for cluster in self.clusters if cluster.state in states]
 

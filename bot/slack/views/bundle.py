@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from bot.app.messages import BundleView, CardView
+from bot.app.wording import confirmations
 from bot.app.wording.cards import notes_text
 from bot.app.wording.titles import title
 from bot.domain.news.offers import Route
@@ -27,7 +28,7 @@ from bot.slack.views.card import byline, skip_button
 from bot.slack.views.card_lines import hold_lines, unplanned_lines, warning_lines
 from bot.slack.views.headline import aftermath, headline
 from bot.slack.views.plan import cautions, offer_line, plan_heading, plan_text
-from bot.slack.views.plan_buttons import hold_warnings, plan_buttons
+from bot.slack.views.plan_buttons import plan_buttons
 from bot.slack.views.text import code, dotted, escape, lines, names
 
 
@@ -146,10 +147,7 @@ def _steering(begun: Sequence[tuple[CardView, PlanProgress]]) -> Iterator[Block]
     """Cancel is for the whole environment. Roll back is by add-on."""
     if running := [each for _, each in begun if Button.CANCEL in each.buttons]:
         place = running[0].plan.environment
-        text = (
-            f"No further step of any add-on starts in {place}. A step under way is followed to its "
-            "end, and nothing is undone. Going on later needs a new approval."
-        )
+        text = confirmations.cancelling(place)
         question = confirmation(f"Cancel {place}?", text, "Stop the rollout")
         yield button("Cancel", ActionId.CANCEL, _ids(running), confirm=question)
     for _, each in begun:
@@ -161,13 +159,9 @@ def _approvals(bundle: BundleView, places: Sequence[str]) -> Iterator[Block]:
     for place in places:
         if offers := [offer for offer in bundle.offers if offer.plan.environment == place]:
             clusters = len(_together(offers).plan.changes)
-            titles = dict.fromkeys(title(offer.plan.addon) for offer in offers)
-            addons = some(titles, 6) + (", in that order," if len(titles) > 1 else "")
-            text = f"Upgrade {addons} on {count(clusters, 'cluster')} in {place}."
+            text = confirmations.approving_bundle(offers, clusters)
             press = "Resume" if any(offer.resumes for offer in offers) else "Approve"
-            question = confirmation(
-                f"{press} {place}?", " ".join((*hold_warnings(offers), text)), press
-            )
+            question = confirmation(f"{press} {place}?", text, press)
             label, ids = f"{press} {place} ({clusters})", _ids(offers)
             yield button(label, ActionId.APPROVE, ids, style="primary", confirm=question)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bot.app.messages import CardView
+from bot.app.wording import confirmations
 from bot.app.wording.addons import distance_text
 from bot.app.wording.cards import notes_text
 from bot.domain.news.cards import Card
@@ -145,7 +146,6 @@ def _card_buttons(view: CardView) -> Iterator[Block]:
 
 def skip_button(card: Card, what: str) -> Block:
     """Not in the menu, which can only ask for confirmation of all its choices or of none."""
-    again = what if what == "rollback" else "upgrade"
-    text = f"This closes the whole card, and drops any votes. /eks {again} posts another."
+    text = confirmations.skipping(is_rollback=what == "rollback")
     question = confirmation(f"Skip this {what}?", text, "Skip")
     return button(f"Skip this {what}", ActionId.MENU, f"{Choice.SKIP} {card.id}", confirm=question)

@@ -225,11 +225,7 @@ def cautions(offer: PlanProgress) -> Iterator[str]:
     yield from (f"⚠️ {say(reason)}" for reason in offer.cautions[:_LINES_A_PLAN])
     if first := [change.name for change in offer.plan.changes if change.troubled]:
         yield f"{names(first, _NAMES_A_LINE)} must pass first"
-    if offer.plan.terms.rolls_back and ways_back(offer):
-        versions, barred = some(map(code, ways_back(offer))), names(offer.no_way_back, 3)
+    if offer.plan.terms.rolls_back and offer.ways_back:
+        versions, barred = some(map(code, offer.ways_back)), names(offer.no_way_back, 3)
         unless = f", but for {barred}, where that is barred" if barred else ""
         yield f"↩️ The first cluster to fail goes back to {versions}{unless}"
-
-
-def ways_back(offer: PlanProgress) -> list[str]:
-    return sorted({change.from_version for change in offer.plan.changes if change.steps})

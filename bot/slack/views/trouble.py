@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from bot.app.messages import CallView, Experience, HoldView, OpenRollback, TroubleView
 from bot.app.records.calls import Stop
-from bot.app.wording.holds import HAPPENED
+from bot.app.wording import holds as words
 from bot.app.wording.reasons import explain, health_of
 from bot.app.wording.titles import title
 from bot.domain.fleet.clusters import cluster_name
@@ -15,7 +15,7 @@ from bot.domain.rollout.progress import PlanState
 from bot.domain.rollout.reasons import Code
 from bot.domain.rollout.track_record import Casualty, Condition
 from bot.domain.versions.ordering import above
-from bot.domain.wording import count, some, span
+from bot.domain.wording import count, some
 from bot.slack.actions import ActionId, pack
 from bot.slack.views.blocks import (
     Block,
@@ -75,7 +75,7 @@ def trouble_lines(trouble: TroubleView) -> Iterator[str]:
     if why := _failure(trouble.lead):
         yield why
     if trouble.lead.cause is Cause.WENT_BACK and trouble.owner == trouble.team:
-        yield "If Terraform or CloudFormation did it, change the version there"
+        yield words.CHANGE_IT_AT_THE_SOURCE
     if trouble.stops:
         yield f"Stopped: {_stops(trouble)}"
     yield _elsewhere(trouble.experience)
@@ -85,7 +85,7 @@ def trouble_lines(trouble: TroubleView) -> Iterator[str]:
         yield f"The way back is {some(map(code, trouble.goes_back_to))}{offered}"
     if trouble.no_way_back:
         where = names(map(cluster_name, trouble.no_way_back), 3)
-        yield f"No way back on {where}: the earlier version is blocked, withdrawn or not known"
+        yield words.no_way_back(where)
 
 
 def trouble_buttons(trouble: TroubleView, can_act: bool = True) -> Iterator[Block]:
@@ -100,9 +100,9 @@ def trouble_buttons(trouble: TroubleView, can_act: bool = True) -> Iterator[Bloc
 def hold_line(hold: HoldView) -> str:
     """For a card. A hold never lifts, so it says how its clusters are now."""
     worst_first = sorted(hold.casualties, key=lambda each: each.condition.value)
-    alike = grouped(worst_first, lambda c: (c.incident.cause, _in_a_word(c), c.firing))
+    alike = grouped(worst_first, lambda c: (c.incident.cause, words.in_a_word(c, code), c.firing))
     told = [
-        f"{HAPPENED[cause]} on {_names(found)}{_environments(found)} "
+        f"{words.HAPPENED[cause]} on {_names(found)}{_environments(found)} "
         f"({dotted(state, _firing(firing))})"
         for (cause, state, firing), found in alike.items()
     ]
@@ -128,10 +128,11 @@ def hold_items(hold: HoldView) -> list[list[Block]]:
 
 def hold_view(hold: HoldView, experience: Experience) -> View:
     subject = f"*{escape(title(hold.addon))} {code(hold.version)} is on hold*"
-    rule = (
-        "A hold never lifts. A new approval, given with the hold on the card, goes on despite it."
+    return View(
+        subject,
+        head=context(lines(words.NEVER_LIFTS, _elsewhere(experience))),
+        items=hold_items(hold),
     )
-    return View(subject, head=context(lines(rule, _elsewhere(experience))), items=hold_items(hold))
 
 
 def experience_text(experience: Experience) -> str:
@@ -165,16 +166,8 @@ def _headline(trouble: TroubleView) -> str:
     where = _names(_in_headline(trouble))
     if trouble.owner and trouble.owner != trouble.team:
         where += f" (team {escape(trouble.owner)})"
-    after = f"{span(lead.at - lead.changed_at)} after" if lead.changed_at else "after"
     by = some(escape(person.name) for person in lead.by)
-    return {
-        Cause.FAILED: f"{mark} {addon} failed on {where}, {after} its update to {version} began",
-        Cause.UNHEALTHY: f"{mark} {addon} turned unhealthy on {where}, {after} {version}",
-        Cause.ALARM: f"{mark} An alarm fired on {where}, {after} {addon} {version}",
-        Cause.ROLLBACK_ASKED: f"↩️ {by} asked to roll back {addon} {version} on {where}",
-        Cause.ROLLBACK_APPROVED: f"↩️ A rollback of {addon} {version} was approved for {where}",
-        Cause.WENT_BACK: f"↩️ {addon} {version} was rolled back on {where}, outside eksbot",
-    }[lead.cause]
+    return f"{mark if lead.is_fault else '↩️'} {words.incident(lead, addon, version, where, by)}"
 
 
 def _in_headline(trouble: TroubleView) -> Sequence[Casualty]:
@@ -188,34 +181,11 @@ def _in_headline(trouble: TroubleView) -> Sequence[Casualty]:
 
 
 def _now(casualty: Casualty, version: str) -> str:
+    if state := words.state_now(casualty, version, escape, code):
+        return state
     installed = casualty.installed
-    if casualty.condition is Condition.GONE:
-        return "it is no longer there"
-    if casualty.condition is Condition.UNSEEN or not installed:
-        return "its health is not known now"
-    health = "healthy" if installed.healthy else escape(health_of(installed))
-    if casualty.condition is Condition.WELL:
-        return (
-            f"it has healed, and is {health}" if casualty.incident.is_fault else f"it is {health}"
-        )
-    if installed.version != version:
-        return f"it is on {code(installed.version)}, {health}"
-    return (
-        dotted(not installed.healthy and health, _firing(casualty.firing)) or "it is not read yet"
-    )
-
-
-def _in_a_word(casualty: Casualty) -> str:
-    if casualty.condition is Condition.OFF_IT and casualty.installed:
-        return f"now on {code(casualty.installed.version)}"
-    if not casualty.incident.is_fault and casualty.condition is not Condition.GONE:
-        return "still on it"
-    words = {
-        Condition.ILL: "not healed",
-        Condition.WELL: "since healed",
-        Condition.GONE: "now gone",
-    }
-    return words.get(casualty.condition, "not seen since")
+    health = installed and not installed.healthy and escape(health_of(installed))
+    return dotted(health, _firing(casualty.firing)) or words.NOT_READ_YET
 
 
 def _failure(incident: Incident) -> str:
@@ -233,7 +203,7 @@ def _capitalized(text: str) -> str:
 def _incident(incident: Incident, version: str) -> str:
     seen, fired = incident.seen, incident.alarms and f"alarm {names(incident.alarms, 3)} fired"
     return dotted(
-        f"{local_time(incident.at)}: {code(version)} {HAPPENED[incident.cause]}",
+        f"{local_time(incident.at)}: {code(version)} {words.HAPPENED[incident.cause]}",
         incident.by and f"by {', '.join(map(who, incident.by))}",
         fired or _failure(incident),
         incident.is_fault and seen and seen.ill and escape(health_of(seen)),

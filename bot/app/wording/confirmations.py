@@ -1,0 +1,64 @@
+"""What a button says that it will do, before it acts."""
+
+from collections.abc import Iterator, Sequence
+
+from bot.app.wording.titles import title
+from bot.domain.fleet.policy import Apply
+from bot.domain.rollout.plans import Plan
+from bot.domain.rollout.progress import PlanProgress
+from bot.domain.rollout.reasons import Code
+from bot.domain.wording import count, some
+
+
+def approving(offer: PlanProgress) -> str:
+    plan = offer.plan
+    verb = "Roll back" if plan.rollback else "Upgrade"
+    how = " through a pull request" if plan.apply is Apply.PULL_REQUEST else ""
+    clusters = f"{count(len(plan.changes), 'cluster')} in {plan.environment}"
+    what = f"{verb} {title(plan.addon)} to {some(plan.targets, 2)} on {clusters}{how}."
+    return " ".join((*_hold_warnings([offer]), what, *_small_print(offer))) + _hazards(plan)
+
+
+def approving_bundle(offers: Sequence[PlanProgress], clusters: int) -> str:
+    titles = dict.fromkeys(title(offer.plan.addon) for offer in offers)
+    addons = some(titles, 6) + (", in that order," if len(titles) > 1 else "")
+    what = f"Upgrade {addons} on {count(clusters, 'cluster')} in {offers[0].plan.environment}."
+    return " ".join((*_hold_warnings(offers), what))
+
+
+def cancelling(environment: str, addon: str | None = None) -> str:
+    return (
+        f"No further step of {title(addon) if addon else 'any add-on'} starts in {environment}. A "
+        "step under way is followed to its end, and nothing is undone. Going on later needs a new "
+        "approval."
+    )
+
+
+def skipping(is_rollback: bool) -> str:
+    command = "rollback" if is_rollback else "upgrade"
+    return f"This closes the whole card, and drops any votes. /eks {command} posts another."
+
+
+def _hold_warnings(offers: Sequence[PlanProgress]) -> Iterator[str]:
+    """Slack cuts a question at 300 characters, so these lead."""
+    for hold in (hold for offer in offers for hold in offer.holds):
+        where = some(dict.fromkeys(incident.name for incident in hold.incidents), 2)
+        yield f"{hold.version} is on hold, after trouble on {where}."
+
+
+def _small_print(offer: PlanProgress) -> Iterator[str]:
+    changes = offer.plan.changes
+    if any(why.code is Code.OUTLASTS_APPROVAL for why in offer.cautions):
+        yield "This approval expires before it can start."
+    if first := [change.name for change in changes if change.troubled]:
+        yield f"{some(first, 2)} must pass first."
+    if ill := [change.name for change in changes if change.ill_health and not change.troubled]:
+        yield f"Not healthy now: {some(ill)}."
+    if offer.plan.terms.rolls_back and (versions := offer.ways_back):
+        yield f"The first to fail goes back to {some(versions, 2)}."
+
+
+def _hazards(plan: Plan) -> str:
+    """Slack may cut this off, so the count leads."""
+    problems = dict.fromkeys(h.problem for c in plan.changes for h in c.hazards)
+    return f" {count(len(problems), 'known hazard')}: {' '.join(problems)}" if problems else ""
