@@ -18,6 +18,8 @@ and may be killed at any write or run twice at once.
     what eksbot last did to an add-on        a run, which keeps the way back and the first
                                                approval that `auto` needs
     a skip, a cancel or a snooze             versions that `auto` leaves to a person
+    a sentence about a pin, and a reply or   a code, and a key made from codes, so that nobody is
+      comment keyed by its words               told again
     a record in pages                        one item, or chunks
     an item that cannot be decoded           itself, unreadable; for blocks and freezes, an
                                                unreadable `controls`
