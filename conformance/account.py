@@ -59,7 +59,7 @@ class Account(ExitStack):
             "EKSBOT_SLACK_URL": f"{self.enter_context(Server(self.slack.handle)).url}/api/",
         }
         # Given this way, they leave the template exactly as it was synthesized.
-        self.url = self.enter_context(Emulator(self._outside | {"EKSBOT_ROUND_DELAY": "1"})).url
+        self.url = self.enter_context(Emulator(self._outside | {"EKSBOT_CYCLE_DELAY": "1"})).url
         self.client = LoopbackSession(self.url).client
         (folder / "node_modules").symlink_to(NODE_MODULES)  # Where npx finds the pinned CDK.
 

@@ -1,4 +1,4 @@
-"""Every 15 minutes it starts a round; from its queue it reads one source."""
+"""Every 15 minutes it starts a cycle; from its queue it reads one source."""
 
 from bot.adapters.eks.client import EksApi
 from bot.adapters.eks.upgrade_facts import UpgradeApi
@@ -8,7 +8,7 @@ from bot.adapters.risk.ecr import EcrImages
 from bot.adapters.risk.notes import UpstreamNotes
 from bot.adapters.risk.vulndb import VulnDb
 from bot.app.jobs import (
-    CloseRound,
+    CloseCycle,
     Job,
     ReadAccounts,
     ReadAdvisories,
@@ -20,10 +20,10 @@ from bot.app.jobs import (
     ReadRegionFacts,
     ReadRepository,
     ReadScope,
-    StartRound,
+    StartCycle,
     Sweep,
 )
-from bot.app.poll import clusters, facts_watch, image_watch, risk_watch, rounds, sources
+from bot.app.poll import clusters, cycles, facts_watch, image_watch, risk_watch, sources
 from bot.app.poll.risk_sources import RiskSources
 from bot.app.poll.sweep import sweep
 from lambdas.wiring import Handler, Wiring, entry_point
@@ -44,10 +44,10 @@ def build(wiring: Wiring) -> Handler:
     @sources.skipping_unreadable()
     def do(job: Job) -> None:
         if wiring.waits_for_migration():
-            return  # The next round reads everything again.
+            return  # The next cycle reads everything again.
         match job:
-            case StartRound():
-                rounds.start_round(ctx, accounts, int(settings.round_delay))
+            case StartCycle():
+                cycles.start_cycle(ctx, accounts, int(settings.cycle_delay))
             case ReadAccounts():
                 sources.read_accounts(ctx, accounts, job)
             case ReadCatalogue():
@@ -68,14 +68,14 @@ def build(wiring: Wiring) -> Handler:
                 risk_watch.poll_notes(ctx, risks, job)
             case ReadDefaults():
                 risk_watch.poll_defaults(ctx, eks, job)
-            case CloseRound():
-                measure("SuccessfulPolls", rounds.close_round(ctx, job))
+            case CloseCycle():
+                measure("SuccessfulPolls", cycles.close_cycle(ctx, job))
             case Sweep():
                 sweep(ctx)
             case _:
                 raise ValueError(f"{job} is not the poller's")
 
-    return worker(do, on_schedule=StartRound())
+    return worker(do, on_schedule=StartCycle())
 
 
 handler = entry_point(build)

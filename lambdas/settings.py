@@ -23,7 +23,7 @@ class Settings(Struct, frozen=True):
     slack_secret: str
     github_secret: str = ""
     config: str = str(BUNDLED_CONFIG)
-    round_delay: str = "20"  # Seconds that a round's jobs usually take.
+    cycle_delay: str = "20"  # Seconds that a cycle's jobs usually take.
     longest_gap: str = str(STALE_AFTER.seconds)  # Between polls, for that time to count as seen.
     slack_url: str = "https://slack.com/api/"
     registry_url: str = "https://public.ecr.aws"

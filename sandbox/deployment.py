@@ -88,7 +88,7 @@ class Deployment:
             "EKSBOT_SLACK_SECRET": f"{name}-slack",
             "EKSBOT_GITHUB_SECRET": f"{name}-github",
             "EKSBOT_CONFIG": str(Path(self._folder.name, "eksbot.json")),
-            "EKSBOT_ROUND_DELAY": "0",  # Here a round's jobs run one after another.
+            "EKSBOT_CYCLE_DELAY": "0",  # Here a cycle's jobs run one after another.
             "EKSBOT_LONGEST_GAP": str(10**9),  # So that a jump of the clock can pass a soak.
             **environ,
         }

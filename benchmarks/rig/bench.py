@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks.results import CannotRun
 from benchmarks.rig.catalogues import choose_catalogue
 from benchmarks.rig.fleets import TYPICAL, Shape
-from benchmarks.rig.stage import Round, Stage
+from benchmarks.rig.stage import Cycle, Stage
 from benchmarks.rig.workers import Workers
 from infra.bundle import Bundle, build_bundle
 from infra.runtime import RUNTIMES, choose_target
@@ -32,7 +32,7 @@ class Bench(ExitStack):
             raise CannotRun("the bundle runs only on Linux, with a Python that Lambda has.")
         self.catalogue_origin, self.catalogue = choose_catalogue()
         self._stages: dict[Shape, Stage] = {}
-        self._polled: dict[Shape, tuple[Workers, Round]] = {}
+        self._polled: dict[Shape, tuple[Workers, Cycle]] = {}
         self.scratch = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="eksbot-bench-")))
 
     @cached_property
@@ -55,11 +55,11 @@ class Bench(ExitStack):
             self._polled[shape] = workers, stage.poll(workers)
         return self._stages[shape]
 
-    def first_poll(self, shape: Shape) -> Round:
+    def first_poll(self, shape: Shape) -> Cycle:
         self.stage(shape)
         return self._polled[shape][1]
 
-    def poll_again(self, shape: Shape) -> Round:
+    def poll_again(self, shape: Shape) -> Cycle:
         return self.stage(shape).poll(self._polled[shape][0])
 
     @cached_property

@@ -35,7 +35,7 @@ EKS_LATENCY = 0.030
 POLLERS = 4  # As many as the stack lets the poll queue run at once.
 
 
-class Round(Struct, frozen=True):
+class Cycle(Struct, frozen=True):
     seconds: float
     invocations: list[Invoked]
 
@@ -82,7 +82,7 @@ class Stage(World):
         make = partial(self.function, metered=metered)
         return Workers(self.deployment, make, 1 if metered else POLLERS, in_place_of)
 
-    def poll(self, workers: Workers) -> Round:
+    def poll(self, workers: Workers) -> Cycle:
         """From the schedule to the end of the notifier's pass."""
         self.eks.calls.clear()
         self.slack.calls.clear()
@@ -97,7 +97,7 @@ class Stage(World):
         real = {(a.cluster, a.addon, a.version) for a in fleets.installed(self.eks)}
         check(stored == real, "the poll stored another fleet than there is")
         check(not self.slack.refused, "Slack refused a message")
-        return Round(seconds, invocations)
+        return Cycle(seconds, invocations)
 
     def question(self) -> Event:
         url = self.slack.response_url(self.slack_url, CHANNEL, USER)

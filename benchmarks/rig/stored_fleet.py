@@ -32,9 +32,9 @@ class StoredScopes:
     def do(self, job: Job) -> bool:
         """Whether this was a job to stand in for."""
         if isinstance(job, ReadScope):
-            scope, now = f"{job.account}/{job.region}", job.round
+            scope, now = f"{job.account}/{job.region}", job.cycle
             beat = self._store.get(Heartbeat, scope) or Heartbeat(scope, has_data=True)
-            self._store.commit(replace(beat, tried_at=now, read_at=now, round=now))
+            self._store.commit(replace(beat, tried_at=now, read_at=now, cycle=now))
         return isinstance(job, ReadScope | ReadClusterFacts)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from benchmarks.results import check
 from benchmarks.rig.function import Function, Invoked
 from bot.adapters.queues import decode_job
-from bot.app.jobs import CloseRound, Job
+from bot.app.jobs import CloseCycle, Job
 from sandbox.deployment import WORKERS, Deployment
 from sandbox.events import queue_event, schedule_event
 
@@ -51,7 +51,7 @@ class Workers(ExitStack):
         ).get("Messages"):
             waiting += (message for message in batch if not self._was_done_instead(name, message))
         # On AWS a delay puts this job after the reads. Here it just waits for them.
-        last = [m for m in waiting if isinstance(decode_job(m["Body"]), CloseRound)]
+        last = [m for m in waiting if isinstance(decode_job(m["Body"]), CloseCycle)]
         deliver = partial(self._deliver, name)
         with ThreadPoolExecutor(self._pollers if name == "poller" else 1) as pool:
             done = list(pool.map(deliver, (m for m in waiting if m not in last)))

@@ -67,10 +67,10 @@ class _Years(Channel):
         self.check_all_went_well()
 
     def bytes_of_an_idle_pass(self) -> int:
-        """The pass that ends each round."""
+        """The pass that ends each cycle."""
         self.tick(timedelta(days=2, hours=2).total_seconds())
-        self.tick(900)  # A card's plans are archived in the round after it.
-        self.deployment.wiring().ctx.queues.send(Announce(closed_round=self.clock.now()))
+        self.tick(900)  # A card's plans are archived in the cycle after it.
+        self.deployment.wiring().ctx.queues.send(Announce(closed_cycle=self.clock.now()))
         calls = len(self.slack.calls)
         self.meter.reset()
         self.deployment.drain()

@@ -20,15 +20,15 @@ _OVER_THE_FLOOR = 1.05
 def measure_calls(bench: Bench, results: Results) -> None:
     with bench.new_stage(TYPICAL) as stage, stage.workers(metered=True) as workers:
         stage.poll(workers)
-        # A version's defaults are read once, and not with each round of readiness reads.
+        # A version's defaults are read once, and not with each cycle of readiness reads.
         first = stage.eks.count() - stage.eks.count("DescribeAddonConfiguration")
         stage.poll(workers)  # Not yet quiet: the notifier now sees the readiness reads.
         stage.poll(workers)
     calls, floor = stage.eks.count(), _floor(stage)
-    readiness, rounds = first - calls, FACTS_INTERVAL // POLL_INTERVAL
-    average = calls + readiness / rounds
+    readiness, cycles = first - calls, FACTS_INTERVAL // POLL_INTERVAL
+    average = calls + readiness / cycles
     beside, target = f"{floor}, the floor", f"≤ {_OVER_THE_FLOOR}×"
-    with_readiness = f"the same on average, with {readiness} readiness reads every {rounds} polls"
+    with_readiness = f"the same on average, with {readiness} readiness reads every {cycles} polls"
     results.rows += [
         Row(
             what,
@@ -81,15 +81,15 @@ def _quiet(stage: Stage) -> list[Row]:
 
 
 def measure_large(bench: Bench, results: Results) -> None:
-    rounds = [bench.first_poll(LARGE)]
+    cycles = [bench.first_poll(LARGE)]
     bench.first_poll(A_TENTH)
 
     def large() -> float:
-        rounds.append(bench.poll_again(LARGE))
-        return rounds[-1].seconds
+        cycles.append(bench.poll_again(LARGE))
+        return cycles[-1].seconds
 
     whole, tenth = side_by_side(3, large, lambda: bench.poll_again(A_TENTH).seconds)
-    peak = max(invoked.peak_megabytes for each in rounds for invoked in each.invocations)
+    peak = max(invoked.peak_megabytes for each in cycles for invoked in each.invocations)
     what = (
         f"a poll of {LARGE.clusters:,} clusters in "
         f"{LARGE.account_count} accounts × {LARGE.region_count} regions"

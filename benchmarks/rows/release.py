@@ -9,8 +9,8 @@ from benchmarks.rig.bench import Bench
 from benchmarks.rig.fleets import MINORS, Shape
 from benchmarks.rig.function import Invoked
 from benchmarks.rig.stored_fleet import StoredScopes
+from bot.app.wording.phrases import count
 from bot.domain.rollout.plans import Plan, Status
-from bot.domain.wording import count
 from infra.sizes import MEGABYTES, TIMEOUTS
 
 _RUNS = 3

@@ -65,7 +65,7 @@ class CardViews:
             by_hand={
                 entry: self._state_by_hand(card, entry)
                 for entry in offers
-                if entry.standing is EntryStatus.DONE and (entry.cluster, entry.goal) not in planned
+                if entry.status is EntryStatus.DONE and (entry.cluster, entry.goal) not in planned
             },
             fates=self._fates(card, plans),
             approvers=team.approvers if team else (),
@@ -117,7 +117,7 @@ class CardViews:
         if not (holds := self.situations.holds.of(card.addon)):
             return ()
         versions = {v for offer in offers if offer.is_open for v in offer.path}
-        done = (o for o in offers if o.standing is EntryStatus.DONE and not card.is_rollback(o))
+        done = (o for o in offers if o.status is EntryStatus.DONE and not card.is_rollback(o))
         versions.update(offer.target or "" for offer in done)
         for each in (each for each in plans if not each.plan.rollback):
             versions.update(each.plan.versions if each.plan.is_live else ())

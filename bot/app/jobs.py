@@ -7,25 +7,25 @@ from msgspec import Struct
 from bot.domain.private import Private
 
 
-class StartRound(Struct, frozen=True):
+class StartCycle(Struct, frozen=True):
     pass
 
 
 class ReadScope(Struct, frozen=True):
     account: str
     region: str
-    round: datetime | None = None  # None: a read between rounds, after an upgrade.
+    cycle: datetime | None = None  # None: a read between cycles, after an upgrade.
     resumed: int = 0  # How many times it has stopped at a checkpoint and queued itself.
 
 
 class ReadAccounts(Struct, frozen=True):
-    round: datetime
+    cycle: datetime
     resumed: int = 0
 
 
 class ReadCatalogue(Struct, frozen=True):
     region: str
-    round: datetime | None = None
+    cycle: datetime | None = None
 
 
 class ReadRepository(Struct, frozen=True):
@@ -65,13 +65,13 @@ class Sweep(Struct, frozen=True):
     pass
 
 
-class CloseRound(Struct, frozen=True):
-    round: datetime
+class CloseCycle(Struct, frozen=True):
+    cycle: datetime
     final: bool = False
 
 
 class Announce(Struct, frozen=True):
-    closed_round: datetime | None = None
+    closed_cycle: datetime | None = None
     teams: tuple[str, ...] = ()  # Set if what has changed concerns no other team.
     changed_at: datetime | None = None  # If set, any full pass that began later will do instead.
     retry_now: bool = False  # Channels that have refused eksbot are tried without their wait.
@@ -102,7 +102,7 @@ class Advance(Struct, frozen=True):
 
 
 RiskJob = ReadImage | ReadAdvisories | ReadNotes | ReadDefaults
-SideJob = ReadRepository | ReadRegionFacts | ReadClusterFacts | RiskJob  # No round waits for these.
-PollJob = StartRound | ReadAccounts | ReadScope | ReadCatalogue | CloseRound | Sweep | SideJob
+SideJob = ReadRepository | ReadRegionFacts | ReadClusterFacts | RiskJob  # No cycle waits for these.
+PollJob = StartCycle | ReadAccounts | ReadScope | ReadCatalogue | CloseCycle | Sweep | SideJob
 NotifyJob = Announce | AnswerDiff | PrivateReply
 Job = PollJob | NotifyJob | Advance

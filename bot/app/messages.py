@@ -39,7 +39,7 @@ class HoldView(Struct, frozen=True, eq=False):
 
 
 class CardView(Struct, frozen=True):
-    """It holds nothing that moves with the clock, so a quiet round edits no card."""
+    """It holds nothing that moves with the clock, so a quiet cycle edits no card."""
 
     card: Card
     entries: tuple[Offer, ...]  # The card's, with the present facts.
@@ -99,7 +99,7 @@ class CardView(Struct, frozen=True):
         return [e for e in self.entries if e.is_open and (e.cluster, e.target) not in there]
 
 
-class BundleView(Struct, frozen=True):
+class RoundView(Struct, frozen=True):
     cards: tuple[CardView, ...]  # In the order in which a cluster takes their add-ons.
     apart: frozenset[str] = frozenset()  # Open plans that its Approve buttons leave out.
 
@@ -169,7 +169,7 @@ class Digest(Struct, frozen=True):
     changes: tuple[AddonChange, ...]
 
 
-Subject = CardView | BundleView | CallView | CardCommands | Note | Opening | Digest
+Subject = CardView | RoundView | CallView | CardCommands | Note | Opening | Digest
 
 
 class Chat(Directory, Protocol):

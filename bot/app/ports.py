@@ -88,7 +88,7 @@ class Delete(Struct, frozen=True):
 
 
 class Archive(Struct, frozen=True):
-    """Takes a record out of `all`, which is read every round. `get` can still find it."""
+    """Takes a record out of `all`, which is read every cycle. `get` can still find it."""
 
     record: Record
 

@@ -69,7 +69,7 @@ class Situations:
     def of(self, plan: Plan) -> Situation:
         """Raises Unreadable if one of the plan's runs cannot be decoded."""
         config = self.assessment.config
-        bundled = (other for card in plan.bundle for other in self.plans_on(card))
+        in_round = (other for card in plan.round for other in self.plans_on(card))
         return Situation(
             rollout=self.rollout(plan),
             now=self.assessment.now,
@@ -81,7 +81,9 @@ class Situations:
             holds=self.holds,
             locks=self.locks if plan.status is Status.APPROVED else Locks(),
             others=[each for each in self.approved(plan.addon) if each.plan.id != plan.id],
-            bundled=[p for p in bundled if p.addon != plan.addon and (p.approved_at or p.is_live)],
+            in_round=[
+                p for p in in_round if p.addon != plan.addon and (p.approved_at or p.is_live)
+            ],
             membership=self._membership,
             evidence=lambda place, version: self._evidence(
                 plan.addon, plan.team, place, version, self.holds.on(plan.addon, version)

@@ -16,5 +16,5 @@ SPARE_BEFORE_A_PASS = timedelta(seconds=15)  # After a longer migration, the pas
 POST_LEASE = NOTIFIER_TIMEOUT + timedelta(seconds=30)
 STEP_LEASE = UPGRADER_TIMEOUT + timedelta(seconds=30)
 
-# After this long, a round's news is told without the scopes that have not answered.
-ROUND_DEADLINE = timedelta(minutes=6)
+# After this long, a cycle's news is told without the scopes that have not answered.
+CYCLE_DEADLINE = timedelta(minutes=6)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from bot.app.card_views import CardViews
 from bot.app.messages import OpenRollback, TroubleView
-from bot.app.records.calls import Stop, Topic
+from bot.app.records.calls import CallTopic, Stop
 from bot.app.records.outbox import OutboxMessage
 from bot.config.model import Team
 from bot.domain.fleet.holds import Hold, Incident
@@ -26,7 +26,7 @@ class TroubleViews:
             for each, post in found
         ]
 
-    def of_topic(self, team: Team, topic: Topic) -> TroubleView | None:
+    def of_topic(self, team: Team, topic: CallTopic) -> TroubleView | None:
         hold = self.situations.holds.on(topic.addon, topic.version)
         if not hold or topic.lead >= len(hold.incidents):
             return None

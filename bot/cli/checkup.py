@@ -11,6 +11,7 @@ from bot.adapters.aws import READER_ROLE, WRITER_ROLE, Aws, explained
 from bot.app.answer.status import ask_status
 from bot.app.assessment import FleetAssessment
 from bot.app.ports import NewerFormat, Rejected, Unavailable, Unreadable
+from bot.app.wording.phrases import ago
 from bot.app.wording.unread import why_text
 from bot.cli.cdk_project import QUALIFIER, cdk_command, find_cdk_json, read_context
 from bot.cli.check_result import Check
@@ -25,7 +26,6 @@ from bot.cli.repository_checks import check_repositories
 from bot.config.model import Config
 from bot.domain.fleet.policy import Apply
 from bot.domain.fleet.snapshot import ORGANIZATION, Fleet, Heartbeat
-from bot.domain.wording import ago
 from bot.slack.client import SlackChat
 from bot.slack.manifest import groups_of, scopes
 

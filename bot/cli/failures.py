@@ -8,12 +8,12 @@ from click.exceptions import Exit
 
 from bot.app.ports import NewerFormat, Unavailable, Unreadable
 from bot.app.wording.errors import message_of
+from bot.app.wording.phrases import count
 from bot.app.wording.unread import lines_by_cause
 from bot.cli.output import complain
 from bot.config.errors import ConfigError
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.snapshot import Unread
-from bot.domain.wording import count
 
 _SCOPES_NAMED = 6
 

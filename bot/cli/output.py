@@ -10,9 +10,9 @@ from functools import cache
 import click
 from rich.console import Console
 
+from bot.app.wording.phrases import some
 from bot.app.wording.unread import why_text
 from bot.domain.fleet.snapshot import Unread
-from bot.domain.wording import some
 
 
 def plain(text: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from bot.adapters.github.client import GitHub
 from bot.app.assessment import FleetAssessment
 from bot.app.ports import Rejected, Unavailable
+from bot.app.wording.phrases import count, some
 from bot.app.wording.pins import problem_text
 from bot.cli.check_result import Check
 from bot.domain.fleet.policy import Apply
@@ -12,7 +13,6 @@ from bot.domain.pins.coverage import Coverage
 from bot.domain.pins.index import Pin
 from bot.domain.pins.location import PinSource
 from bot.domain.pins.scan import scan
-from bot.domain.wording import count, some
 
 
 def check_repositories(github: GitHub, assessment: FleetAssessment) -> Iterator[Check]:

@@ -16,15 +16,15 @@ _GAP = 2
 _INDENT = 4
 
 
-class Line(Struct, frozen=True):
+class TableLine(Struct, frozen=True):
     cells: Sequence[str | None]
     remarks: Sequence[str] = ()
     style: str = ""  # Of the first cell.
 
 
-def print_table(headings: Sequence[str], lines: Sequence[Line]) -> None:
+def print_table(headings: Sequence[str], lines: Sequence[TableLine]) -> None:
     """Columns that do not fit the terminal, from the right, move to a line under each row."""
-    heading = Line([heading.upper() for heading in headings])
+    heading = TableLine([heading.upper() for heading in headings])
     rows = [[plain(cell or "-") for cell in line.cells] for line in (heading, *lines)]
     sizes = [max(map(cell_len, column)) + _GAP for column in zip(*rows, strict=True)]
     room = width()

@@ -7,7 +7,6 @@ from bot.config.errors import Problem, nearest, quoted
 from bot.config.model import Config, Team
 from bot.domain.fleet.clusters import Match
 from bot.domain.fleet.policy import Apply, Policy
-from bot.domain.wording import count, some
 
 Found = Iterator[tuple[Where, str]]
 
@@ -108,7 +107,7 @@ def _order(
         hint = nearest(policy.after, [other for other in config.environments if other != name])
         yield "after", f"'after' names {quoted(policy.after)}, which is not an environment{hint}"
     elif circle:
-        yield "after", f"'after' goes in a circle: {name} comes after {some(circle, 6)}"
+        yield "after", f"'after' goes in a circle: {name} comes after {_listed(circle)}"
 
 
 def _applying(
@@ -127,8 +126,13 @@ def _applying(
         yield "apply", "'apply: pull-request' needs 'repository', such as acme/infra"
     if not team.approvers or any(approver.startswith("S") for approver in team.approvers):
         return
-    has = f"{team.name} has {count(len(team.approvers), 'approver')}"
+    people = len(team.approvers)
+    has = f"{team.name} has {people:,} approver{'' if people == 1 else 's'}"
     if policy.approvals > len(team.approvers):
         yield "approvals", f"{name} needs {policy.approvals} approvals, but {has}"
     if (needed := policy.rollback_approvals) and needed > len(team.approvers):
         yield "rollback_approvals", f"a rollback in {name} needs {needed} approvals, but {has}"
+
+
+def _listed(names: Sequence[str], most: int = 6) -> str:
+    return ", ".join([*names[:most], *([f"+{len(names) - most:,}"] if names[most:] else ())])

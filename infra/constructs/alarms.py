@@ -14,7 +14,7 @@ from constructs import Construct
 from bot.domain.fleet.snapshot import POLL_INTERVAL
 from infra.constructs.jobs import duration
 
-_ROUND = duration(POLL_INTERVAL)
+_CYCLE = duration(POLL_INTERVAL)
 
 
 class Alarms(Construct):
@@ -38,14 +38,14 @@ class Alarms(Construct):
         )
         self._alarm(
             "no-successful-poll",
-            "No poll has succeeded for three rounds, so answers are stale and news is not told.",
+            "No poll has succeeded for three cycles, so answers are stale and news is not told.",
             _own("SuccessfulPolls", "Maximum"),
             periods=3,
             when_absent=True,
         )
         self._alarm(
             "undelivered-messages",
-            "Slack has not taken a message for two rounds. `/eks status` says which and why.",
+            "Slack has not taken a message for two poll cycles. `/eks status` says which and why.",
             _own("UndeliveredMessages", "Minimum"),
             periods=2,
         )
@@ -59,13 +59,13 @@ class Alarms(Construct):
             self._alarm(
                 f"{name}-dead-letters",
                 f"A {name} job kept failing. Fix the cause, then purge the dead-letter queue.",
-                queue.metric_approximate_number_of_messages_visible(period=_ROUND),
+                queue.metric_approximate_number_of_messages_visible(period=_CYCLE),
             )
         for name, function in functions.items():
             self._alarm(
                 f"{name}-errors",
                 f"The {name} function failed or timed out. See the log group /eksbot/{name}.",
-                function.metric_errors(period=_ROUND),
+                function.metric_errors(period=_CYCLE),
             )
 
     def _alarm(
@@ -100,5 +100,5 @@ def _own(name: str, statistic: str) -> cloudwatch.Metric:
         metric_name=name,
         dimensions_map={"service": "eksbot"},
         statistic=statistic,
-        period=_ROUND,
+        period=_CYCLE,
     )

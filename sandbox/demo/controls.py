@@ -6,10 +6,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from bot.app.wording.phrases import some
 from bot.app.wording.titles import title
 from bot.config.model import Config
 from bot.domain.versions.ordering import rank
-from bot.domain.wording import some
 from sandbox.demo.catalogue_file import minor_order, offers
 from sandbox.demo.door import BadInput
 from sandbox.demo.repository import SampleRepository

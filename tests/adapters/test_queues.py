@@ -8,10 +8,10 @@ from bot.app.jobs import (
     Advance,
     Announce,
     AnswerDiff,
-    CloseRound,
+    CloseCycle,
     PrivateReply,
     ReadCatalogue,
-    StartRound,
+    StartCycle,
 )
 from bot.app.ports import Unavailable
 from tests.support.bot import ANA, BEN, CHANNEL, DNS, DNS_NEXT, MONDAY
@@ -46,9 +46,9 @@ def work_through(bot, function):
 
 
 def test_each_job_reaches_its_own_function_whole(bot, queues):
-    queues.send(CloseRound(MONDAY, final=True), DIFF, Advance())
+    queues.send(CloseCycle(MONDAY, final=True), DIFF, Advance())
 
-    assert work_through(bot, "poller") == [CloseRound(MONDAY, final=True)]
+    assert work_through(bot, "poller") == [CloseCycle(MONDAY, final=True)]
     assert work_through(bot, "notifier") == [DIFF]
     assert work_through(bot, "upgrader") == [Advance()]
 
@@ -69,10 +69,10 @@ def test_a_repeated_wake_up_is_not_dropped(bot, queues):
 
 
 def test_a_delayed_job_waits_and_holds_up_no_other(bot, queues):
-    queues.send(CloseRound(MONDAY), delay=900)
-    queues.send(StartRound())
+    queues.send(CloseCycle(MONDAY), delay=900)
+    queues.send(StartCycle())
 
-    assert work_through(bot, "poller") == [StartRound()]
+    assert work_through(bot, "poller") == [StartCycle()]
 
 
 def test_a_job_in_flight_holds_up_only_its_own_kind(bot, queues):
@@ -97,7 +97,7 @@ def test_a_reply_waits_only_for_an_earlier_one_to_the_same_person(bot, queues):
 
 
 def test_a_job_that_was_not_finished_comes_again_and_is_counted(bot, queues):
-    queues.send(StartRound())
+    queues.send(StartCycle())
     first = receive(bot, "poller")
     assert receive(bot, "poller") is None
 
@@ -111,4 +111,4 @@ def test_a_job_that_was_not_finished_comes_again_and_is_counted(bot, queues):
 
 def test_a_queue_that_is_gone_is_unavailable(queues):
     with pytest.raises(Unavailable, match="SendMessageBatch failed"):
-        replace(queues, poll=f"{queues.poll}-gone").send(StartRound())
+        replace(queues, poll=f"{queues.poll}-gone").send(StartCycle())

@@ -10,7 +10,7 @@ from bot.config.model import Config, Team
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.snapshot import Fleet, Heartbeat
 from bot.domain.read_problems import ReadCode
-from bot.domain.versions.catalogue import Catalogue, Offer, Release, remember
+from bot.domain.versions.catalogue import Catalogue, KubernetesOffer, Release, remember
 from sandbox.clock import MovedClock
 from sandbox.services.registry import SimRegistry
 from sandbox.services.server import Server
@@ -21,7 +21,7 @@ CNI, DNS = "eks/amazon-k8s-cni", "eks-distro/coredns/coredns"
 
 
 def fleet_listing(addon, *versions):
-    releases = tuple(Release(version, (Offer("1.33"),)) for version in versions)
+    releases = tuple(Release(version, (KubernetesOffer("1.33"),)) for version in versions)
     beat = Heartbeat("catalogue/us-east-1", NOW, NOW)
     return Fleet((), {"us-east-1": Catalogue("us-east-1", {addon: releases})}, {beat.source: beat})
 

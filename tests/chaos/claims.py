@@ -138,7 +138,7 @@ def _times_given_up(evidence, card, entry):
     """Cards that lapsed with nothing to offer. A version's return is then news again."""
     earlier = (s.view for s in evidence.screens if s.addon == card.addon and s.ts != card.ts)
     own = ((v.card.id, e) for v in earlier for e in v.entries if e.name == entry.name)
-    return len({id for id, e in own if e.standing is EntryStatus.LAPSED and not e.path})
+    return len({id for id, e in own if e.status is EntryStatus.LAPSED and not e.path})
 
 
 def _times_in_trouble(evidence, subject, entry):

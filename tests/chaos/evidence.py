@@ -59,7 +59,7 @@ class Evidence(Observations):
         self.listings = defaultdict(list)
         self.first_listed = {}  # By add-on and version. None: before the first poll.
         self.catalogue_reads = []
-        self.rounds_told = []  # When each pass began that surely told a round's news.
+        self.cycles_told = []  # When each pass began that surely told a cycle's news.
         self.renames = defaultdict(list)  # By first name: when.
         self.deletions = defaultdict(list)  # By cluster: when.
         self.first_targets = {}  # By card and cluster, as first drawn, whether posted or not.

@@ -101,7 +101,7 @@ def _no_news(evidence, cluster, addon):
     if new_from := max((*made, *evidence.renames[cluster.tags["team"]]), default=None):
         looks = evidence.looks[cluster.name, addon]
         seen = next(look.kept_at for look in looks if look.kept_at and look.at > new_from)
-        taken_in = next(at for at in evidence.rounds_told if at > seen)
+        taken_in = next(at for at in evidence.cycles_told if at > seen)
         since = [versions for at, versions in listings if at < taken_in]
     return [version for versions in (listings[0][1], *since) for version in versions]
 

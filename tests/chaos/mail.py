@@ -23,7 +23,7 @@ class Letter(Struct, frozen=True):
 class Mail:
     def __init__(self, stage):
         self._stage, self._letters = stage, []
-        self._newest_round = None
+        self._newest_cycle = None
         self._readers = {url: function for function, url in stage.deployment.queues.items()}
 
     def send_message_batch(self, batch):
@@ -33,8 +33,8 @@ class Mail:
             due = stage.clock.now() + timedelta(seconds=entry.get("DelaySeconds", 0))
             letter = Letter(batch["QueueUrl"], entry["MessageBody"], due)
             job = decode_job(letter.body)
-            if round := getattr(job, "round", None):
-                self._newest_round = max(round, self._newest_round or round)
+            if cycle := getattr(job, "cycle", None):
+                self._newest_cycle = max(cycle, self._newest_cycle or cycle)
             if isinstance(job, PrivateReply):
                 # Shown at once, because it is the evidence of what the press did.
                 message = json.loads(job.body)
@@ -71,10 +71,10 @@ class Mail:
             self._readers[letter.url], queue_event(letter.url, message)
         )
         failed = result is None or result.get("batchItemFailures")
-        # News waits for the newest round, so the late close of an older one tells none.
-        closed = getattr(decode_job(letter.body), "closed_round", None)
-        if closed and closed == self._newest_round and not failed and not stage.last_ran.disturbed:
-            stage.evidence.rounds_told.append(stage.last_ran.began)
+        # News waits for the newest cycle, so the late close of an older one tells none.
+        closed = getattr(decode_job(letter.body), "closed_cycle", None)
+        if closed and closed == self._newest_cycle and not failed and not stage.last_ran.disturbed:
+            stage.evidence.cycles_told.append(stage.last_ran.began)
         if failed and letter.deliveries + 1 < _MOST_DELIVERIES:
             due_again = stage.clock.now() + timedelta(minutes=5)
             self._letters.append(replace(letter, due=due_again, deliveries=letter.deliveries + 1))

@@ -23,7 +23,7 @@ class People:
         found = self.buttons(Button.APPROVE)
         found = [each for each in found if not self._evidence.did(Button.APPROVE, each.plan.id)]
         self._random.shuffle(found)
-        for each in sorted(found, key=lambda each: not each.plan.bundle)[:4]:
+        for each in sorted(found, key=lambda each: not each.plan.round)[:4]:
             pick = self._random.choices if self._random.random() < 0.3 else self._random.sample
             for user in pick(self._evidence.approvers(each.plan.team), k=each.plan.approvals):
                 self.press(each, user)
@@ -60,7 +60,7 @@ class People:
 
     def dismiss(self, verb=None, cards=None):
         """Snooze or Skip, for choice on a card that has an automatic patch."""
-        cards = [card for card in cards or self._evidence.on_show() if not card.view.card.bundle]
+        cards = [card for card in cards or self._evidence.on_show() if not card.view.card.round]
         verb = verb or self._random.choice(("snooze", "snooze", "skip"))
         found = [
             (card, menu, option["text"]["text"])

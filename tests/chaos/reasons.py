@@ -69,7 +69,7 @@ def _ends(evidence, id, reason, at):
         case Code.ON_HOLD:
             held = (t for t in incidents if (t.addon, t.version) == (reason.detail, reason.version))
             return not offer.rollback and any(_is_ended_by(evidence, id, each, at) for each in held)
-        case Code.BUNDLE_ENDED:
+        case Code.ROUND_ENDED:
             return _round_ended(evidence, offer, reason.detail, at)
         case Code.TEAM_REMOVED:
             return any(then < at for then in evidence.renames[offer.team])
@@ -104,9 +104,9 @@ def _is_ended_by(evidence, id, trouble, at):
 
 
 def _in_its_round(evidence, offer, addon):
-    offers = evidence.offers.items() if offer.bundle else ()
+    offers = evidence.offers.items() if offer.round else ()
     return [
-        (id, other) for id, other in offers if (other.bundle, other.addon) == (offer.bundle, addon)
+        (id, other) for id, other in offers if (other.round, other.addon) == (offer.round, addon)
     ]
 
 
@@ -228,8 +228,8 @@ def waits_truly(stage, id, cluster, reason):
             return any((other.addon, other.team, other.environment) == earlier for other in others)
         case Code.TROUBLED_FIRST | Code.CANARY_FIRST | Code.HEALTHY_CANARY_FIRST:
             return any(is_unfinished(id, name) for name in offer.routes if name != cluster)
-        case Code.BUNDLE_ORDER:
-            return any((o.bundle, o.addon) == (offer.bundle, reason.detail) for o in others)
+        case Code.ROUND_ORDER:
+            return any((o.round, o.addon) == (offer.round, reason.detail) for o in others)
     return False
 
 

@@ -9,7 +9,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from bot.app.messages import BundleView, CallView, CardView, Opening, Subject
+from bot.app.messages import CallView, CardView, Opening, RoundView, Subject
 from bot.domain.rollout.progress import Button, PlanProgress
 from bot.slack.actions import ActionId
 from sandbox.services.slack.blocks import nodes
@@ -51,12 +51,12 @@ class Pressable(Struct, frozen=True):
 
     @property
     def plan(self):
-        """The first, on a bundle's button."""
+        """The first, on a round's button."""
         return self.shown.plan
 
 
 class Screen:
-    """One state of one message or, for a bundle, of one add-on's part of it."""
+    """One state of one message or, for a round, of one add-on's part of it."""
 
     def __init__(self, message, at, sent_at, drawing, view):
         self.at, self.sent_at, self.channel, self.ts = at, sent_at, message.channel, message.ts
@@ -98,7 +98,7 @@ class Screen:
 def screens_of(message, at, sent_at, drawing):
     subject = drawing and drawing.subject
     view = subject if isinstance(subject, CardView) else None
-    views = subject.cards if isinstance(subject, BundleView) else [view]
+    views = subject.cards if isinstance(subject, RoundView) else [view]
     return [Screen(message, at, sent_at, drawing, view) for view in views]
 
 

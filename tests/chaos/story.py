@@ -13,7 +13,7 @@ from tests.chaos.history import ADDONS, Generated, Recorded
 from tests.chaos.people import People
 from tests.chaos.stage import Stage
 from tests.chaos.totals import count_reasons, count_steps
-from tests.chaos.twists import alarms, bundles
+from tests.chaos.twists import alarms, rounds
 from tests.chaos.twists.table import TWISTS, twists_for
 from tests.support.bot import DAY, HOUR, MINUTE, POLL
 
@@ -62,7 +62,7 @@ def judge(stage):
         *rollbacks.check(evidence),
         *reasons.check(stage),
         *alarms.check(evidence),
-        *bundles.check(stage),
+        *rounds.check(stage),
     ]
 
 

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
-from bot.domain.wording import ago, count, moment, some, span
+from bot.app.wording.phrases import ago, count, moment, some, span
 
 
 def test_counts_agree_with_their_noun():

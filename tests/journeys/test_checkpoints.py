@@ -87,7 +87,7 @@ def test_a_read_in_parts_is_as_old_as_its_first_part(bot):
     assert 0 < (read_at - began).total_seconds() < 1
 
 
-def test_a_first_read_that_outlasts_its_round_is_not_read_until_the_next_round_finishes_it(bot):
+def test_a_first_read_that_outlasts_its_cycle_is_not_read_until_the_next_cycle_finishes_it(bot):
     for number in range(25):
         bot.cluster(f"prod-{number:02}")
     slow_down(bot, 10)
@@ -171,13 +171,13 @@ def test_a_poller_killed_at_any_call_of_a_read_in_parts_still_ends_with_the_whol
     assert 20 < at < 99
 
 
-def test_jobs_of_rounds_that_were_overtaken_read_nothing(bot):
+def test_jobs_of_cycles_that_were_overtaken_read_nothing(bot):
     start_with(bot, 1)
-    old_round = bot.clock.now()
+    old_cycle = bot.clock.now()
     bot.tick(2 * POLL)
     bot.eks.calls.clear()
 
-    bot.deployment.wiring().ctx.queues.send(ReadScope(OWN_ACCOUNT, "us-east-1", old_round))
+    bot.deployment.wiring().ctx.queues.send(ReadScope(OWN_ACCOUNT, "us-east-1", old_cycle))
     bot.deployment.drain()
 
     assert bot.eks.calls == []

@@ -32,7 +32,7 @@ def test_a_freeze_outlives_its_environments_name(fleet, lifted_as):
     assert bot.updates == []
     [held] = ask_status(bot.deployment.wiring().ctx).fleet.controls.freezes
     assert (held.environment, held.former_environment) == ("live", "prod")
-    assert held.reach.team == "platform"
+    assert held.applies_to.team == "platform"
     assert "Lift this freeze of prod" in bot.say("unfreeze dev")
     bot.say(f"unfreeze {lifted_as}")
     assert bot.updates == [("prod-a", DNS_NEXT)]
@@ -47,7 +47,7 @@ def test_another_teams_deleted_group_stops_no_block_or_freeze_and_is_named(bot):
     held = bot.store.get(Controls)
     replies += [bot.say("unfreeze"), bot.say(f"unblock coredns {DNS}"), bot.say("freeze x", EVE)]
 
-    assert [control.reach.team for control in held.freezes + held.blocks] == ["platform"] * 2
+    assert [control.applies_to.team for control in held.freezes + held.blocks] == ["platform"] * 2
     assert freezes(bot) == bot.store.get(Controls).blocks == ()
     assert all("SGONE" in reply and "SLOST" in reply for reply in replies)
 

@@ -225,7 +225,7 @@ def test_a_card_for_a_withdrawn_version_closes_when_it_returns(bot):
         bot.tick(POLL)
 
     card = bot.view().card
-    assert [entry.standing for entry in card.entries] == [EntryStatus.LAPSED]
+    assert [entry.status for entry in card.entries] == [EntryStatus.LAPSED]
     assert ReplyKind.AVAILABLE.key(DNS_NEXT) in card.said
     assert [DNS_NEXT in text_of(reply) for reply in bot.card.replies] == [True]
 

@@ -37,7 +37,7 @@ def drawn(bot, card):
 
 
 def standings(view):
-    return [(entry.target, entry.standing) for entry in view.card.entries]
+    return [(entry.target, entry.status) for entry in view.card.entries]
 
 
 def refused(bot, told):
@@ -93,7 +93,7 @@ def test_a_release_is_one_card_with_all_that_is_needed_to_apply_it(bot):
     assert card.edits == 0
 
 
-def test_a_round_is_one_card_with_a_row_for_each_target(bot):
+def test_a_cycle_is_one_card_with_a_row_for_each_target(bot):
     bot.cluster("prod-us")
     bot.cluster("prod-eu", region="eu-west-1", kubernetes="1.34")
     bot.start(regions=REGIONS)

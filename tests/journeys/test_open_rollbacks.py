@@ -79,7 +79,7 @@ def test_a_rollback_that_was_left_lapses_when_the_cluster_moves_up(bot):
     later = approve(bot)
     bot.minutes(9)
 
-    assert [entry.standing for entry in bot.view(left).card.entries] == [EntryStatus.LAPSED]
+    assert [entry.status for entry in bot.view(left).card.entries] == [EntryStatus.LAPSED]
     assert DNS_LATER in left.replies[-1].text
     bot.press(later, "Roll back")
     assert bot.paths() == {"prod-a": (DNS_LATER, DNS_NEXT)}

@@ -135,5 +135,5 @@ def test_a_function_killed_around_any_call_still_tells_each_release_once(watchin
     assert chance > 15
     for card in watching.cards()[:-1]:
         view = watching.view(card)
-        assert [entry.standing for entry in view.card.entries] == [EntryStatus.SUPERSEDED]
+        assert [entry.status for entry in view.card.entries] == [EntryStatus.SUPERSEDED]
         assert card.text == headline(view)

@@ -150,7 +150,7 @@ def test_facts_that_are_no_longer_read_stop_counting(bot, prod):
     assert verdicts(bot) == {"prod-eu": Verdict.UNKNOWN}
 
 
-def test_blockers_that_clear_in_one_round_are_one_message_told_once(bot, prod):
+def test_blockers_that_clear_in_one_cycle_are_one_message_told_once(bot, prod):
     bot.eks.release("mesh", MESH, ["1.33"])
     prod.install("mesh", MESH)
     insight = prod.add_insight("Deprecated APIs", "ERROR")

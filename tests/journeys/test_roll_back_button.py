@@ -1,9 +1,9 @@
 """Roll back, and what the upgrade's card says afterwards."""
 
+from bot.app.wording.phrases import moment
 from bot.app.wording.reasons import refusal
 from bot.domain.news.cards import Fate
 from bot.domain.rollout.reasons import Code, Reason
-from bot.domain.wording import moment
 from tests.support.bot import (
     ANA,
     BEN,

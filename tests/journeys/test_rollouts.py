@@ -4,12 +4,12 @@ import pytest
 
 from bot.app.records.fleet import load_assessment
 from bot.app.wording.notes import note_text
+from bot.app.wording.phrases import moment
 from bot.domain.fleet.controls import Controls
 from bot.domain.news.cards import ReplyKind
 from bot.domain.rollout.reasons import Code
 from bot.domain.versions.advice import State
 from bot.domain.versions.note_codes import NoteCode
-from bot.domain.wording import moment
 from tests.support.bot import (
     ADMIN,
     ANA,
@@ -310,7 +310,7 @@ def blocks(bot):
     assessment = load_assessment(bot.deployment.wiring().ctx)
     findings = (assessment.finding(cluster, "coredns") for cluster in assessment.fleet.clusters)
     held = sorted(each.cluster.name for each in findings if each.advice.state is State.BLOCKED)
-    return [block.reach.team for block in bot.store.get(Controls).blocks], held
+    return [block.applies_to.team for block in bot.store.get(Controls).blocks], held
 
 
 def test_brakes_reach_as_far_as_whoever_sets_them_and_outlive_a_rename(bot):

@@ -71,7 +71,7 @@ def test_a_card_has_no_approve_button_and_adopts_what_runs_before_upgrading(bot,
     api.run("aws-node", {"aws-node": f"mirror.test/amazon-k8s-cni:{CNI[2]}"})
     bot.tick(POLL)
     [entry] = bot.view().card.entries
-    assert (entry.target, entry.standing) == (CNI[2], EntryStatus.DONE)
+    assert (entry.target, entry.status) == (CNI[2], EntryStatus.DONE)
     assert bot.card.text.startswith("✅")
     assert bot.updates == []
 

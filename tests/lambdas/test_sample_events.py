@@ -79,6 +79,14 @@ def test_the_sample_event_is_handled(bot, path):
     assert handled(bot, reply)
 
 
+def test_a_job_that_another_release_left_in_the_queue_sets_off_no_alarm(bot):
+    bot.configure()
+    event = json.loads((EVENTS / "poller-queue.json").read_text())
+    event["Records"][0]["body"] = '{"job": "CloseRound", "round": "2026-03-02T09:00:00Z"}'
+
+    assert bot.deployment.invoke("poller", event) == {"batchItemFailures": []}
+
+
 def test_a_message_that_cannot_be_read_fails_alone(bot):
     bot.configure()
     event = json.loads((EVENTS / "poller-queue.json").read_text())

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.app.messages import BundleView, CardCommands, CardView
+from bot.app.messages import CardCommands, CardView, RoundView
 from bot.domain.fleet.policy import Apply, Policy
 from bot.domain.news.cards import Card, Kind
 from bot.domain.news.offers import Offer, Route
@@ -21,10 +21,10 @@ from bot.domain.rollout.progress import (
 from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import ACTIVE, Change, Phase, Run
 from bot.domain.versions.note_codes import AdviceNote, NoteCode
-from bot.slack.views.bundle import bundle_message
 from bot.slack.views.card import card_message
 from bot.slack.views.commands import commands_view
 from bot.slack.views.details import details_view
+from bot.slack.views.round import round_message
 from bot.slack.views.text import escape
 from sandbox.services.slack.blocks import nodes, violations
 
@@ -137,10 +137,10 @@ def test_any_card_fits_slack_and_every_button_and_cluster_can_be_reached(
 
     details = list(pages(details_view([view])))
     face = card_message(view)["blocks"]
-    bundle = bundle_message(BundleView((view,) * steps))["blocks"]
+    round = round_message(RoundView((view,) * steps))["blocks"]
     for blocks in (
         face,
-        bundle,
+        round,
         *details,
         *pages(commands_view([CardCommands(card, view.entries)])),
     ):

@@ -25,7 +25,8 @@ RESHAPED = {
     "team": {"digest_of"},
 }
 REPLACED = ("applied", "card-index", "check", "controls", "declined", "locks", "page")
-MIGRATED = ("plan", "pins", "notifier-failures")
+MIGRATED = ("plan", "pins", "notifier-failures", "beat", "card", "freezes")
+RENAMED = {"bundle": "round", "round": "cycle", "standing": "status", "reach": "applies_to"}
 DERIVED_FOR_ENTRIES = {
     *("path", "notes", "is_default", "overshot", "managed", "role", "route", "obstacle"),
     *("adopt_at", "pod_identity", "longer_build"),
@@ -34,6 +35,12 @@ DERIVED_FOR_ENTRIES = {
 
 def without(record, names):
     return {name: value for name, value in record.items() if name not in names}
+
+
+def renamed(value):
+    if isinstance(value, dict):
+        return {RENAMED.get(key, key): renamed(each) for key, each in value.items()}
+    return list(map(renamed, value)) if isinstance(value, list) else value
 
 
 def carried_over(prefix, record):
@@ -45,7 +52,9 @@ def carried_over(prefix, record):
         top["teams"] = top.pop("the order of teams")
     if prefix == "card":
         record["entries"] = [without(entry, DERIVED_FOR_ENTRIES) for entry in record["entries"]]
-    return record
+    if prefix == "image-beat":
+        del record["round"]  # No cycle waits for a repository, so it was never set.
+    return renamed(record)
 
 
 def holds(now, then):

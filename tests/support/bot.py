@@ -141,7 +141,7 @@ class Bot(World):
             self.deployment.fire("upgrader")
 
     def sweep(self, after_days=0):
-        """That many days pass, and then whatever is left until a round of the daily sweep."""
+        """That many days pass, and then whatever is left until a cycle of the daily sweep."""
         start = self.clock.now() + timedelta(days=after_days)
         wait = (start.replace(hour=SWEEP_HOUR, minute=0) - start) % timedelta(days=1)
         self.tick(after_days * DAY + wait.total_seconds())
@@ -159,7 +159,7 @@ class Bot(World):
         return look_up_views(self.ctx, card_id)
 
     def view(self, card=None):
-        [view] = self.views(card)  # Only a bundle has more.
+        [view] = self.views(card)  # Only a round has more.
         return view
 
     def states(self, card=None):

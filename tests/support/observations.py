@@ -52,7 +52,7 @@ class Offer(Struct, frozen=True):
     rollback: bool
     auto: bool
     shown_for: dict[str, tuple[str, str]]  # By cluster: the add-on's ARN and the Kubernetes minor.
-    bundle: tuple[str, ...]
+    round: tuple[str, ...]
 
     @property
     def versions(self):
@@ -180,7 +180,7 @@ class Observations:
             rollback=plan.rollback,
             auto=plan.auto,
             shown_for={c.name: (c.addon_arn, c.kubernetes) for c in plan.changes},
-            bundle=plan.bundle,
+            round=plan.round,
         )
 
     def rules(self, offer, at):

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from bot.app.ports import Unavailable
-from bot.domain.versions.catalogue import Catalogue, Malformed, Offer, Release
+from bot.domain.versions.catalogue import Catalogue, KubernetesOffer, Malformed, Release
 
 _MOST_PAGES = 1000
 
@@ -82,7 +82,9 @@ def _read_addon(
         releases[version.addon_version] = Release(
             version=version.addon_version,
             offers=tuple(
-                Offer(c.cluster_version, c.platform_versions or (), bool(c.default_version))
+                KubernetesOffer(
+                    c.cluster_version, c.platform_versions or (), bool(c.default_version)
+                )
                 for c in version.compatibilities
             ),
             # AWS gives these in any order, and a new order is not a change.

@@ -13,7 +13,7 @@ from bot.adapters.github.failures import PERMISSIONS, Denied
 from bot.adapters.github.files import Files, head_of
 from bot.adapters.github.remote import Remote
 from bot.adapters.github.transport import Transport
-from bot.app.advance.forge import BRANCH_PREFIX, PullRequest, PullState, Snapshot
+from bot.app.advance.forge import BRANCH_PREFIX, PullRequest, PullState, RepositoryFiles
 from bot.domain.pins.problems import Flaw, PinProblem
 
 LONGEST_TITLE = 256
@@ -81,7 +81,7 @@ class GitHub:
             return None
         return PinProblem(Flaw.NEEDS_SIGNATURES, base)
 
-    def snapshot(self, repository: str, base: str | None, paths: Sequence[str]) -> Snapshot:
+    def snapshot(self, repository: str, base: str | None, paths: Sequence[str]) -> RepositoryFiles:
         return self._files.snapshot(self._remote(repository), base, paths)
 
     def find(self, repository: str, branch: str) -> PullRequest | None:
@@ -96,7 +96,7 @@ class GitHub:
     def open(
         self,
         repository: str,
-        snapshot: Snapshot,
+        snapshot: RepositoryFiles,
         branch: str,
         changed: Mapping[str, bytes],
         title: str,

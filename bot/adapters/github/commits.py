@@ -7,10 +7,12 @@ from contextlib import suppress
 
 from bot.adapters.github.files import EXECUTABLE, PLAIN
 from bot.adapters.github.remote import GitObject, Remote
-from bot.app.advance.forge import Snapshot
+from bot.app.advance.forge import RepositoryFiles
 
 
-def commit(remote: Remote, snapshot: Snapshot, changed: Mapping[str, bytes], message: str) -> str:
+def commit(
+    remote: Remote, snapshot: RepositoryFiles, changed: Mapping[str, bytes], message: str
+) -> str:
     entries = [
         {
             "path": path,

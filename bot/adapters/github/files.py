@@ -12,7 +12,7 @@ from bot.adapters.github.archive import blobs_in_archive
 from bot.adapters.github.failures import Denied
 from bot.adapters.github.remote import GitObject, Remote
 from bot.adapters.github.transport import CONNECTIONS
-from bot.app.advance.forge import RateLimited, Snapshot
+from bot.app.advance.forge import RateLimited, RepositoryFiles
 from bot.app.ports import Rejected, Unavailable
 from bot.domain.pins.globs import LARGEST_FILE, reaches_into, takes
 
@@ -53,9 +53,9 @@ class _Blob(Struct, frozen=True):
 class Files:
     def __init__(self) -> None:
         self._blobs: dict[str, bytes] = {}  # By sha, so that none is ever stale.
-        self._last: dict[tuple[str, ...], Snapshot] = {}
+        self._last: dict[tuple[str, ...], RepositoryFiles] = {}
 
-    def snapshot(self, remote: Remote, base: str | None, paths: Sequence[str]) -> Snapshot:
+    def snapshot(self, remote: Remote, base: str | None, paths: Sequence[str]) -> RepositoryFiles:
         base = base or remote.about().default_branch
         commit, key = head_of(remote, base), (remote.name, base, *paths)
         if key not in self._last or self._last[key].commit != commit:
@@ -63,7 +63,7 @@ class Files:
             self._last[key] = snapshot
         return self._last[key]
 
-    def _at(self, remote: Remote, base: str, commit: str, paths: Sequence[str]) -> Snapshot:
+    def _at(self, remote: Remote, base: str, commit: str, paths: Sequence[str]) -> RepositoryFiles:
         tree = remote.call("GET", f"/git/commits/{commit}").read(_Commit).tree.sha
         # Not links or submodules: their blobs are not the text that they stand for.
         chosen = [
@@ -78,7 +78,7 @@ class Files:
                 f"limit is {MOST_FILES:,} files and {MOST_BYTES >> 20} MB. {_NARROW}"
             )
         blobs = self._read(remote, commit, small)
-        return Snapshot(
+        return RepositoryFiles(
             base,
             commit,
             {entry.path: blobs[entry.sha] for entry in small},

@@ -20,7 +20,7 @@ class RateLimited(Unavailable):
         self.retry_at = retry_at
 
 
-class Snapshot(Private, frozen=True):
+class RepositoryFiles(Private, frozen=True):
     """The chosen files at one commit of the base branch."""
 
     base: str
@@ -56,7 +56,7 @@ class Forge(Protocol):
     def merge_obstacle(self, repository: str, base: str) -> PinProblem | None:
         """Why a pull request of ours could never be merged there."""
 
-    def snapshot(self, repository: str, base: str | None, paths: Sequence[str]) -> Snapshot:
+    def snapshot(self, repository: str, base: str | None, paths: Sequence[str]) -> RepositoryFiles:
         """No `base` means the default branch; `bot.domain.pins.globs` says what `paths` mean."""
 
     def find(self, repository: str, branch: str) -> PullRequest | None:
@@ -65,7 +65,7 @@ class Forge(Protocol):
     def open(
         self,
         repository: str,
-        snapshot: Snapshot,
+        snapshot: RepositoryFiles,
         branch: str,
         changed: Mapping[str, bytes],
         title: str,

@@ -5,7 +5,7 @@ from datetime import date, datetime
 
 from msgspec.structs import replace
 
-from bot.app.advance.forge import Forge, Snapshot
+from bot.app.advance.forge import Forge, RepositoryFiles
 from bot.app.context import Context, log
 from bot.app.jobs import Announce
 from bot.app.ports import Conflict, Delete, Rejected, Unavailable, Unreadable, readable
@@ -66,7 +66,7 @@ class PinWatch:
                     self._ctx.store.commit(Delete(index))
 
 
-def index_of(source: PinSource, snapshot: Snapshot, found: Scan) -> PinIndex:
+def index_of(source: PinSource, snapshot: RepositoryFiles, found: Scan) -> PinIndex:
     if len(found.pins) > MOST_PINS:
         problem = PinProblem(Flaw.TOO_MANY_MARKERS, source.repository, number=MOST_PINS)
         raise PinsNotRead(needs_help(problem))

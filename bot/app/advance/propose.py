@@ -9,7 +9,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from bot.app.advance.forge import BRANCH_PREFIX, Forge, PullState, Snapshot
+from bot.app.advance.forge import BRANCH_PREFIX, Forge, PullState, RepositoryFiles
 from bot.app.advance.pin_watch import PinsNotRead, index_of, save_index
 from bot.app.advance.pull_checks import PullChecks
 from bot.app.advance.pull_facts import pull_facts
@@ -93,7 +93,7 @@ class Proposer:
                     party.propose(change, chosen.ahead[change.cluster])
                 party.save(replace(party.at.plan, merged_at=None))
 
-    def _read(self, recorder: Recorder) -> Snapshot:
+    def _read(self, recorder: Recorder) -> RepositoryFiles:
         source = PinSource.of(_policy(recorder))
         snapshot = self._forge.snapshot(source.repository, source.base, source.paths)
         found = scan(snapshot.files)
@@ -192,7 +192,9 @@ class Proposer:
                 pulls.append(self._forge.get(repository, number))
         return [pull.number for pull in pulls if pull.state is PullState.OPEN]
 
-    def _open(self, parties: Sequence[PullChecks], snapshot: Snapshot, chosen: Moves) -> None:
+    def _open(
+        self, parties: Sequence[PullChecks], snapshot: RepositoryFiles, chosen: Moves
+    ) -> None:
         recorders = [party.recorder for party in parties]
         parts = [
             (party.at.plan, [party.at.run(c) for c in party.going if c.cluster in chosen.clusters])
@@ -262,7 +264,7 @@ def _waiting(recorder: Recorder) -> set[str]:
     return {change.cluster for change in recorder.rollout.waiting}
 
 
-def _joined(first: Snapshot, second: Snapshot) -> Snapshot:
+def _joined(first: RepositoryFiles, second: RepositoryFiles) -> RepositoryFiles:
     if first.commit != second.commit:
         moved = PinProblem(Flaw.BRANCH_MOVED, first.base)
         raise PinsNotRead(Reason(Code.UNREADABLE, problems=(moved,)))
@@ -270,7 +272,7 @@ def _joined(first: Snapshot, second: Snapshot) -> Snapshot:
     return replace(first, files=files, executable=executable)
 
 
-def _edited(snapshot: Snapshot, pins: Mapping[Pin, str]) -> dict[str, bytes]:
+def _edited(snapshot: RepositoryFiles, pins: Mapping[Pin, str]) -> dict[str, bytes]:
     return {
         path: move(snapshot.files[path], {pin: to for pin, to in pins.items() if pin.path == path})
         for path in {pin.path for pin in pins}

@@ -22,9 +22,9 @@ from bot.app.timing import UPGRADER_TIMEOUT
 from bot.app.trouble import store_trouble
 from bot.domain.fleet.policy import Apply
 from bot.domain.news.cards import Card
-from bot.domain.rollout.bundles import position
 from bot.domain.rollout.locks import Locks
 from bot.domain.rollout.plans import Plan, Status
+from bot.domain.rollout.rounds import position
 from bot.domain.rollout.runs import ACTIVE, Phase
 from bot.domain.rollout.situation import UnreadablePlan
 from bot.domain.rollout.steps import in_rotation
@@ -75,7 +75,7 @@ def _load(ctx: Context, failures: Failures) -> tuple[list[Recorder], bool]:
         situations.controls, situations.holds = load_controls(ctx.store)
         situations.locks = ctx.store.get(Locks) or Locks()  # Before the runs that it vouches for.
         addons = {
-            other.addon for p in approved for c in p.bundle for other in situations.plans_on(c)
+            other.addon for p in approved for c in p.round for other in situations.plans_on(c)
         }
         addons |= {plan.addon for plan in approved}
         found_trouble = retrying(lambda: store_trouble(ctx.store, situations, addons))

@@ -26,7 +26,7 @@ from bot.domain.versions.advice import State
 from bot.domain.versions.image_repositories import ImageRepository
 
 _IMAGES_ARE_NEWS_FOR = timedelta(days=7)  # So that a team that adds an add-on gets no backlog.
-_IMAGES_A_ROUND = 20  # They share a transaction. The rest wait for the next round.
+_IMAGES_A_CYCLE = 20  # They share a transaction. The rest wait for the next cycle.
 _KEYS_KEPT = 2000
 
 
@@ -87,7 +87,7 @@ def _images(
         return replace(memory, images_since=assessment.now if team.image_alerts else None), []
     since = max(memory.images_since, assessment.now - _IMAGES_ARE_NEWS_FOR)
     found = image_news(assessment.config, team, repositories, since)
-    news = [release for release in found if release.key not in memory.told][:_IMAGES_A_ROUND]
+    news = [release for release in found if release.key not in memory.told][:_IMAGES_A_CYCLE]
     notes = [Note(release_lines(release, assessment)) for release in news]
     return memory.having_told([release.key for release in news]), notes
 

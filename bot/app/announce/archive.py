@@ -1,4 +1,4 @@
-"""Moving what is finished out of the way of later rounds. Its buttons still find it."""
+"""Moving what is finished out of the way of later cycles. Its buttons still find it."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -55,7 +55,7 @@ def is_finished(view: CardView, plans: Sequence[Plan], now: datetime) -> bool:
     if card.is_open or card.may_reopen or any(plan.is_live for plan in plans):
         return False
     # A version that a cluster fell back from may yet return, and is told on this card.
-    may_return = any(e.fell_from and e.standing is EntryStatus.DONE for e in card.entries)
+    may_return = any(e.fell_from and e.status is EntryStatus.DONE for e in card.entries)
     may_roll_back = any(cluster.runs_what_was_sent for cluster in view.clusters)
     may_roll_back |= any(progress.buttons for progress in view.plans)
     ends = [cluster.run.changed_at for cluster in view.clusters]

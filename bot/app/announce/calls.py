@@ -20,18 +20,18 @@ _LOSES_VOTES = (Status.EXPIRED, Status.RETIRED)
 _KNOWN_ENDINGS = {Code.CANCELLED, Code.EXPIRED, Code.PULL_CLOSED, Code.STEP_FAILED, Code.ON_HOLD}
 
 
-def approval_replies(view: CardView, bundled: Sequence[Plan] = ()) -> Iterator[ThreadReply]:
-    """For a bundle, `bundled` are all the plans that it offers."""
+def approval_replies(view: CardView, in_round: Sequence[Plan] = ()) -> Iterator[ThreadReply]:
+    """For a round, `in_round` are all the plans that it offers."""
     for offer in (each for each in view.plans if each.state is PlanState.OFFERED):
         plan = offer.plan
         if plan.votes:
-            yield _after_a_vote(plan, bundled, view.approvers)
+            yield _after_a_vote(plan, in_round, view.approvers)
         elif not (plan.auto or view.card.snoozed_until or _is_held(offer)):
-            yield from _ready(view, plan, bool(bundled))
+            yield from _ready(view, plan, bool(in_round))
 
 
 def lost_votes_replies(view: CardView, plans: Iterable[Plan]) -> Iterator[ThreadReply]:
-    """For plans that had votes, and expired or were replaced. A bundle's are told together."""
+    """For plans that had votes, and expired or were replaced. A round's are told together."""
     offered = {
         (each.plan.addon, each.plan.environment) for each in view.plans if not each.plan.approved_at
     }
@@ -90,16 +90,16 @@ def _is_held(offer: PlanProgress) -> bool:
     return bool(offer.holds) or offer.resumes or any(why.code in SOAKS for why in offer.waits)
 
 
-def _after_a_vote(plan: Plan, bundled: Sequence[Plan], approvers: tuple[str, ...]) -> ThreadReply:
-    """One press votes for all the plans of a bundle, and is told once."""
-    voters, text = {vote.by.id for vote in plan.votes}, words.voted(plan, bool(bundled))
+def _after_a_vote(plan: Plan, in_round: Sequence[Plan], approvers: tuple[str, ...]) -> ThreadReply:
+    """One press votes for all the plans of a round, and is told once."""
+    voters, text = {vote.by.id for vote in plan.votes}, words.voted(plan, bool(in_round))
     others = tuple(id for id in approvers if id not in voters)
-    alike = (plan, *(each for each in bundled if each.votes == plan.votes))
+    alike = (plan, *(each for each in in_round if each.votes == plan.votes))
     keys = tuple(ReplyKind.VOTE.key(new_id(each.id, each.votes)) for each in alike)
     return ThreadReply(keys[0], text, calls=others, covers=keys)
 
 
-def _ready(view: CardView, plan: Plan, for_bundle: bool = False) -> Iterator[ThreadReply]:
+def _ready(view: CardView, plan: Plan, for_round: bool = False) -> Iterator[ThreadReply]:
     """Once an environment, and again when an approval there has left clusters to approve."""
     earlier = [
         p for p in view.plans if p.plan.approved_at and p.plan.environment == plan.environment
@@ -114,5 +114,5 @@ def _ready(view: CardView, plan: Plan, for_bundle: bool = False) -> Iterator[Thr
     if all(change.cluster in stopped_on_purpose for change in plan.changes):
         return
     turn = f" after {max(earlier, key=lambda p: p.plan.created_at).plan.id}" if earlier else ""
-    text = words.ready(plan, for_bundle)
+    text = words.ready(plan, for_round)
     yield ThreadReply.about(ReplyKind.READY, plan.environment + turn, text, broadcast=True)

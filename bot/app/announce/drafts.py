@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from bot.app.announce.wanted import Group, Wanted
+from bot.app.announce.wanted import PlanGroup, Wanted
 from bot.app.assessment import Finding
 from bot.app.situations import Situations
 from bot.domain.ids import new_id
@@ -37,7 +37,9 @@ def draft(
     for group, changes in wanted.items():
         for batch in _batches([change for change in changes if change.cluster not in voted]):
             unvoted = (p for p in kept if p.status is Status.OPEN and not p.votes)
-            plan = next((p for p in unvoted if (Group.of(p), p.changes) == (group, batch)), None)
+            plan = next(
+                (p for p in unvoted if (PlanGroup.of(p), p.changes) == (group, batch)), None
+            )
             if not plan:
                 card = replace(card, drafts=card.drafts + 1)
                 plan = group.plan(new_id(card.id, card.drafts), card, batch, now)
@@ -50,7 +52,9 @@ def draft(
     return replace(card, hidden=frozenset(hidden)), kept
 
 
-def _reviewed(at: Situation, offers: Sequence[Offer], wanted: Mapping[Group, list[Change]]) -> Plan:
+def _reviewed(
+    at: Situation, offers: Sequence[Offer], wanted: Mapping[PlanGroup, list[Change]]
+) -> Plan:
     plan, current = at.plan, at.current_terms
     if plan.votes_lapsed(at.now):
         return replace(plan, status=Status.EXPIRED)
@@ -61,7 +65,7 @@ def _reviewed(at: Situation, offers: Sequence[Offer], wanted: Mapping[Group, lis
         return replace(plan, status=Status.RETIRED)
     # Whoever approves a card that no longer says "soaks here" has not agreed to that.
     plan = replace(plan, terms=replace(plan.terms, soaks_here=current.soaks_here))
-    still = set(wanted.get(Group.of(plan), ())).intersection(plan.changes)
+    still = set(wanted.get(PlanGroup.of(plan), ())).intersection(plan.changes)
     # With a vote, a cluster's facts are left to preflight, which voids that cluster alone.
     # Preflight knows nothing of advice, though, so a plan that the card contradicts must go.
     valid = len(still) == len(plan.changes) or (plan.votes and still and _agrees(plan, offers))
@@ -71,7 +75,7 @@ def _reviewed(at: Situation, offers: Sequence[Offer], wanted: Mapping[Group, lis
 def _agrees(plan: Plan, offers: Sequence[Offer]) -> bool:
     shown: dict[tuple[str, str], list[tuple[str, ...]]] = {}
     for entry in offers:
-        if entry.standing not in (EntryStatus.DONE, EntryStatus.LAPSED):
+        if entry.status not in (EntryStatus.DONE, EntryStatus.LAPSED):
             paths = shown.setdefault((entry.cluster, entry.installed), [])
             paths += [entry.path] if entry.is_open else []
     return all(c.steps in shown.get((c.cluster, c.from_version), [c.steps]) for c in plan.changes)

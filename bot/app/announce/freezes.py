@@ -65,7 +65,9 @@ def post_freezes(
 
 def _identity(freeze: Freeze) -> str:
     """The same after its environment is renamed."""
-    return new_id(freeze.at, freeze.reach.team, freeze.former_environment or freeze.environment)
+    return new_id(
+        freeze.at, freeze.applies_to.team, freeze.former_environment or freeze.environment
+    )
 
 
 def _holds(freeze: Freeze, team: Team, assessment: FleetAssessment) -> bool:

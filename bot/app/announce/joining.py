@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
-from bot.app.records.calls import Call, Topic
+from bot.app.records.calls import Call, CallTopic
 from bot.app.situations import Situations
 from bot.domain.fleet.holds import Cause, Incident
 
@@ -13,8 +13,8 @@ _ONE_INCIDENT_FOR = timedelta(hours=2)
 
 
 def joined(
-    situations: Situations, team: str, calls: Sequence[Call], topics: Sequence[Topic]
-) -> tuple[list[Call], list[Topic]]:
+    situations: Situations, team: str, calls: Sequence[Call], topics: Sequence[CallTopic]
+) -> tuple[list[Call], list[CallTopic]]:
     """The team's calls with the topics that belong to them, and the topics that need a new one."""
     calls, left = list(calls), []
     for topic in topics:
@@ -35,7 +35,7 @@ def joined(
     return calls, left
 
 
-def _belongs(situations: Situations, team: str, call: Call, old: Topic, new: Topic) -> bool:
+def _belongs(situations: Situations, team: str, call: Call, old: CallTopic, new: CallTopic) -> bool:
     hold = situations.holds.on(new.addon, new.version)
     if not hold or call.closed_at or (old.addon, old.version) != (new.addon, new.version):
         return False

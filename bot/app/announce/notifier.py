@@ -4,12 +4,12 @@ from datetime import datetime, timedelta
 
 from bot.app.announce.alerts import Alerted, post_alerts
 from bot.app.announce.archive import archive_finished
-from bot.app.announce.bundles import post_bundles
 from bot.app.announce.digests import post_digests
 from bot.app.announce.freezes import AnnouncedFreezes, post_freezes
 from bot.app.announce.outbox import deliver
 from bot.app.announce.reconciler import CardReconciler
 from bot.app.announce.revision import note_configuration
+from bot.app.announce.rounds import post_rounds
 from bot.app.announce.stored_news import StoredNews
 from bot.app.announce.sweep import sweep
 from bot.app.announce.trouble_calls import end_plans_on_hold, post_calls
@@ -19,10 +19,10 @@ from bot.app.context import Context, retrying
 from bot.app.jobs import Advance, Announce
 from bot.app.messages import Chat
 from bot.app.ports import Conflict, Eks
+from bot.app.records.cycles import is_settled
 from bot.app.records.failures import NotifierFailures, Work
 from bot.app.records.fleet import assess, read_stored_fleet
 from bot.app.records.outbox import OutboxMessage
-from bot.app.records.rounds import is_settled
 from bot.app.records.runs import StoredRuns
 from bot.app.situations import Situations
 from bot.app.timing import NOTIFIER_SENDS_FOR, NOTIFIER_WRITES_FOR
@@ -43,7 +43,7 @@ def announce(ctx: Context, eks: Eks, chat: Chat, job: Announce) -> list[OutboxMe
 
     A wake-up that names teams narrows the pass to their cards. It then looks for no news.
     """
-    closed_round = job.closed_round
+    closed_cycle = job.closed_cycle
     began = ctx.clock.now()
     write_until, send_until = began + NOTIFIER_WRITES_FOR, began + NOTIFIER_SENDS_FOR
     with Failures(ctx, NotifierFailures) as failures:
@@ -67,9 +67,9 @@ def announce(ctx: Context, eks: Eks, chat: Chat, job: Announce) -> list[OutboxMe
         if ctx.config.uses_auto and _approve_automatically(ctx, failures):
             ctx.queues.send(Advance())
             undelivered = tell()
-        if closed_round:
+        if closed_cycle:
             archive_finished(ctx, failures)
-            sweep(ctx, failures, closed_round, min(ctx.clock.now() + _SWEEP, send_until))
+            sweep(ctx, failures, closed_cycle, min(ctx.clock.now() + _SWEEP, send_until))
         else:
             failures.postpone(Work.ARCHIVE)
     return undelivered
@@ -81,7 +81,7 @@ def _write_news(
     """Stores the cards and messages that the fleet calls for. Raises Conflict to be run again."""
     # These are read before the fleet, so that our commits conflict with a run that saw a newer one.
     news, conflicts = StoredNews.load(failures), failures.conflicts
-    alerted = failures.readable(Alerted) if job.closed_round else []
+    alerted = failures.readable(Alerted) if job.closed_cycle else []
     freezes = [] if job.teams else failures.readable(AnnouncedFreezes)
     runs = StoredRuns(ctx.store) if job.teams else StoredRuns.all_of(ctx.store)
     stored = read_stored_fleet(ctx)
@@ -90,7 +90,7 @@ def _write_news(
     situations = Situations(assessment, ctx.store, news.plans, runs)
     _take_in_trouble(ctx, situations, failures, job)
     beats = assessment.fleet.heartbeats.values()
-    settled = not job.teams and is_settled(beats, job.closed_round, assessment.now)
+    settled = not job.teams and is_settled(beats, job.closed_cycle, assessment.now)
     reconciler = CardReconciler(ctx, eks, chat, situations, news, failures)
     put_off = reconciler.reconcile(reconciler.topics(job.teams), settled, until)
     # Each topic's commit is a checkpoint, and the upgrader's tick asks for another pass.
@@ -100,7 +100,7 @@ def _write_news(
     views = CardViews(situations, cards.values())
     post_calls(ctx, chat, TroubleViews(views, news.posts), news.calls, news.posts, failures)
     own = {id: card for id, card in cards.items() if card.team in job.teams or not job.teams}
-    post_bundles(ctx, chat, views, own, news.posts, failures)
+    post_rounds(ctx, chat, views, own, news.posts, failures)
     if not job.teams:
         post_freezes(ctx, chat, assessment, freezes, failures)
     if settled:
@@ -108,7 +108,7 @@ def _write_news(
         post_digests(ctx, chat, assessment, *known, put_off, failures, until + _NOTES)
     else:
         failures.postpone(Work.DIGEST)
-    if settled and job.closed_round:  # Once a round, not for every press of a button.
+    if settled and job.closed_cycle:  # Once a cycle, not for every press of a button.
         post_alerts(ctx, chat, assessment, alerted, failures, until + 2 * _NOTES)
     else:
         failures.postpone(Work.ALERTS)

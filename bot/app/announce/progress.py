@@ -57,9 +57,9 @@ def progress_replies(view: CardView) -> Iterator[ThreadReply]:
 
 
 def expiry_replies(view: CardView) -> Iterator[ThreadReply]:
-    """For a bundle's plans together. Those that one press approved expire at one time."""
+    """For a round's plans together. Those that one press approved expire at one time."""
     for plan in (each.plan for each in view.plans if _has_expired(each.plan)):
-        text = words.bundle_expired(plan)
+        text = words.round_expired(plan)
         subject, calls = new_id(plan.environment, plan.approved_at), _to_call(plan, view.approvers)
         yield ThreadReply.about(ReplyKind.ENDED, subject, text, True, calls)
 
@@ -104,8 +104,8 @@ def _needs_a_person(progress: PlanProgress, approvers: tuple[str, ...]) -> Itera
     if unread := [each for each in planned if each.slow and each.run.is_unread]:
         text = words.held_up(plan, [each.run for each in unread])
         yield ThreadReply.about(ReplyKind.HELP, f"{plan.id} unread", text, True, approvers)
-    # No second call after one of those above, or when an earlier plan of the bundle makes the call.
-    is_told = waiting or unread or any(why.code is Code.BUNDLE_ORDER for why in progress.waits)
+    # No second call after one of those above, or when an earlier plan of the round makes the call.
+    is_told = waiting or unread or any(why.code is Code.ROUND_ORDER for why in progress.waits)
     if progress.stalled and not is_told:
         text = words.stalled(plan, progress.waits)
         yield ThreadReply.about(ReplyKind.HELP, f"{plan.id} stalled", text, True, approvers)
@@ -124,8 +124,8 @@ def _ended(
 ) -> ThreadReply:
     codes = {reason.code for cluster in clusters for reason in cluster.reasons}
     ending = plan.ending.reason.code if plan.ending else None
-    # A bundle's expiry is told once for all of its add-ons: see `expiry_replies`.
-    is_surprise = codes & _SURPRISES or (ending is Code.EXPIRED and not plan.bundle)
+    # A round's expiry is told once for all of its add-ons: see `expiry_replies`.
+    is_surprise = codes & _SURPRISES or (ending is Code.EXPIRED and not plan.round)
     is_stuck = plan.rollback and ending and ending not in _NO_SURPRISE_IN_A_ROLLBACK
     is_ill = any(c.run.phase is Phase.DONE and c.installed and c.installed.ill for c in clusters)
     mended_nothing = plan.rollback and is_ill

@@ -19,7 +19,7 @@ from bot.app.announce.digests import TeamMemory
 from bot.app.announce.drafts import draft
 from bot.app.announce.progress import progress_replies, verdict_replies
 from bot.app.announce.settings_checks import with_settings_checked
-from bot.app.announce.stored_news import StoredNews, Topic
+from bot.app.announce.stored_news import StoredNews, TeamAddon
 from bot.app.assessment import Finding, FleetAssessment
 from bot.app.auto_patches import AutoPatches
 from bot.app.boundary import Failures
@@ -62,7 +62,7 @@ class CardReconciler(Struct, frozen=True, dict=True):
     def assessment(self) -> FleetAssessment:
         return self.situations.assessment
 
-    def topics(self, teams: Collection[str] = ()) -> set[Topic]:
+    def topics(self, teams: Collection[str] = ()) -> set[TeamAddon]:
         """Of these teams, those with cards. Of all teams, every one that could have news."""
         if teams:
             return {topic for topic in self._cards_by_topic if topic[0] in teams}
@@ -72,7 +72,9 @@ class CardReconciler(Struct, frozen=True, dict=True):
             *self._cards_by_topic,
         }
 
-    def reconcile(self, topics: Iterable[Topic], look_for_news: bool, until: datetime) -> set[str]:
+    def reconcile(
+        self, topics: Iterable[TeamAddon], look_for_news: bool, until: datetime
+    ) -> set[str]:
         """Each topic has its own commit, error boundary and share of the time.
 
         Returns the teams with a topic that was put off, by a conflict or for lack of time.
@@ -105,14 +107,18 @@ class CardReconciler(Struct, frozen=True, dict=True):
     def _addons_of(self, team: Team) -> set[str]:
         return {a.name for cluster in self.assessment.clusters_of(team) for a in cluster.addons}
 
-    def _findings(self, topic: Topic) -> dict[str, Finding]:
+    def _findings(self, topic: TeamAddon) -> dict[str, Finding]:
         team, assessment = self.ctx.config.team(topic[0]), self.assessment
         clusters = assessment.clusters_of(team) if team else ()
         findings = (assessment.finding(cluster, topic[1], team) for cluster in clusters)
         return {finding.cluster.arn: finding for finding in findings if finding}
 
     def _reconcile(
-        self, topic: Topic, findings: Mapping[str, Finding], look_for_news: bool, until: datetime
+        self,
+        topic: TeamAddon,
+        findings: Mapping[str, Finding],
+        look_for_news: bool,
+        until: datetime,
     ) -> list[Write]:
         announced = self.stored_news.announced.get(topic) or AnnouncedVersions(*topic)
         cards = {card.id: card for card in self._cards_by_topic.get(topic, ())}
@@ -190,7 +196,7 @@ class CardReconciler(Struct, frozen=True, dict=True):
             entry.target
             for card in cards.values()
             for entry in card.entries
-            if entry.target and entry.standing is EntryStatus.DONE and entry.environment in leading
+            if entry.target and entry.status is EntryStatus.DONE and entry.environment in leading
         }
         return Rollouts(
             begun=led | {change.target for plan in plans for change in plan.changes},
@@ -233,9 +239,9 @@ class CardReconciler(Struct, frozen=True, dict=True):
                 replies.append(over)
             card = replace(card, snoozed_until=None, snoozed_by=None)
         view = replace(view, card=card)
-        # A bundle asks for approval, and is drawn, once for all of its cards: see `post_bundles`.
+        # A round asks for approval, and is drawn, once for all of its cards: see `post_rounds`.
         changed = (plan for plan in plans if plan != before.get(plan.id))
-        calls = () if card.bundle else (*lost_votes_replies(view, changed), *approval_replies(view))
+        calls = () if card.round else (*lost_votes_replies(view, changed), *approval_replies(view))
         card, fresh = card.saying([*replies, *calls, *progress_replies(view)])
         # A card that is not posted yet needs no reply: it will show the news when it is.
         if fresh and post and (post.ts or post.claimed_at):
@@ -246,7 +252,7 @@ class CardReconciler(Struct, frozen=True, dict=True):
         card = replace(card, closed_at=now if is_finished(view, plans, now) else None)
         if card != stored:
             yield card
-        if card.bundle:
+        if card.round:
             return
         body = self.chat.render(replace(view, card=card))
         if not post:
@@ -255,7 +261,7 @@ class CardReconciler(Struct, frozen=True, dict=True):
             yield replace(post, body=body)
 
     @cached_property
-    def _cards_by_topic(self) -> dict[Topic, list[Card]]:
+    def _cards_by_topic(self) -> dict[TeamAddon, list[Card]]:
         return grouped(self.stored_news.cards, lambda card: (card.team, card.addon))
 
     @cached_property

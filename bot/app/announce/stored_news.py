@@ -13,12 +13,12 @@ from bot.domain.news.announced import AnnouncedVersions
 from bot.domain.news.cards import Card
 from bot.domain.rollout.plans import Plan
 
-Topic = tuple[str, str]  # A team and an add-on.
+TeamAddon = tuple[str, str]  # A team and an add-on.
 
 
 class StoredNews(Struct, frozen=True):
     teams: Mapping[str, TeamMemory]
-    announced: Mapping[Topic, AnnouncedVersions]
+    announced: Mapping[TeamAddon, AnnouncedVersions]
     cards: Sequence[Card]
     plans: Sequence[Plan]
     posts: Mapping[str, OutboxMessage]

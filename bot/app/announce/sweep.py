@@ -30,8 +30,8 @@ from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.runs import Run
 
 
-def sweep(ctx: Context, failures: Failures, round: datetime, until: datetime) -> None:
-    if not is_sweep_time(round) or ctx.clock.now() >= until:
+def sweep(ctx: Context, failures: Failures, cycle: datetime, until: datetime) -> None:
+    if not is_sweep_time(cycle) or ctx.clock.now() >= until:
         return
     with failures.boundary(Work.STAGE, "sweep"):
         leftovers: dict[str, list[Archive]] = defaultdict(list)

@@ -11,7 +11,7 @@ from bot.app.boundary import Failures
 from bot.app.context import Context
 from bot.app.messages import CallView, Chat
 from bot.app.ports import Archive, Write
-from bot.app.records.calls import Call, Calls, Stop, Topic
+from bot.app.records.calls import Call, Calls, CallTopic, Stop
 from bot.app.records.failures import Work
 from bot.app.records.outbox import OutboxMessage
 from bot.app.situations import Situations
@@ -99,7 +99,7 @@ def _message(
         yield replace(post, body=body)
 
 
-def _news(situations: Situations, stored: Sequence[Calls]) -> dict[str, list[Topic]]:
+def _news(situations: Situations, stored: Sequence[Calls]) -> dict[str, list[CallTopic]]:
     """By team. What any team has heard counts, so that a renamed one is not called again."""
     heard = [(calls.team, t) for calls in stored for call in calls.calls for t in call.topics]
     told = {(t.addon, t.version, index) for _, t in heard for index in t.incidents}
@@ -108,7 +108,7 @@ def _news(situations: Situations, stored: Sequence[Calls]) -> dict[str, list[Top
     for plan in situations.plans.values():
         if plan.id not in told_stops and (found := _stop(situations, plan)):
             stops.setdefault(found[0], []).append(found[1])
-    news: dict[str, list[Topic]] = {}
+    news: dict[str, list[CallTopic]] = {}
     for key, hold in situations.holds.known.items():
         stopped, own = stops.get(key, []), dict[str, list[int]]()
         for index in (index for index in _worth_a_call(hold) if (*key, index) not in told):
@@ -123,7 +123,7 @@ def _news(situations: Situations, stored: Sequence[Calls]) -> dict[str, list[Top
             incidents = own.get(name, [])
             lead = incidents[0] if incidents else len(hold.incidents) - 1
             if situations.assessment.config.team(name):
-                news.setdefault(name, []).append(Topic(*key, lead, (*incidents,), named, more))
+                news.setdefault(name, []).append(CallTopic(*key, lead, (*incidents,), named, more))
     return news
 
 

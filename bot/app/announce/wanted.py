@@ -19,7 +19,7 @@ from bot.domain.rollout.plans import Plan, Status, Terms
 from bot.domain.rollout.runs import OVER, Change, Phase
 
 
-class Group(Struct, frozen=True):
+class PlanGroup(Struct, frozen=True):
     """What the clusters behind one button have in common."""
 
     environment: str
@@ -29,7 +29,7 @@ class Group(Struct, frozen=True):
     rollback: bool
 
     @classmethod
-    def of(cls, plan: Plan) -> "Group":
+    def of(cls, plan: Plan) -> "PlanGroup":
         return cls(plan.environment, plan.apply, plan.approvals, plan.auto, plan.rollback)
 
     def plan(self, id: str, card: Card, changes: tuple[Change, ...], now: datetime) -> Plan:
@@ -47,17 +47,17 @@ class Group(Struct, frozen=True):
             terms=Terms.of(Policy(), self.rollback),
             rollback=self.rollback,
             auto=self.auto,
-            bundle=() if self.rollback else card.bundle,
+            round=() if self.rollback else card.round,
         )
 
 
 class Wanted:
     def __init__(self, card: Card, findings: Mapping[str, Finding], situations: Situations) -> None:
         self._card, self._findings, self._situations = card, findings, situations
-        self._automatic: dict[tuple[Group, tuple[str, ...]], bool] = {}
+        self._automatic: dict[tuple[PlanGroup, tuple[str, ...]], bool] = {}
 
-    def changes(self, offers: Sequence[Offer]) -> dict[Group, list[Change]]:
-        taken, wanted = set(self._taken()), dict[Group, list[Change]]()
+    def changes(self, offers: Sequence[Offer]) -> dict[PlanGroup, list[Change]]:
+        taken, wanted = set(self._taken()), dict[PlanGroup, list[Change]]()
         free = [
             o for o in offers if o.cluster in self._findings and (o.cluster, o.target) not in taken
         ]
@@ -65,7 +65,7 @@ class Wanted:
             group, change = self._offered(offer)
             wanted.setdefault(group, []).append(change)
         if self._situations.holds.of(self._card.addon):
-            self._add_checks(wanted, [o for o in free if o.standing is EntryStatus.DONE])
+            self._add_checks(wanted, [o for o in free if o.status is EntryStatus.DONE])
         return wanted
 
     def _taken(self) -> Iterator[tuple[str, str]]:
@@ -80,7 +80,7 @@ class Wanted:
                 if is_winding_up or is_planned or not at.poll_is_newer(change):
                     yield change.cluster, change.target
 
-    def _offered(self, offer: Offer) -> tuple[Group, Change]:
+    def _offered(self, offer: Offer) -> tuple[PlanGroup, Change]:
         card, finding = self._card, self._findings[offer.cluster]
         group = _group_for(finding, card.is_rollback(offer))
         change = self._change(finding, offer.installed, offer.path)
@@ -93,7 +93,7 @@ class Wanted:
         automatic = replace(group, auto=True)
         return automatic if may_be and self._gates_allow(automatic, change) else group, change
 
-    def _gates_allow(self, group: Group, change: Change) -> bool:
+    def _gates_allow(self, group: PlanGroup, change: Change) -> bool:
         """Whether a plan that approved itself would not end at once."""
         if (key := (group, change.path)) not in self._automatic:
             situations = self._situations
@@ -101,7 +101,7 @@ class Wanted:
             self._automatic[key] = not plan_is_over(at) and not at.current_terms.soaks_here
         return self._automatic[key]
 
-    def _add_checks(self, wanted: dict[Group, list[Change]], done: Sequence[Offer]) -> None:
+    def _add_checks(self, wanted: dict[PlanGroup, list[Change]], done: Sequence[Offer]) -> None:
         """A cluster in trouble that has a version proves itself before another takes it."""
         for offer in done:
             finding = self._findings[offer.cluster]
@@ -153,9 +153,9 @@ class Wanted:
         )
 
 
-def _group_for(finding: Finding, rollback: bool) -> Group:
+def _group_for(finding: Finding, rollback: bool) -> PlanGroup:
     policy, environment = finding.policy, finding.placement.environment or ""
-    return Group(environment, policy.apply, policy.approvals_for(rollback), False, rollback)
+    return PlanGroup(environment, policy.apply, policy.approvals_for(rollback), False, rollback)
 
 
 def _is_approvable(offer: Offer) -> bool:

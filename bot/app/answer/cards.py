@@ -14,7 +14,7 @@ from bot.domain.news.cards import Card
 
 
 def look_up_cards(ctx: Context, card_id: str) -> list[Card]:
-    """More than one only for a bundle."""
+    """More than one only for a round."""
     card = ctx.store.get(Card, card_id, archived=True)
     if not card:
         raise BadRequest(UNKNOWN_ID)

@@ -15,14 +15,14 @@ from bot.domain.errors import NoMatch
 HISTORY_DEPTH = 2000  # Lines of the log that one answer looks through: Slack waits 3 seconds.
 
 
-class History(Struct, frozen=True):
+class AuditHistory(Struct, frozen=True):
     selector: tuple[str, ...]
     events: tuple[Event, ...]  # Newest first.
     complete: bool
     unreadable: tuple[str, ...] = ()  # The stored items that were skipped.
 
 
-def ask_history(ctx: Context, selector: Sequence[str]) -> History:
+def ask_history(ctx: Context, selector: Sequence[str]) -> AuditHistory:
     skipped: list[Unreadable] = []
     events = list(islice(ctx.store.events(skipped=skipped), HISTORY_DEPTH + 1))
     events, complete = events[:HISTORY_DEPTH], len(events) <= HISTORY_DEPTH
@@ -41,4 +41,4 @@ def ask_history(ctx: Context, selector: Sequence[str]) -> History:
                 raise
         # A block or a freeze names no cluster, and may bear on any.
         events = [event for event in events if not event.clusters or chosen & set(event.clusters)]
-    return History(tuple(selector), tuple(events), complete, tuple(i.name for i in skipped))
+    return AuditHistory(tuple(selector), tuple(events), complete, tuple(i.name for i in skipped))

@@ -26,11 +26,11 @@ def block(who: Authority, addon: str, version: str, reason: str) -> str:
     event = Event(now, Action.BLOCK, who.person, reason, addon=addon, to_version=version)
     with who.audited("block", event):
         scopes = scopes_of(who)
-    new = [Block(addon, version, reason, reach, who.person, now) for reach in scopes]
+    new = [Block(addon, version, reason, team_scope, who.person, now) for team_scope in scopes]
 
     def edit(controls: Controls) -> Edited:
-        same = {(addon, version, reach.team) for reach in scopes}
-        kept = [b for b in controls.blocks if (b.addon, b.version, b.reach.team) not in same]
+        same = {(addon, version, team_scope.team) for team_scope in scopes}
+        kept = [b for b in controls.blocks if (b.addon, b.version, b.applies_to.team) not in same]
         blocks = within_limit([*kept, *new])
         return replace(controls, blocks=blocks), [replace(event, team=team_names(scopes))]
 
@@ -48,7 +48,7 @@ def unblock(who: Authority, addon: str, version: str) -> str:
         return replace(controls, blocks=kept), [lifting(event, lifted)]
 
     controls = commit(who, edit)
-    left = [b.reach for b in controls.blocks if (b.addon, b.version) == (addon, version)]
+    left = [b.applies_to for b in controls.blocks if (b.addon, b.version) == (addon, version)]
     return reply(who, words.unblocked(addon, version, left))
 
 
@@ -74,23 +74,23 @@ def liftable(
         if everything:
             return list(found)
         teams = who.teams()
-        lifted = [c for c in found if any(_set_by_team(who, team, c.reach) for team in teams)]
+        lifted = [c for c in found if any(_set_by_team(who, team, c.applies_to) for team in teams)]
         if not lifted:
             raise Refused(reply(who, words.SET_BY_OTHERS))
         return lifted
 
 
-def _set_by_team(who: Authority, team: Team, reach: TeamScope) -> bool:
+def _set_by_team(who: Authority, team: Team, team_scope: TeamScope) -> bool:
     """The team that set a block or a freeze, under its old name or a new one."""
-    if reach.team is None or who.ctx.config.team(reach.team):
-        return team.name == reach.team
-    return team.channel == reach.channel or team.match == reach.match
+    if team_scope.team is None or who.ctx.config.team(team_scope.team):
+        return team.name == team_scope.team
+    return team.channel == team_scope.channel or team.match == team_scope.match
 
 
 def lifting(event: Event, lifted: Sequence[Control]) -> Event:
     """The audit entry says whose blocks or freezes were lifted."""
-    scopes = [control.reach for control in lifted]
-    detail = audit.FOR_ALL_TEAMS if any(reach.team is None for reach in scopes) else ""
+    scopes = [control.applies_to for control in lifted]
+    detail = audit.FOR_ALL_TEAMS if any(team_scope.team is None for team_scope in scopes) else ""
     return replace(event, team=team_names(scopes), detail=detail)
 
 
@@ -118,4 +118,7 @@ def reply(who: Authority, outcome: str) -> str:
 
 
 def team_names(scopes: Sequence[TeamScope]) -> str | None:
-    return ", ".join(dict.fromkeys(reach.team for reach in scopes if reach.team)) or None
+    return (
+        ", ".join(dict.fromkeys(team_scope.team for team_scope in scopes if team_scope.team))
+        or None
+    )

@@ -31,7 +31,7 @@ def skip(who: Authority, card_id: str) -> str:
         for each in cards:
             offers = (plan for plan in plans[each.id] if plan.status is Status.OPEN)
             entries = (
-                replace(e, standing=EntryStatus.SKIPPED) if e.is_open else e for e in each.entries
+                replace(e, status=EntryStatus.SKIPPED) if e.is_open else e for e in each.entries
             )
             _commit(
                 who,
@@ -59,7 +59,7 @@ def snooze(who: Authority, card_id: str, length: timedelta) -> str:
 
 def stopping_auto(who: Authority, cancelled: Plan) -> list[Write]:
     """What goes with a Cancel, which must work even where the card cannot be read."""
-    if not cancelled.rollback and not cancelled.bundle:
+    if not cancelled.rollback and not cancelled.round:
         with suppress(Unreadable):
             if card := who.ctx.store.get(Card, cancelled.card):
                 return [*_ending_auto(who, card, cancelled.id), replace(card, auto_stopped=True)]

@@ -55,9 +55,9 @@ def freeze(
         scopes = scopes_of(who)
     places: Sequence[str | None] = environments or [None]
     new = [
-        Freeze(name, until, reason, reach, who.person, now, matches[name] if name else None)
+        Freeze(name, until, reason, team_scope, who.person, now, matches[name] if name else None)
         for name in places
-        for reach in scopes
+        for team_scope in scopes
     ]
     events = [replace(event, environment=name, team=team_names(scopes)) for name in places]
 

@@ -22,7 +22,7 @@ from bot.domain.rollout.reasons import NotAllowed
 
 
 def vote(who: Authority, plan_ids: str) -> str:
-    """A bundle's button names several plans. The vote is for all of them, or for none."""
+    """A round's button names several plans. The vote is for all of them, or for none."""
 
     def decide(first: Plan) -> str:
         ctx, now, plans = who.ctx, who.ctx.clock.now(), _with_the_rest(who, first, plan_ids)
@@ -88,11 +88,11 @@ def _refuse_if_held(who: Authority, plan: Plan, holds: Holds) -> None:
 
 
 def _with_the_rest(who: Authority, first: Plan, plan_ids: str) -> list[Plan]:
-    """The first plan has authorized the press, so the others must be of its bundle."""
+    """The first plan has authorized the press, so the others must be of its round."""
     plans = [first]
     for id in dict.fromkeys(id for id in plan_ids.split() if id != first.id):
         plan = who.ctx.store.get(Plan, id, archived=True)
-        if not plan or plan.card not in first.bundle:
+        if not plan or plan.card not in first.round:
             raise Refused(UNKNOWN_ID)
         plans.append(plan)
     return plans

@@ -15,7 +15,7 @@ from bot.domain.ids import new_id
 
 # No call begins after this. The rest of the timeout is for a call that hangs, and for the commit.
 READING_TIME = POLLER_TIMEOUT * 0.6
-# After this many, the next round takes over. Lambda stops a chain of 16 as a recursive loop.
+# After this many, the next cycle takes over. Lambda stops a chain of 16 as a recursive loop.
 _MOST_RESUMED = POLL_INTERVAL // READING_TIME
 
 

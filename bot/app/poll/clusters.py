@@ -65,19 +65,19 @@ def read_scope(ctx: Context, eks: Eks, job: ReadScope) -> None:
         return [beat, *writes]
 
     try:
-        if read_source(ctx, str(scope), job.round, read.began, fetch, merge):
+        if read_source(ctx, str(scope), job.cycle, read.began, fetch, merge):
             read.finish()
     except Unfinished:
         return
-    if not job.round or read.earlier:  # A read in several parts may have missed its round's close.
+    if not job.cycle or read.earlier:  # A read in several parts may have missed its cycle's close.
         ctx.queues.send(Announce(changed_at=ctx.clock.now()))
 
 
 def _is_overtaken(job: ReadScope, beat: Heartbeat, now: datetime) -> bool:
-    """When rounds outlast their interval, old jobs are dropped so that the queue cannot grow."""
-    if not job.round or not beat.tried_at or now - job.round < POLL_INTERVAL:
+    """When cycles outlast their interval, old jobs are dropped so that the queue cannot grow."""
+    if not job.cycle or not beat.tried_at or now - job.cycle < POLL_INTERVAL:
         return False
-    return now - beat.tried_at < POLL_INTERVAL and beat.tried_at >= job.round
+    return now - beat.tried_at < POLL_INTERVAL and beat.tried_at >= job.cycle
 
 
 def _describe(eks: Eks, job: ReadScope, read: ResumableRead, names: Sequence[str]) -> list[Cluster]:

@@ -1,4 +1,4 @@
-"""The slow facts in the store, and when each is read again. They hold up no round."""
+"""The slow facts in the store, and when each is read again. They hold up no cycle."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -57,7 +57,7 @@ def poll_cluster_facts(ctx: Context, source: UpgradeSource, job: ReadClusterFact
     scope, began = str(Scope(job.account, job.region)), ctx.clock.now()
     beat = ctx.store.get(FactsHeartbeat, scope) or FactsHeartbeat(scope)
     if not is_whole(stored := ctx.store.all(ClusterChunk, scope)):
-        return  # The scope is being rewritten. It is still due when the next round closes.
+        return  # The scope is being rewritten. It is still due when the next cycle closes.
     clusters = join(stored)
     if not beat.is_due(began, covers := _digest(clusters)):
         return

@@ -1,4 +1,4 @@
-"""When images, advisories, notes and defaults are read. Each is a job that no round waits for."""
+"""When images, advisories, notes and defaults are read. Each is a job that no cycle waits for."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -32,7 +32,7 @@ from bot.domain.risk.release_warnings import NOTES
 REFRESH = timedelta(hours=6)
 _FIRST_RETRY = timedelta(minutes=25)  # It doubles with each failure, up to REFRESH.
 _KEPT_UNUSED = timedelta(days=30)
-_IMAGES_A_ROUND = 12  # So that even slow pulls are over before the next round starts.
+_IMAGES_A_CYCLE = 12  # So that even slow pulls are over before the next cycle starts.
 
 
 def queue_due_reads(ctx: Context, fleet: Fleet) -> None:
@@ -51,7 +51,7 @@ def queue_due_reads(ctx: Context, fleet: Fleet) -> None:
                 defaults[addon, version] = finding.cluster.region
 
     pulls = [ReadImage(*key) for key in images if _is_due_once(evidence.images.get(key), now)]
-    jobs: list[Job] = [*pulls[:_IMAGES_A_ROUND]]
+    jobs: list[Job] = [*pulls[:_IMAGES_A_CYCLE]]
     if _advisories_are_due(evidence.advisories, evidence, now):
         jobs.append(ReadAdvisories())
     jobs += [

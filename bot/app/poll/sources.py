@@ -48,11 +48,11 @@ def read_catalogue(ctx: Context, eks: Eks, job: ReadCatalogue) -> None:
             raise _CutShort(why)
         return [beat, merged]
 
-    read_source(ctx, source, job.round, began, lambda: eks.catalogue(job.region), merge)
+    read_source(ctx, source, job.cycle, began, lambda: eks.catalogue(job.region), merge)
 
 
 def read_accounts(ctx: Context, accounts: Accounts, job: ReadAccounts) -> None:
-    """Until a listing is whole, rounds go on with the accounts that were last found."""
+    """Until a listing is whole, cycles go on with the accounts that were last found."""
     read = ResumableRead(ctx, ORGANIZATION)
 
     def fetch() -> list[str]:
@@ -73,14 +73,14 @@ def read_accounts(ctx: Context, accounts: Accounts, job: ReadAccounts) -> None:
         return [beat] if merged == known else [beat, merged]
 
     with suppress(Unfinished):
-        if read_source(ctx, ORGANIZATION, job.round, read.began, fetch, merge):
+        if read_source(ctx, ORGANIZATION, job.cycle, read.began, fetch, merge):
             read.finish()
 
 
 def read_source(
     ctx: Context,
     source: str,
-    round: datetime | None,
+    cycle: datetime | None,
     began: datetime,
     fetch: Callable[[], T],
     merge: Callable[[T, Heartbeat, Heartbeat], list[Write]],
@@ -99,8 +99,8 @@ def read_source(
         beat = ctx.store.get(Heartbeat, source) or Heartbeat(source)
         if beat.tried_at and beat.tried_at > began:
             return None  # A late job must not put back what a newer read has replaced.
-        rounds = filter(None, (beat.round, round))
-        tried = replace(beat, tried_at=began, round=max(rounds, default=None))
+        cycles = filter(None, (beat.cycle, cycle))
+        tried = replace(beat, tried_at=began, cycle=max(cycles, default=None))
         if isinstance(result, Unavailable):
             return _record_failure(ctx, tried, result)
         read = replace(tried, read_at=began, error=None, failing_since=None, doubts=0)

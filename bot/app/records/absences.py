@@ -18,7 +18,7 @@ from bot.domain.ids import new_id
 from bot.domain.rollout.plans import Plan
 
 GRACE = timedelta(days=7)
-SWEEP_HOUR = 3  # In UTC. Each of its rounds goes on from where the one before ran out of time.
+SWEEP_HOUR = 3  # In UTC. Each of its cycles goes on from where the one before ran out of time.
 _MOST_TRACKED = 10_000  # This keeps the record far below 400 KB. Any more wait their turn.
 
 # By the name of what is gone: what it has left behind, in the order in which to put that away.

@@ -17,7 +17,7 @@ class Stop(Struct, frozen=True):
     was_approved: bool
 
 
-class Topic(Struct, frozen=True):
+class CallTopic(Struct, frozen=True):
     """What one call says of one hold. An incident is named by its place in the hold."""
 
     addon: str
@@ -31,7 +31,7 @@ class Topic(Struct, frozen=True):
 class Call(Struct, frozen=True):
     key: str  # Of its message.
     at: datetime
-    topics: tuple[Topic, ...]
+    topics: tuple[CallTopic, ...]
     closed_at: datetime | None = None  # When it was drawn for the last time.
 
 

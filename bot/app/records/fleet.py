@@ -153,7 +153,7 @@ def _assemble(
     lost |= {scope for scope, parts in chunks.items() if not is_whole(parts)}
     lost |= {source for item in unreadable if (source := _source_of(item))}
     for source in lost:
-        # An unreadable heartbeat counts as having answered, or every round would wait for it.
+        # An unreadable heartbeat counts as having answered, or every cycle would wait for it.
         beat = beats.get(source) or Heartbeat(source, tried_at=ctx.clock.now())
         beats[source] = replace(beat, read_at=None, error=ReadProblem(ReadCode.LOST))
     seen = (join(chunks.get(scope, ())) for scope in polled if scope not in lost)

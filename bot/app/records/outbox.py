@@ -43,7 +43,7 @@ class OutboxMessage(Struct, frozen=True):
     claimed_at: datetime | None = None  # Set without a `ts`: it may or may not be in Slack.
     not_before: datetime | None = None
     error: str | None = None
-    refused: bool = False  # A person must act, so it is not tried again between rounds.
+    refused: bool = False  # A person must act, so it is not tried again between cycles.
     # Set when a card is posted again. The first attempt may still land, so it is searched for.
     doubted_at: datetime | None = None
     search_at: datetime | None = None

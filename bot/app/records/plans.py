@@ -20,8 +20,8 @@ def plans_of(store: Store, card: Card) -> list[Plan]:
 
 
 def cards_of(store: Store, card: Card) -> list[Card]:
-    """All the cards that share this one's message: itself, unless it is in a bundle."""
-    found = (card if id == card.id else store.get(Card, id, archived=True) for id in card.bundle)
+    """All the cards that share this one's message: itself, unless it is in a round."""
+    found = (card if id == card.id else store.get(Card, id, archived=True) for id in card.round)
     return list(filter(None, found)) or [card]
 
 

@@ -8,10 +8,10 @@ from bot.app.reports.addons import Priority
 from bot.app.reports.digest import AddonChange
 from bot.app.wording.addons import TALLIES
 from bot.app.wording.notes import note_text
+from bot.app.wording.phrases import count, some, span
 from bot.app.wording.risk import weightiest_reason
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.versions.ordering import Distance
-from bot.domain.wording import count, some, span
 
 _NAMED_CLUSTERS = 2
 

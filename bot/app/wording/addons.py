@@ -2,10 +2,10 @@
 
 from bot.app.reports.addon_summaries import tally
 from bot.app.reports.addons import Priority, Report, Row
+from bot.app.wording.phrases import count
 from bot.domain.fleet.policy import Track
 from bot.domain.versions.advice import Advice, State
 from bot.domain.versions.ordering import Distance
-from bot.domain.wording import count
 
 AUTO_MODE = "In Auto Mode, which needs no networking add-ons"
 UNREAD_CLUSTERS = "Could not be read"

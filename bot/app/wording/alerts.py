@@ -8,13 +8,13 @@ from bot.app.reports.images import availability_of
 from bot.app.wording.images import (
     AVAILABILITY,
 )
+from bot.app.wording.phrases import count, some
 from bot.app.wording.titles import title
 from bot.domain.fleet.clusters import cluster_name
 from bot.domain.readiness.alerts import Cleared, SupportEnding
 from bot.domain.readiness.checklist import Topic
 from bot.domain.versions.image_repositories import UpstreamRelease
 from bot.domain.versions.images import is_distro
-from bot.domain.wording import count, some
 
 SEE_CHECKLIST = "/eks ready has the checklist."
 

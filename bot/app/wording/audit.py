@@ -5,12 +5,12 @@ from datetime import datetime
 
 from bot.app.wording.controls import ALL_TEAMS
 from bot.app.wording.decisions import votes_dropped
+from bot.app.wording.phrases import count, moment
 from bot.app.wording.reasons import explain, state_of
 from bot.domain.fleet.health import AddonState
 from bot.domain.people import Person
 from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.reasons import Reason
-from bot.domain.wording import count, moment
 
 FOR_ALL_TEAMS = f"for {ALL_TEAMS}"
 VOTES_EXPIRED = "too few votes in time"

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from bot.app.wording.notes import note_text
+from bot.app.wording.phrases import some
 from bot.app.wording.reasons import explain
 from bot.app.wording.templates import few
 from bot.app.wording.titles import title
 from bot.domain.news.cards import CardNote, Fate, NoteKind
 from bot.domain.news.offers import Obstacle, ObstacleKind, Offer
-from bot.domain.rollout.bundles import MOST_ADDONS
 from bot.domain.rollout.reasons import Code, Reason
-from bot.domain.wording import some
+from bot.domain.rollout.rounds import MOST_ADDONS
 
 FATES = {Fate.BLOCKED: "blocked", Fate.WITHDRAWN: "withdrawn by AWS"}
 NOT_THE_PICK = "no longer the track's pick"

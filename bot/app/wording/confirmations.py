@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from bot.app.wording.phrases import count, some
 from bot.app.wording.titles import title
 from bot.domain.fleet.policy import Apply
 from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.progress import PlanProgress
 from bot.domain.rollout.reasons import Code
-from bot.domain.wording import count, some
 
 
 def approving(offer: PlanProgress) -> str:
@@ -19,7 +19,7 @@ def approving(offer: PlanProgress) -> str:
     return " ".join((*_hold_warnings([offer]), what, *_small_print(offer))) + _hazards(plan)
 
 
-def approving_bundle(offers: Sequence[PlanProgress], clusters: int) -> str:
+def approving_round(offers: Sequence[PlanProgress], clusters: int) -> str:
     titles = dict.fromkeys(title(offer.plan.addon) for offer in offers)
     addons = some(titles, 6) + (", in that order," if len(titles) > 1 else "")
     what = f"Upgrade {addons} on {count(clusters, 'cluster')} in {offers[0].plan.environment}."

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
+from bot.app.wording.phrases import moment, some
 from bot.domain.fleet.controls import Freeze, TeamScope
-from bot.domain.wording import moment, some
 
 ALL_TEAMS = "all teams"
 EVERYTHING = "everything"  # What a freeze of no one environment is called, in commands too.
@@ -74,7 +74,8 @@ def _where(freeze: Freeze) -> str:
 
 def _listed(freezes: Iterable[Freeze]) -> str:
     phrases = (
-        f"{f.by.name}'s freeze of {f.environment or EVERYTHING} for {f.reach.team or ALL_TEAMS}"
+        f"{f.by.name}'s freeze of {f.environment or EVERYTHING} "
+        f"for {f.applies_to.team or ALL_TEAMS}"
         for f in freezes
     )
     return some(dict.fromkeys(phrases), 4)

@@ -1,7 +1,7 @@
 """What Slack and the terminal both say about exposure. It is plain text."""
 
 from bot.app.reports.cves import CveReport, ExposedVersion, Exposure
-from bot.domain.wording import count
+from bot.app.wording.phrases import count
 
 
 def headline(report: CveReport) -> str:

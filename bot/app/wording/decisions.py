@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
+from bot.app.wording.phrases import count, moment, some
 from bot.domain.people import Person
 from bot.domain.rollout.plans import Plan
-from bot.domain.wording import count, moment, some
 
 CANCELLED = "Cancelled. A step that has begun is followed to its end; no other will start."
 SKIPPED = "Skipped. You will hear about the next version."

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from msgspec.structs import asdict
 
 from bot.app.reports.diff import Diff
+from bot.app.wording.phrases import count
 from bot.domain.risk.vulnerabilities import MAIN_MODULES, Vulnerability, VulnerabilityChanges
 from bot.domain.versions.diff import Altered, KeyChanges
-from bot.domain.wording import count
 
 
 def headline(diff: Diff) -> str:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
+from bot.app.wording.phrases import count, some
 from bot.app.wording.unread import why_text
 from bot.domain.errors import Miss, MissCode, NoMatch
 from bot.domain.fleet.snapshot import Unread
 from bot.domain.risk.vulnerabilities import MAIN_MODULES
-from bot.domain.wording import count, some
 
 UNKNOWN_ID = "This button names nothing that eksbot knows. Nothing was changed."
 NOT_MATCHED_FOR_CVES = f"eksbot matches vulnerabilities only for {', '.join(MAIN_MODULES)}."

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from bot.app.records.failures import Failure, Work
+from bot.app.wording.phrases import moment
 from bot.app.wording.unread import why_text
-from bot.domain.wording import moment
 
 _WHAT = {
     Work.ITEM: "The stored item {name} cannot be read",

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
+from bot.app.wording.phrases import span
 from bot.app.wording.reasons import health_of
 from bot.domain.fleet.holds import Cause, Incident
 from bot.domain.rollout.track_record import Casualty, Condition
-from bot.domain.wording import span
 
 HAPPENED = {
     Cause.FAILED: "failed",

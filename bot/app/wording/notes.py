@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
+from bot.app.wording.phrases import moment, span
 from bot.app.wording.unread import why_text
 from bot.domain.versions.note_codes import AdviceNote, NoteCode
-from bot.domain.wording import moment, span
 
 _NODE_KINDS = {"auto": "Auto Mode", "ec2": "EC2", "fargate": "Fargate", "hybrid": "hybrid"}
 _WORDS: Mapping[NoteCode, str] = {

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from bot.domain.wording import moment
+from bot.app.wording.phrases import moment
 
 
 def outage_lines(sources: Iterable[str], since: datetime, cause: str) -> tuple[str, str]:

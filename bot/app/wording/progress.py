@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from bot.app.wording.phrases import count, some, span
 from bot.app.wording.reasons import explain, state_of
 from bot.app.wording.titles import title
 from bot.domain.grouping import grouped
@@ -9,7 +10,6 @@ from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.progress import ClusterProgress, ClusterState
 from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import SLOW_AFTER, Phase, Run
-from bot.domain.wording import count, some, span
 
 _ENDINGS_TOLD = 5
 
@@ -51,7 +51,7 @@ def held_elsewhere(plan: Plan, version: str, cluster: str) -> str:
     )
 
 
-def bundle_expired(plan: Plan) -> str:
+def round_expired(plan: Plan) -> str:
     return f"The approval of the round in {plan.environment} has expired."
 
 

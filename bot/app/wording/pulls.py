@@ -8,6 +8,7 @@ from bot.app.reports.briefing import Briefing
 from bot.app.reports.diff import Diff
 from bot.app.wording.errors import message_of
 from bot.app.wording.holds import HAPPENED
+from bot.app.wording.phrases import count, moment, some
 from bot.app.wording.reasons import explain, health_of
 from bot.app.wording.risk import (
     MATCH_CAVEAT,
@@ -25,7 +26,6 @@ from bot.domain.rollout.reasons import Reason
 from bot.domain.rollout.runs import Run
 from bot.domain.rollout.track_record import Casualty, Condition
 from bot.domain.versions.addons import release_notes
-from bot.domain.wording import count, moment, some
 
 Parts = Sequence[tuple[Plan, Sequence[Run]]]  # Several, where plans share a pin.
 

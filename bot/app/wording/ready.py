@@ -6,8 +6,8 @@ from datetime import datetime
 
 from bot.app.reports.ready import Group, Readiness
 from bot.app.wording.checklist import item_text, remedy_lines
+from bot.app.wording.phrases import count
 from bot.domain.readiness.checklist import Checklist, Section, Stage, Topic, Verdict
-from bot.domain.wording import count
 
 REMEDY = "→"  # Leads a line that belongs to the step above it.
 

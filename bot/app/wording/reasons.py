@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 
+from bot.app.wording.phrases import moment, some, span
 from bot.app.wording.pins import DRIFTS, UNGUARDED, problem_text
 from bot.app.wording.templates import filled
 from bot.app.wording.titles import title
 from bot.domain.fleet.health import AddonState
 from bot.domain.rollout.reasons import NEEDS_A_PERSON, SOAKS, Code, Reason
-from bot.domain.wording import moment, some, span
 
 _WORDS: Mapping[Code, str] = {
     Code.CANCELLED: "cancelled by {names}",
@@ -16,7 +16,7 @@ _WORDS: Mapping[Code, str] = {
     Code.STEP_FAILED: "{version} failed on {names}",
     Code.ON_HOLD: "{addon} {version} is on hold, after trouble on {names}[ ({place})]",
     Code.TROUBLED_VOID: "{names} had to pass first, and has changed since the approval",
-    Code.BUNDLE_ENDED: "the plan for {addon} stopped short, which ends the round",
+    Code.ROUND_ENDED: "the plan for {addon} stopped short, which ends the round",
     Code.TEAM_REMOVED: "the team {place} is no longer configured",
     Code.ENVIRONMENT_REMOVED: "the environment {place} is no longer configured",
     Code.APPLY_CHANGED: "apply is now {detail} for {place}",
@@ -42,7 +42,7 @@ _WORDS: Mapping[Code, str] = {
     Code.SOAK_IMPOSSIBLE: "{version} can no longer soak in {place}, which the approval relied on",
     Code.OUTCOME_UNSEEN: "outcome not seen",
     Code.ROLLING_BACK: "a rollback was approved",
-    Code.BUNDLE_ORDER: "{addon} goes first",
+    Code.ROUND_ORDER: "{addon} goes first",
     Code.STORE_UNREAD: "what is stored of {detail} cannot be read",
     Code.BLOCKED: "{version} is blocked: {detail}",
     Code.FROZEN: "frozen by {names}[ until {until}]: {detail}",
@@ -126,7 +126,7 @@ _WAITING_WORDS = {
     Code.BLOCKED: "blocked",
     Code.FROZEN: "frozen",
     Code.WINDOW_CLOSED: "waiting for its window",
-    Code.BUNDLE_ORDER: "waiting for its turn",
+    Code.ROUND_ORDER: "waiting for its turn",
     Code.TROUBLED_FIRST: "waiting for the cluster that was in trouble",
     Code.MAX_PARALLEL: "waiting for a max_parallel slot",
     **dict.fromkeys(SOAKS, "waiting for the soak"),

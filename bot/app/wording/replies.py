@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 
 from bot.app.reports.briefing import Briefing
 from bot.app.wording.cards import FATES, NOT_THE_PICK
+from bot.app.wording.phrases import count, some
 from bot.app.wording.reasons import explain
 from bot.app.wording.risk import briefing_text
 from bot.app.wording.titles import title
 from bot.domain.news.version_news import Turn, VersionNews
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.rollout.reasons import Reason
-from bot.domain.wording import count, some
 
 POSTED_TWICE = "This card was posted twice. The other one is kept up to date."
 
@@ -49,15 +49,15 @@ def snooze_over(addon: str) -> str:
     return f"The snooze is over: {addon} still waits for you."
 
 
-def ready(plan: Plan, for_bundle: bool) -> str:
+def ready(plan: Plan, for_round: bool) -> str:
     clusters = count(len(plan.changes), "cluster")
-    return f"{plan.environment} can be approved now: {_what(plan, for_bundle)} on {clusters}."
+    return f"{plan.environment} can be approved now: {_what(plan, for_round)} on {clusters}."
 
 
-def voted(plan: Plan, for_bundle: bool) -> str:
+def voted(plan: Plan, for_round: bool) -> str:
     voters = some(vote.by.name for vote in plan.votes)
     needs = count(plan.approvals - len(plan.votes), "more approval")
-    return f"{voters} approved {_what(plan, for_bundle)} in {plan.environment}. It needs {needs}."
+    return f"{voters} approved {_what(plan, for_round)} in {plan.environment}. It needs {needs}."
 
 
 def votes_lost(plans: Sequence[Plan]) -> str:
@@ -84,7 +84,7 @@ def joined(
     return f"{subject} is now offered to {environment or 'more clusters'}.{still}"
 
 
-def _what(plan: Plan, for_bundle: bool = False) -> str:
-    if for_bundle:
+def _what(plan: Plan, for_round: bool = False) -> str:
+    if for_round:
         return "the round"
     return f"{'the rollback of ' if plan.rollback else ''}{title(plan.addon)}"

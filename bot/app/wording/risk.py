@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from bot.app.reports.briefing import Briefing
+from bot.app.wording.phrases import count
 from bot.app.wording.unread import lines_by_cause
 from bot.domain.fleet.snapshot import Unread
 from bot.domain.risk.evidence import EvidenceKind, UnreadEvidence
@@ -12,7 +13,6 @@ from bot.domain.risk.hazards import HazardMatch, HazardStage
 from bot.domain.risk.verdict import UpgradeVerdict, VerdictReason
 from bot.domain.risk.vulnerabilities import Vulnerability
 from bot.domain.versions.diff import Altered
-from bot.domain.wording import count
 
 MATCH_CAVEAT = (
     "A match by version with the Go vulnerability database, of the Go code in the main images of "

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 
+from bot.app.wording.phrases import count, some, span
 from bot.domain.fleet.snapshot import MOST_IN_A_SCOPE, MOST_IN_ALL, Unread
 from bot.domain.read_problems import ReadCode, Why
-from bot.domain.wording import count, some, span
 
 _LIMITS = (
     f"eksbot watches at most {MOST_IN_ALL:,} clusters, "

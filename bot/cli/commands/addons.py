@@ -9,6 +9,7 @@ from bot.app.reports.addons import Priority, Report, Row, ask_addons
 from bot.app.reports.names import labels
 from bot.app.wording.addons import AUTO_MODE, UNREAD_CLUSTERS, standing, state_word
 from bot.app.wording.notes import note_text
+from bot.app.wording.phrases import some
 from bot.app.wording.risk import hazard_text, verdict_text
 from bot.app.wording.unread import why_text
 from bot.cli.failures import ExitStatus, NothingRead, conclude
@@ -16,12 +17,11 @@ from bot.cli.inventory import print_inventory
 from bot.cli.options import Options, common_options, self_managed_option
 from bot.cli.output import print_json, say, say_unread
 from bot.cli.risk import advisories_meanwhile
-from bot.cli.table import Line, print_table
+from bot.cli.table import TableLine, print_table
 from bot.domain.errors import BadRequest
 from bot.domain.risk.hazards import HazardMatch
 from bot.domain.risk.urgency import Urgency
 from bot.domain.versions.advice import State
-from bot.domain.wording import some
 
 _URGENCIES = (Urgency.REQUIRED, Urgency.RECOMMENDED)
 _COLOURS = {
@@ -116,7 +116,7 @@ def _standing(report: Report, regions: Sequence[str]) -> str:
     return f"No EKS clusters in {'what could be read' if report.unread else some(regions, 6)}"
 
 
-def _line(row: Row, names: Mapping[str, str]) -> Line:
+def _line(row: Row, names: Mapping[str, str]) -> TableLine:
     advice = row.advice
     remarks = [f"on: {', '.join(names[cluster.arn] for cluster in row.clusters)}"]
     if row.verdict:
@@ -127,7 +127,7 @@ def _line(row: Row, names: Mapping[str, str]) -> Line:
     if not row.managed:
         remarks.append("note: not managed by EKS")
     versions = (advice.installed, advice.target, advice.default, advice.latest)
-    return Line(
+    return TableLine(
         (state_word(advice), advice.addon, *versions),
         remarks=[*remarks, *(f"note: {note_text(note)}" for note in advice.notes)],
         style=_COLOURS.get(row.priority, "red"),

@@ -67,7 +67,7 @@ def _as_json(entry: Offer, ways: tuple[Recipe, ...]) -> dict[str, object]:
         "arn": entry.cluster,
         "installed": entry.installed,
         "target": entry.target,
-        "status": entry.standing,
+        "status": entry.status,
         "notes": remarks(entry),
         "commands": list(map(asdict, ways)),
     }
@@ -76,7 +76,7 @@ def _as_json(entry: Offer, ways: tuple[Recipe, ...]) -> dict[str, object]:
 def _show(entry: Offer, ways: tuple[Recipe, ...]) -> None:
     versions = " -> ".join((entry.installed, *(entry.path or filter(None, [entry.target]))))
     say()
-    say(f"{entry.name} in {Scope.of(entry.cluster)}: {versions} ({entry.standing})", "bold")
+    say(f"{entry.name} in {Scope.of(entry.cluster)}: {versions} ({entry.status})", "bold")
     for remark in remarks(entry):
         say(remark, "yellow", indent=2)
     for way in ways:

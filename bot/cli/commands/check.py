@@ -9,18 +9,18 @@ from msgspec.structs import asdict
 
 from bot.adapters.config_json import dump_config
 from bot.app.reports.names import labels
+from bot.app.wording.phrases import count, some
 from bot.cli.cdk_project import find_cdk_json, read_context, with_context
 from bot.cli.failures import ExitStatus, conclude
 from bot.cli.options import Options, common_options
 from bot.cli.output import print_json, say, say_unread
-from bot.cli.table import Line, print_table
+from bot.cli.table import TableLine, print_table
 from bot.config.errors import ConfigError
 from bot.config.model import Config
 from bot.config.schema import schema_text
 from bot.domain.fleet.addon_roles import unpassable_role
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.policy import Apply
-from bot.domain.wording import count, some
 
 
 class _Placed(Struct, frozen=True):
@@ -147,6 +147,6 @@ def _show(placed: Sequence[_Placed], clusters: Sequence[Cluster]) -> None:
     for place in placed:
         teams = ", ".join(f"{t} (owner)" if t == place.owner else t for t in place.teams)
         cells = (names[place.arn], ", ".join(place.environments), place.apply, teams)
-        lines.append(Line(cells, place.warnings, "yellow" if place.warnings else ""))
+        lines.append(TableLine(cells, place.warnings, "yellow" if place.warnings else ""))
     if lines:
         print_table(("cluster", "environment", "apply", "teams"), lines)

@@ -3,12 +3,12 @@
 import click
 from msgspec.structs import asdict
 
+from bot.app.wording.phrases import count
 from bot.cli.checkup import examine
 from bot.cli.failures import ExitStatus
 from bot.cli.installation import places
 from bot.cli.options import Options, common_options
 from bot.cli.output import print_json, say
-from bot.domain.wording import count
 
 
 @click.command(short_help="Check the deployment, link by link.")

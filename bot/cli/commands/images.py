@@ -27,7 +27,7 @@ from bot.app.wording.images import (
 from bot.cli.failures import ExitStatus, NothingRead, conclude
 from bot.cli.options import Options, common_options
 from bot.cli.output import print_json, progress, say, say_unread
-from bot.cli.table import Line, print_table
+from bot.cli.table import TableLine, print_table
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.snapshot import Fleet, Heartbeat, Unread, catalogue_source
 
@@ -95,14 +95,16 @@ def _show(answer: Images) -> None:
         )
 
 
-def _line(row: TagRow, answer: Images) -> Line:
+def _line(row: TagRow, answer: Images) -> TableLine:
     manifest, state = row.manifest, AVAILABILITY[row.availability]
     if row.addon_version:
         somewhere = "" if row.regions == answer.regions else f", only in {', '.join(row.regions)}"
         state = f"installable as {row.addon_version}{somewhere}"
     remarks = [manifest.digest if manifest else NO_IMAGE_MANIFEST]
     remarks += [f"manifest: {row.kubernetes_manifest}"] if row.kubernetes_manifest else []
-    return Line((row.tag, ", ".join(manifest.architectures) if manifest else None, state), remarks)
+    return TableLine(
+        (row.tag, ", ".join(manifest.architectures) if manifest else None, state), remarks
+    )
 
 
 def _listing(listing: Listing) -> object:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from bot.app.wording.phrases import count
 from bot.cli.cdk_project import CDK_JSON, cdk_command, find_cdk_json, new_cdk_json
 from bot.cli.failures import ExitStatus, conclude
 from bot.cli.options import DEFAULT_FILE, Options, common_options
@@ -17,7 +18,6 @@ from bot.config.load import load, loads
 from bot.config.schema import schema_text
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.snapshot import Unread
-from bot.domain.wording import count
 from bot.slack.manifest import PLACEHOLDER_URL, manifest
 
 MANIFEST_FILE = Path("slack-manifest.json")

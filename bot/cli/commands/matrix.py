@@ -4,11 +4,11 @@ import click
 from msgspec.structs import asdict
 
 from bot.app.reports.catalogue import AddonCatalogues, ask_catalogue
+from bot.app.wording.phrases import count, some
 from bot.cli.failures import ExitStatus, conclude
 from bot.cli.options import Options, common_options
 from bot.cli.output import print_json, say, say_unread
-from bot.cli.table import Line, print_table
-from bot.domain.wording import count, some
+from bot.cli.table import TableLine, print_table
 
 
 @click.command(short_help="Default and latest version by Kubernetes minor.")
@@ -31,7 +31,7 @@ def _show(listing: AddonCatalogues) -> None:
     say(f"{listing.addon}: listed for {minors} in {some(listing.regions, 6)}", "bold")
     say_unread(listing.unread)
     lines = [
-        Line(
+        TableLine(
             (row.kubernetes, row.default, row.latest),
             remarks=[] if row.regions == listing.regions else [f"in {', '.join(row.regions)}"],
         )

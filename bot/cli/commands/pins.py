@@ -8,16 +8,16 @@ import click
 from bot.app.assessment import FleetAssessment
 from bot.app.reports.names import labels
 from bot.app.reports.pins import PinReport, PinRow, PinState, ask_pins
+from bot.app.wording.phrases import count, some
 from bot.app.wording.pins import problem_text, unpinned_text
 from bot.cli.checkout import Checkout
 from bot.cli.failures import ExitStatus, conclude
 from bot.cli.options import Options, common_options
 from bot.cli.output import complain, print_json, say, say_unread
-from bot.cli.table import Line, print_table
+from bot.cli.table import TableLine, print_table
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.snapshot import Unread
 from bot.domain.pins.scan import scan
-from bot.domain.wording import count, some
 
 _LABELS = {
     PinState.BAD: "bad marker",
@@ -118,7 +118,7 @@ def _show(report: PinReport, checkout: Checkout, names: Mapping[str, str]) -> No
             say(note)
 
 
-def _line(row: PinRow, names: Mapping[str, str]) -> Line:
+def _line(row: PinRow, names: Mapping[str, str]) -> TableLine:
     place, served = f"{row.path}:{row.line}", [names[cluster.arn] for cluster in row.clusters]
     remarks = [
         served and f"on: {some(served, _NAMES_SHOWN)}",
@@ -127,7 +127,9 @@ def _line(row: PinRow, names: Mapping[str, str]) -> Line:
         len(row.steps) > 1 and f"a pull request for each of: {' -> '.join(row.steps)}",
     ]
     cells = (_LABELS[row.state], place, row.addon, row.version, _target(row))
-    return Line(cells, [each for each in remarks if isinstance(each, str)], _COLOURS[row.state])
+    return TableLine(
+        cells, [each for each in remarks if isinstance(each, str)], _COLOURS[row.state]
+    )
 
 
 def _notes(report: PinReport, checkout: Checkout, names: Mapping[str, str]) -> Iterator[str]:

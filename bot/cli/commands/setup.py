@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from bot.app.jobs import StartRound
+from bot.app.jobs import StartCycle
 from bot.app.ports import Rejected, Unavailable
 from bot.cli.commands.init import MANIFEST_FILE, as_json, write
 from bot.cli.installation import Installation, find_installation, github_with, places, slack_with
@@ -35,7 +35,7 @@ def setup(options: Options) -> None:
     _store_slack(installation, config)
     if "GitHubSecretArn" in installation.outputs:
         _store_github(installation, config)
-    installation.context(config).queues.send(StartRound())
+    installation.context(config).queues.send(StartCycle())
     channels = ", ".join(dict.fromkeys(team.channel for team in config.teams))
     _tell(f"3. Stored, and the first poll has begun. In {channels}, type `/invite @eksbot`.")
     sign = "In a minute, try `/eks addons`" if url else "A summary is posted within 15 minutes"

@@ -6,13 +6,13 @@ from itertools import pairwise
 import click
 
 from bot.app.reports.catalogue import AddonCatalogues, VersionRow, ask_catalogue
+from bot.app.wording.phrases import count, some
 from bot.cli.failures import ExitStatus, conclude
 from bot.cli.options import Options, common_options
 from bot.cli.output import print_json, say, say_unread
-from bot.cli.table import Line, print_table
+from bot.cli.table import TableLine, print_table
 from bot.domain.fleet.selectors import ALL
 from bot.domain.versions.ordering import kubernetes_line, rank
-from bot.domain.wording import count, some
 
 
 @click.command(short_help="The versions that EKS lists for an add-on.")
@@ -40,7 +40,7 @@ def _show(listing: AddonCatalogues, minor: str | None, rows: Sequence[VersionRow
     say(f"{subject}: {count(len(rows), 'version')} in {some(listing.regions, 6)}", "bold")
     say_unread(listing.unread)
     lines = [
-        Line(
+        TableLine(
             (row.release.version, _runs(row.kubernetes), _runs(row.default_on)),
             remarks=list(_remarks(row, listing)),
             style="green" if row.default_on else "",

@@ -30,7 +30,7 @@ class Block(Struct, frozen=True):
     addon: str
     version: str
     reason: str
-    reach: TeamScope
+    applies_to: TeamScope
     by: Person
     at: datetime
 
@@ -39,7 +39,7 @@ class Freeze(Struct, frozen=True):
     environment: str | None
     until: datetime | None
     reason: str
-    reach: TeamScope
+    applies_to: TeamScope
     by: Person
     at: datetime
     # The environment's match as it was, so that a rename does not lift the freeze.
@@ -52,7 +52,7 @@ class Freeze(Struct, frozen=True):
     def covers(self, cluster: Cluster, environment: str, teams: Collection[str]) -> bool:
         matched = self.match is not None and self.match.takes(cluster)
         named = self.environment in (None, environment)
-        return (named or matched) and self.reach.covers(cluster, teams)
+        return (named or matched) and self.applies_to.covers(cluster, teams)
 
     def under(self, environments: Mapping[str, Match]) -> "Freeze":
         """This freeze as it stands among the environments that are configured now."""
@@ -77,7 +77,7 @@ class Controls(Struct, frozen=True):
         return {
             block.version: block.reason
             for block in self.blocks
-            if block.addon == addon and block.reach.covers(cluster, teams)
+            if block.addon == addon and block.applies_to.covers(cluster, teams)
         }
 
     def freeze_on(

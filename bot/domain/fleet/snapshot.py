@@ -31,7 +31,7 @@ class Heartbeat(Struct, frozen=True):
     source: str  # A scope (`ACCOUNT/REGION`), `catalogue/REGION` or `organization`.
     tried_at: datetime | None = None
     read_at: datetime | None = None
-    round: datetime | None = None
+    cycle: datetime | None = None
     error: Why | None = None
     failing_since: datetime | None = None
     doubts: int = 0  # Catalogue replies in a row that looked cut short.

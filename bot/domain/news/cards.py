@@ -112,7 +112,7 @@ class Entry(Struct, frozen=True):
     target: str | None
     environment: str | None = None  # Kept, since a deleted cluster is still listed under it.
     trouble: Trouble | None = None
-    standing: EntryStatus = EntryStatus.OPEN
+    status: EntryStatus = EntryStatus.OPEN
     fell_from: str | None = None  # The earlier, higher target, while it cannot be installed.
     pinned: bool = False  # Keeps its target when the advice moves on.
     auto: bool = False
@@ -128,7 +128,7 @@ class Entry(Struct, frozen=True):
 
     @property
     def is_open(self) -> bool:
-        return self.standing is EntryStatus.OPEN
+        return self.status is EntryStatus.OPEN
 
     @property
     def goal(self) -> str | None:
@@ -217,7 +217,7 @@ class ThreadReply(Struct, frozen=True):
 
 
 class NoteKind(StrEnum):
-    LEFT_OUT_ILL = auto()  # An add-on is left out of a bundle, for each of these three causes.
+    LEFT_OUT_ILL = auto()  # An add-on is left out of a round, for each of these three causes.
     LEFT_OUT_HAZARD = auto()
     LEFT_OUT_FULL = auto()
     NEAREST_LOWER = auto()  # A rollback cannot go to the version that ran before.
@@ -253,7 +253,7 @@ class Card(Struct, frozen=True):
     said: frozenset[str] = frozenset()
     hidden: frozenset[str] = frozenset()  # Valid plans that a larger one has replaced on the card.
     drafts: int = 0  # How many plans it has had, so that no plan id is ever used twice.
-    bundle: tuple[str, ...] = ()  # The cards that share its message, in order, itself included.
+    round: tuple[str, ...] = ()  # The cards that share its message, in order, itself included.
     closed_at: datetime | None = (
         None  # When its message was last updated, to say that it is closed.
     )
@@ -275,7 +275,7 @@ class Card(Struct, frozen=True):
 
     @property
     def message_key(self) -> str:
-        return self.bundle[0] if self.bundle else self.id
+        return self.round[0] if self.round else self.id
 
     def judged(self, urgency: Urgency) -> "Card":
         is_known = self.urgency and self.urgency.reaches(urgency)

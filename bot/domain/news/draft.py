@@ -34,8 +34,8 @@ class Slot(Struct):
     card: Card
     entry: Entry
 
-    def close(self, standing: EntryStatus) -> None:
-        self.entry = replace(self.entry, standing=standing)
+    def close(self, status: EntryStatus) -> None:
+        self.entry = replace(self.entry, status=status)
 
 
 class _Loss(Struct):
@@ -110,7 +110,7 @@ class Draft:
         return slot.entry.target in self.rollouts.begun
 
     def new_card(self) -> Card:
-        """All the news of one round shares a card."""
+        """All the news of one cycle shares a card."""
         if len(self._cards) == len(self.earlier):
             team, addon = self._announced.team, self._announced.addon
             self._cards.append(

@@ -32,7 +32,7 @@ def refresh(draft: Draft, finding: TeamFinding) -> None:
     """Closes the entries that the cluster has reached, and brings the rest up to date."""
     for slot in draft.slots.get(finding.cluster.arn, ()):
         if slot.entry.suspended:
-            slot.entry = replace(slot.entry, standing=EntryStatus.OPEN, suspended=False)
+            slot.entry = replace(slot.entry, status=EntryStatus.OPEN, suspended=False)
     for slot in draft.open_slots(finding.cluster.arn):
         _refresh_entry(draft, slot, finding)
     slots = draft.open_slots(finding.cluster.arn)

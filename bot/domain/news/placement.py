@@ -18,7 +18,7 @@ class LateArrival(Struct, frozen=True):
     kubernetes: str | None = None  # Set if a control-plane upgrade brought it.
 
 
-class Placement:
+class CardChooser:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
         self._homes: dict[object, Card] = {}  # The card chosen for each piece of news.

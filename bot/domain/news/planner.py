@@ -17,7 +17,7 @@ from bot.domain.news.cards import (
 )
 from bot.domain.news.draft import Draft, Rollouts, Slot
 from bot.domain.news.offers import path_of
-from bot.domain.news.placement import LateArrival, Placement
+from bot.domain.news.placement import CardChooser, LateArrival
 from bot.domain.news.version_news import Turn, VersionNews
 from bot.domain.versions.ordering import above
 
@@ -29,7 +29,7 @@ class CardPlanner:
         self, announced: AnnouncedVersions, cards: Sequence[Card], rollouts: Rollouts, now: datetime
     ) -> None:
         self._draft = Draft(announced, cards, rollouts, now)
-        self._placement = Placement(self._draft)
+        self._placement = CardChooser(self._draft)
 
     @property
     def announced(self) -> AnnouncedVersions:
@@ -71,7 +71,7 @@ class CardPlanner:
         elif following and following.entry.target != target:
             entries.retarget(self._draft, following, finding)
         elif not following and target and (fallen := self._fallen_from(arn, target)):
-            fallen.entry = replace(fallen.entry, standing=EntryStatus.OPEN, target=None)
+            fallen.entry = replace(fallen.entry, status=EntryStatus.OPEN, target=None)
             entries.retarget(self._draft, fallen, finding)
 
         # An automatic patch needs a card too, even where the track's target is another version.
@@ -91,9 +91,7 @@ class CardPlanner:
 
     def _fallen_from(self, cluster: str, version: str) -> Slot | None:
         """The entry that closed on a lower version while this one could not be installed."""
-        done = (
-            s for s in self._draft.slots.get(cluster, ()) if s.entry.standing is EntryStatus.DONE
-        )
+        done = (s for s in self._draft.slots.get(cluster, ()) if s.entry.status is EntryStatus.DONE)
         return next((slot for slot in done if slot.entry.fell_from == version), None)
 
     def _announce_trouble(self, finding: TeamFinding) -> Card | None:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from bot.domain.pins.index import is_yaml
 from bot.domain.pins.markers import VERSION
 from bot.domain.pins.problems import Flaw
-from bot.domain.pins.source import Line, Source
+from bot.domain.pins.source import Source, SourceLine
 
 _PROSE_KEYS = ("description", "summary", "comment", "example", "help", "errormessage")
 _CLUSTER_KEYS = ("clustername", "eksclustername")
@@ -49,13 +49,13 @@ def find_literals(source: Source) -> Iterator[VersionLiteral]:
             yield _literal(source, line, each[0].decode(), before, obstacle)
 
 
-def place_clues(line: Line) -> Iterator[str]:
+def place_clues(line: SourceLine) -> Iterator[str]:
     """The keys that enclose a line, and then the settings around it that could name a place."""
     yield from (above.text for above in line.ancestors)
     yield from (v for key, v in _enclosing_settings(line) if key in _PLACE_KEYS + _CLUSTER_KEYS)
 
 
-def _is_short_form(path: str, line: Line) -> bool:
+def _is_short_form(path: str, line: SourceLine) -> bool:
     in_list = line.parent is not None and line.parent.text.startswith("addons:")
     return in_list and is_yaml(path) and "version" in line.settings
 
@@ -71,7 +71,7 @@ def _is_whole_value(path: str, code: bytes, version: re.Match[bytes]) -> bool:
 
 
 def _literal(
-    source: Source, line: Line, version: str, before: str, obstacle: Flaw | None
+    source: Source, line: SourceLine, version: str, before: str, obstacle: Flaw | None
 ) -> VersionLiteral:
     comments = (source.comments.get(line.number, b""), *source.comments_above(line.number))
     renovate = " ".join(c.decode(errors="replace") for c in comments if b"renovate" in c)
@@ -92,7 +92,7 @@ def _literal(
     )
 
 
-def _enclosing_settings(line: Line) -> Iterator[tuple[str, str]]:
+def _enclosing_settings(line: SourceLine) -> Iterator[tuple[str, str]]:
     """What is set beside a line and beside each that encloses it, but for computed values."""
     for level in (line, *line.ancestors):
         is_eksctl = any(each.settings.get("kind") == "ClusterConfig" for each in level.block)

@@ -33,12 +33,12 @@ _LONG_QUOTES = {".py": ('"""', "'''"), ".java": ('"""',), ".cs": ('"""',)}
 _LONG_QUOTES |= dict.fromkeys((".ts", ".js", ".go"), ("`",))
 
 
-class Line(Struct, eq=False, dict=True):
+class SourceLine(Struct, eq=False, dict=True):
     number: int
     text: str  # Without its indentation, comment, or the dash of a YAML item.
-    parent: "Line | None"
-    block: list["Line"]  # It and the lines beside it, in one object, mapping or call.
-    children: list["Line"] = field(default_factory=list)
+    parent: "SourceLine | None"
+    block: list["SourceLine"]  # It and the lines beside it, in one object, mapping or call.
+    children: list["SourceLine"] = field(default_factory=list)
 
     @cached_property
     def settings(self) -> dict[str, str]:
@@ -47,7 +47,7 @@ class Line(Struct, eq=False, dict=True):
         return {key.lower().replace("_", "").replace("-", ""): value for key, value in found}
 
     @property
-    def ancestors(self) -> Iterator["Line"]:
+    def ancestors(self) -> Iterator["SourceLine"]:
         line = self.parent
         while line:
             yield line
@@ -91,11 +91,11 @@ class Source:
             yield self.comments[number]
 
     @cached_property
-    def outline(self) -> list[Line]:
+    def outline(self) -> list[SourceLine]:
         """The lines of code, without the prose in heredocs, docstrings and YAML's block text."""
-        lines: list[Line] = []
-        enclosing: list[tuple[int, Line]] = []
-        blocks: dict[Line | None, list[Line]] = defaultdict(list)
+        lines: list[SourceLine] = []
+        enclosing: list[tuple[int, SourceLine]] = []
+        blocks: dict[SourceLine | None, list[SourceLine]] = defaultdict(list)
         yaml = is_yaml(self.path)
         for number, whole in self._outside_long_strings():
             text = whole.lstrip()
@@ -109,7 +109,7 @@ class Source:
                 continue
             if is_item or text == "---":
                 blocks[parent] = []
-            line = Line(number, text[:_LONGEST_LINE], parent, blocks[parent])
+            line = SourceLine(number, text[:_LONGEST_LINE], parent, blocks[parent])
             line.block.append(line)
             if parent:
                 parent.children.append(line)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from bot.domain.pins.index import Unpinned, is_yaml
 from bot.domain.pins.literals import place_clues
 from bot.domain.pins.problems import Drift
-from bot.domain.pins.source import Line, Source
+from bot.domain.pins.source import Source, SourceLine
 
 _ENTRY = re.compile(r"""["']?([\w-]++)["']?\s*+=\s*+\{""")  # As terraform-aws-modules/eks has them.
 _LIST = re.compile(r"""["']?[\w-]*addons?["']?\s*+[:=]""", re.IGNORECASE)
@@ -33,7 +33,7 @@ def find_unpinned(source: Source) -> Iterator[Unpinned]:
             yield Unpinned(source.path, (at or line).number, addon, how, assignment, keys)
 
 
-def _declaration(line: Line) -> tuple[str, Sequence[Line]] | None:
+def _declaration(line: SourceLine) -> tuple[str, Sequence[SourceLine]] | None:
     """The add-on that a line declares, and the lines that would hold its version."""
     heading = line.parent.text if line.parent else ""
     listed = bool(_LIST.match(heading))
@@ -47,7 +47,7 @@ def _declaration(line: Line) -> tuple[str, Sequence[Line]] | None:
     return name, [line] if line.text.startswith("{") else line.block
 
 
-def _drift(body: Sequence[Line]) -> tuple[Drift, Line | None] | None:
+def _drift(body: Sequence[SourceLine]) -> tuple[Drift, SourceLine | None] | None:
     for line in body:
         for key in _VERSION_KEYS:
             if (value := line.settings.get(key)) is not None:
@@ -56,7 +56,7 @@ def _drift(body: Sequence[Line]) -> tuple[Drift, Line | None] | None:
     return (Drift.MOST_RECENT, recent) if recent else (Drift.NO_VERSION, None)
 
 
-def _assignment(path: str, line: Line) -> str:
+def _assignment(path: str, line: SourceLine) -> str:
     if not is_yaml(path):
         return _CDK.get(path.rpartition(".")[2], 'addon_version = "{}"')
     for key in ("AddonName", "addonName"):  # CloudFormation, and Crossplane.

@@ -7,14 +7,14 @@ from msgspec import Struct, field
 
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.read_problems import ReadCode, ReadProblem, Why, rounded_age
-from bot.domain.versions.ordering import Line, kubernetes_line
+from bot.domain.versions.ordering import MinorLine, kubernetes_line
 
 FACTS_INTERVAL = timedelta(hours=6)
 FACTS_STALE_AFTER = 3 * FACTS_INTERVAL
 _NOT_YET = ReadProblem(ReadCode.NOT_POLLED)
 
 
-def minor_order(minor: str) -> Line:
+def minor_order(minor: str) -> MinorLine:
     return kubernetes_line(minor) or (0, 0)
 
 

@@ -8,7 +8,7 @@ from bot.domain.rollout.plans import Rollout
 from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import IN_FLIGHT, OVER, Change, Phase, Run
 
-Path = tuple[str, ...]
+VersionPath = tuple[str, ...]
 
 
 class Canaries:
@@ -18,7 +18,7 @@ class Canaries:
         self._rollout, self._installed, runs = rollout, installed, rollout.runs.values()
         done = [run for run in runs if run.phase is Phase.DONE]
         self._taken = {path for run in done for path in _tails(run.change)}
-        self._proven: dict[Path, Change] = {}  # The first cluster to prove each.
+        self._proven: dict[VersionPath, Change] = {}  # The first cluster to prove each.
         done.sort(key=lambda run: run.changed_at or rollout.plan.created_at)
         for change in (run.change for run in done if not run.started_ill):
             self._proven = dict.fromkeys(_tails(change), change) | self._proven
@@ -76,6 +76,6 @@ class Canaries:
         return state is not None and run.phase not in IN_FLIGHT and run.is_ailing(state)
 
 
-def _tails(change: Change) -> list[Path]:
+def _tails(change: Change) -> list[VersionPath]:
     """The paths that a cluster can vouch for, longest first: not a step that it never took."""
     return [change.path[step:] for step in range(len(change.path))]

@@ -18,7 +18,7 @@ def plan_is_over(at: Situation) -> Reason | None:
     if plan.expires_at and at.now > plan.expires_at:
         return Reason(Code.EXPIRED)
     changed = removed_environment(plan, at.environments) or changed_setting(plan, at.policy)
-    return ended_by_hold(at) or changed or _bundle_ended(at) or _withdrawn_under_auto(at)
+    return ended_by_hold(at) or changed or _round_ended(at) or _withdrawn_under_auto(at)
 
 
 def ended_by_hold(at: Situation) -> Reason | None:
@@ -48,8 +48,8 @@ def _holds(at: Situation) -> Iterator[tuple[Hold, int]]:
         is_here = any(incident.cluster in plan.clusters for incident in hold.incidents[shown:])
         if hold.version in ahead or (is_here and ahead):
             yield hold, shown
-    # A bundle's card shows the holds of all its add-ons, as they were when this plan was drawn up.
-    for addon, version in sorted({(p.addon, v) for p in at.bundled for v in p.versions}):
+    # A round's card shows the holds of all its add-ons, as they were when this plan was drawn up.
+    for addon, version in sorted({(p.addon, v) for p in at.in_round for v in p.versions}):
         if other := at.holds.on(addon, version):
             yield other, sum(incident.at <= plan.created_at for incident in other.incidents)
 
@@ -61,9 +61,9 @@ def _ahead(at: Situation) -> set[str]:
     return {version for run in runs for version in run.remaining[run.phase in begun :]}
 
 
-def _bundle_ended(at: Situation) -> Reason | None:
+def _round_ended(at: Situation) -> Reason | None:
     plan = at.plan
-    for other in at.bundled:
+    for other in at.in_round:
         is_alongside = other.environment == plan.environment and other.approved_at
         if (
             is_alongside
@@ -71,7 +71,7 @@ def _bundle_ended(at: Situation) -> Reason | None:
             and plan.approved_at
             and other.ending.at > plan.approved_at
         ):
-            return Reason(Code.BUNDLE_ENDED, detail=other.addon)
+            return Reason(Code.ROUND_ENDED, detail=other.addon)
     return None
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from bot.domain.fleet.policy import Apply
-from bot.domain.rollout import bundles, live_checks, stored_checks
+from bot.domain.rollout import live_checks, rounds, stored_checks
 from bot.domain.rollout.endings import plan_is_over
 from bot.domain.rollout.reasons import SOAKS, Code, Reason
 from bot.domain.rollout.runs import Change
@@ -59,7 +59,7 @@ GATES = (
     Gate(stored_checks.not_soaked, holds_rollback=False),
     Gate(stored_checks.unhealthy_elsewhere, holds_rollback=False),
     Gate(stored_checks.other_addon_failed, holds_rollback=False),
-    Gate(bundles.bundle_waits, holds_rollback=False),
+    Gate(rounds.round_waits, holds_rollback=False),
     Gate(stored_checks.out_of_turn, holds_rollback=False),
     Gate(stored_checks.no_slot, api_only=True),
     Gate(stored_checks.backing_off),

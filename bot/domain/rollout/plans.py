@@ -105,7 +105,7 @@ class Plan(Struct, frozen=True, dict=True):
     terms: Terms
     rollback: bool = False
     auto: bool = False  # `auto: patch` or, for a rollback, `on_failure: rollback`.
-    bundle: tuple[str, ...] = ()  # The cards whose plans are approved together with this one.
+    round: tuple[str, ...] = ()  # The cards whose plans are approved together with this one.
     status: Status = Status.OPEN
     votes: tuple[Vote, ...] = ()
     approved_at: datetime | None = None

@@ -92,7 +92,7 @@ class Situation(Struct, frozen=True, dict=True):
     holds: Holds
     locks: Locks
     others: Sequence[Rollout]  # The other approved ones for the same add-on.
-    bundled: Sequence[Plan]  # Those for the other add-ons of its bundle.
+    in_round: Sequence[Plan]  # Those for the other add-ons of its round.
     membership: Callable[[Cluster], Membership]
     evidence: Callable[[str, str], Sequence[SoakEvidence]]  # For an environment and a version.
     hazards: Sequence[Hazard]

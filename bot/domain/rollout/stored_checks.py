@@ -40,7 +40,7 @@ def store_unread(at: Situation, change: Change, live: Live) -> Reason | None:
         if (plan.addon, version) in at.holds.unreadable:
             return Reason(Code.STORE_UNREAD, detail=version)
     for other in at.unreadable_plans:
-        in_round = other.addon != plan.addon and other.card in plan.bundle
+        in_round = other.addon != plan.addon and other.card in plan.round
         may_lead = (other.team, other.addon) == (plan.team, plan.addon) and at.terms.after
         if in_round or (may_lead and not _is_past_soak(at, change)):
             return Reason(Code.STORE_UNREAD, detail=other.addon)
@@ -118,7 +118,7 @@ def unhealthy_elsewhere(at: Situation, change: Change, live: Live) -> Reason | N
 
 def other_addon_failed(at: Situation, change: Change, live: Live) -> Reason | None:
     """Upgrading one add-on beside another that is broken takes a decision of its own."""
-    for hold in at.holds.known.values() if at.plan.approves_itself or at.plan.bundle else ():
+    for hold in at.holds.known.values() if at.plan.approves_itself or at.plan.round else ():
         casualty = at.record.casualties(hold).get(change.cluster)
         is_ill = casualty and casualty.is_unhealed and casualty.condition is Condition.ILL
         if is_ill and hold.addon != at.plan.addon:

@@ -12,7 +12,7 @@ from bot.domain.versions.addons import CORE
 _WITHDRAWN_KEPT = timedelta(days=365)
 
 
-class Offer(Struct, frozen=True):
+class KubernetesOffer(Struct, frozen=True):
     kubernetes: str
     platforms: tuple[str, ...] = ("*",)
     default: bool = False
@@ -23,7 +23,7 @@ class Offer(Struct, frozen=True):
 
 class Release(Struct, frozen=True):
     version: str
-    offers: tuple[Offer, ...]
+    offers: tuple[KubernetesOffer, ...]
     architectures: tuple[str, ...] = ()
     compute_types: tuple[str, ...] = ()
     needs_iam: bool = False
@@ -31,7 +31,7 @@ class Release(Struct, frozen=True):
     withdrawn_at: datetime | None = None
     returned_at: datetime | None = None
 
-    def offers_for(self, kubernetes: str) -> list[Offer]:
+    def offers_for(self, kubernetes: str) -> list[KubernetesOffer]:
         return [offer for offer in self.offers if offer.kubernetes == kubernetes]
 
 
@@ -107,7 +107,9 @@ def _seen(release: Release, before: Release | None, now: datetime) -> Release:
     return replace(release, first_seen=before.first_seen, returned_at=returned_at)
 
 
-def _offer_seen(offer: Offer, before: Offer | None, now: datetime) -> Offer:
+def _offer_seen(
+    offer: KubernetesOffer, before: KubernetesOffer | None, now: datetime
+) -> KubernetesOffer:
     if offer == before or not (before or offer.default):
         return offer
     if not before or (offer.default and not before.default):

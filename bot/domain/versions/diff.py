@@ -7,7 +7,7 @@ from msgspec import Struct
 from bot.domain.read_problems import Why
 from bot.domain.versions.addons import release_notes
 from bot.domain.versions.ordering import kubernetes_line, rank
-from bot.domain.versions.schemas import Key, Path
+from bot.domain.versions.schemas import Key, KeyPath
 
 
 class Configuration(Struct, frozen=True):
@@ -86,7 +86,7 @@ def notes_between(addon: str, versions: Iterable[str], start: str, end: str) -> 
     return tuple(Link(name, url) for name in names if (url := release_notes(addon, name)))
 
 
-def _only_in(these: Mapping[Path, Key], those: Mapping[Path, Key]) -> tuple[str, ...]:
+def _only_in(these: Mapping[KeyPath, Key], those: Mapping[KeyPath, Key]) -> tuple[str, ...]:
     """The keys that only `these` has. The keys below such a key are not listed too."""
     return tuple(
         key.name

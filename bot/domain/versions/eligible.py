@@ -12,7 +12,7 @@ from bot.domain.versions.addons import ONE_MINOR_AT_A_TIME
 from bot.domain.versions.catalogue import Catalogue, Release
 from bot.domain.versions.note_codes import AdviceNote, NoteCode
 from bot.domain.versions.ordering import (
-    Line,
+    MinorLine,
     above,
     admits,
     kubernetes_line,
@@ -90,12 +90,12 @@ class EligibleVersions:
             return self.default if self.default in self.eligible else None
         return self.eligible[-1] if self.eligible else None
 
-    def patch_line(self, installed: str) -> Line | None:
+    def patch_line(self, installed: str) -> MinorLine | None:
         if self.addon == "kube-proxy":
             return kubernetes_line(self.kubernetes)
         return line_of(installed)
 
-    def highest_on(self, line: Line | None) -> str | None:
+    def highest_on(self, line: MinorLine | None) -> str | None:
         return next((v for v in reversed(self.eligible) if line_of(v) == line), None)
 
     def path(self, installed: str, target: str) -> tuple[str, ...]:

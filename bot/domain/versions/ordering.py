@@ -13,7 +13,7 @@ _ADDON = re.compile(r"v?(\d{1,30}\.\d{1,30}\.\d{1,30})(?:-eksbuild\.(\d{1,30}))?
 _MINOR = re.compile(r"v?(\d{1,4})\.(\d{1,4})", re.ASCII)
 _PLATFORM = re.compile(r"eks\.(\d{1,9})(\+?)", re.ASCII)
 
-Line = tuple[int, int]
+MinorLine = tuple[int, int]
 
 
 class Rank(Struct, frozen=True, order=True):
@@ -27,7 +27,7 @@ class Rank(Struct, frozen=True, order=True):
         return Version(".".join(map(str, self.numbers)))
 
     @property
-    def line(self) -> Line:
+    def line(self) -> MinorLine:
         return self.numbers[0], self.numbers[1]
 
 
@@ -50,7 +50,7 @@ def longer_build(version: str, listed: Iterable[str]) -> str | None:
     return max(longer, key=sort_key, default=None)
 
 
-def line_of(version: str) -> Line | None:
+def line_of(version: str) -> MinorLine | None:
     ranked = rank(version)
     return ranked.line if ranked else None
 
@@ -60,7 +60,7 @@ def sort_key(version: str) -> tuple[Rank, str]:
     return rank(version) or Rank((0, 0, 0), -2), version
 
 
-def kubernetes_line(minor: str) -> Line | None:
+def kubernetes_line(minor: str) -> MinorLine | None:
     found = _MINOR.fullmatch(minor)
     return (int(found[1]), int(found[2])) if found else None
 

@@ -13,7 +13,7 @@ from bot.domain.read_problems import ReadCode, ReadProblem
 DEEPEST = 64
 MOST_NODES = 50_000
 
-Path = tuple[str, ...]
+KeyPath = tuple[str, ...]
 _Node = dict[str, Any]
 _Branch = tuple[_Node, frozenset[int]]  # With the ids of the nodes on the way to it.
 
@@ -25,7 +25,7 @@ class UnreadableSchema(Exception):
 
 
 class Key(Struct, frozen=True):
-    path: Path  # `[]` stands for a list's items, and `*` for any name.
+    path: KeyPath  # `[]` stands for a list's items, and `*` for any name.
     types: tuple[str, ...] = ()  # Empty: any.
     default: str | None = None  # As JSON.
 
@@ -48,7 +48,7 @@ class _Walk:
     def __init__(self, root: _Node) -> None:
         self._root, self._visited = root, 0
 
-    def keys(self, path: Path, described_by: list[_Branch]) -> Iterator[Key]:
+    def keys(self, path: KeyPath, described_by: list[_Branch]) -> Iterator[Key]:
         branches = [branch for node, way in described_by for branch in self._unfold(node, way)]
         if path:
             yield _key(path, [node for node, _ in branches])
@@ -99,7 +99,7 @@ def _children(node: _Node) -> Iterator[tuple[str, _Node]]:
         yield "[]", items
 
 
-def _key(path: Path, nodes: list[_Node]) -> Key:
+def _key(path: KeyPath, nodes: list[_Node]) -> Key:
     stated = (node["type"] for node in nodes if "type" in node)
     types = {str(name) for each in stated for name in (each if isinstance(each, list) else [each])}
     defaults = (json.dumps(node["default"], sort_keys=True) for node in nodes if "default" in node)

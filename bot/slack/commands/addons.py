@@ -3,26 +3,26 @@
 from bot.app.records.fleet import assess, load_fleet
 from bot.app.records.risk import load_advisories
 from bot.app.reports.addons import Report, ask_addons
-from bot.slack.commands.call import Call
+from bot.slack.commands.typed import TypedCommand
 from bot.slack.views.addons import addons_view
 from bot.slack.views.blocks import View
 from bot.slack.views.installed import clusters_view, installed_view
 
 
-def addons(call: Call) -> View:
+def addons(typed: TypedCommand) -> View:
     """Whoever names an add-on wants more than its entry."""
-    report = _report(call)
+    report = _report(typed)
     return installed_view(report) if report.addons else addons_view(report)
 
 
-def installed(call: Call) -> View:
-    return installed_view(_report(call))
+def installed(typed: TypedCommand) -> View:
+    return installed_view(_report(typed))
 
 
-def clusters(call: Call) -> View:
-    return clusters_view(_report(call))
+def clusters(typed: TypedCommand) -> View:
+    return clusters_view(_report(typed))
 
 
-def _report(call: Call) -> Report:
-    assessment = assess(call.ctx, load_fleet(call.ctx), load_advisories)
-    return call.reading(call.arguments(), lambda words: ask_addons(assessment, words, call.team))
+def _report(typed: TypedCommand) -> Report:
+    assessment = assess(typed.ctx, load_fleet(typed.ctx), load_advisories)
+    return typed.reading(typed.arguments(), lambda words: ask_addons(assessment, words, typed.team))

@@ -4,11 +4,11 @@ from textwrap import shorten
 
 from bot.app.approve import freezes
 from bot.app.approve.freezes import WhichFreeze, freeze_id
+from bot.app.wording.phrases import moment
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.controls import Freeze
-from bot.domain.wording import moment
-from bot.slack.commands.call import Call
 from bot.slack.commands.freeze_terms import read_freeze, split_names
+from bot.slack.commands.typed import TypedCommand
 from bot.slack.views.blocks import Block, View, actions, ask_button, context, section
 from bot.slack.views.text import dotted, escape, lines, who
 
@@ -17,14 +17,14 @@ _MOST_LISTED = 10
 _LONGEST_REASON = 100
 
 
-def freeze(call: Call) -> View:
-    terms = read_freeze(call.arguments(1), call.ctx.config.environments)
-    if not (reason := call.words.rest(terms.words_used)):
+def freeze(typed: TypedCommand) -> View:
+    terms = read_freeze(typed.arguments(1), typed.ctx.config.environments)
+    if not (reason := typed.words.rest(terms.words_used)):
         raise BadRequest(
             "Nothing was frozen, because the reason is missing. "
             "Usage: /eks freeze [ENV] [DURATION] REASON"
         )
-    reply, made = freezes.freeze(call.who, terms.environments, terms.length, reason)
+    reply, made = freezes.freeze(typed.who, terms.environments, terms.length, reason)
     if not terms.doubts:
         return View(escape(reply))
     doubts = (f"⚠️ {escape(doubt)}" for doubt in terms.doubts[:_MOST_LISTED])
@@ -34,10 +34,10 @@ def freeze(call: Call) -> View:
     )
 
 
-def unfreeze(call: Call) -> View:
-    environments = call.ctx.config.environments
-    names = [name for word in call.arguments() for name in split_names(word, environments)]
-    outcome = freezes.unfreeze(call.who, names)
+def unfreeze(typed: TypedCommand) -> View:
+    environments = typed.ctx.config.environments
+    names = [name for word in typed.arguments() for name in split_names(word, environments)]
+    outcome = freezes.unfreeze(typed.who, names)
     return _ask_which(outcome) if isinstance(outcome, WhichFreeze) else View(escape(outcome))
 
 

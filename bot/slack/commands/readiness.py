@@ -9,16 +9,16 @@ from bot.app.records.images import load_watched
 from bot.app.reports.diff import find_pair
 from bot.app.reports.images import ask_images
 from bot.app.reports.ready import ask_ready, split_minor
-from bot.slack.commands.call import Call
+from bot.slack.commands.typed import TypedCommand
 from bot.slack.views.blocks import Interim, View
 from bot.slack.views.images import images_view
 from bot.slack.views.ready import ready_view
 from bot.slack.views.text import code, escape
 
 
-def images(call: Call) -> View:
-    [addon] = call.arguments(1, 1)
-    assessment, stored = call.assessment, load_watched(call.ctx)
+def images(typed: TypedCommand) -> View:
+    [addon] = typed.arguments(1, 1)
+    assessment, stored = typed.assessment, load_watched(typed.ctx)
     return images_view(
         ask_images(
             assessment.fleet,
@@ -31,28 +31,30 @@ def images(call: Call) -> View:
     )
 
 
-def diff(call: Call) -> View:
+def diff(typed: TypedCommand) -> View:
     """The schemas are in EKS, which this function never calls: the notifier answers."""
-    word, typed_old, typed_new = call.arguments(3, 3)
+    word, typed_old, typed_new = typed.arguments(3, 3)
     pair, asker = (
-        find_pair(call.assessment.fleet, word, typed_old, typed_new, call.assessment.now),
-        call.who.asker,
+        find_pair(typed.assessment.fleet, word, typed_old, typed_new, typed.assessment.now),
+        typed.who.asker,
     )
     addon, old, new = pair.listing.addon, pair.old.release.version, pair.new.release.version
-    if call.ctx.config.advisories:
+    if typed.ctx.config.advisories:
         # The poller reads only what it lacks. The answer does not wait for it, and says so.
         notes = [ReadNotes(addon)] if pair.noted_releases else []
         with suppress(Unavailable):
-            call.ctx.queues.send(*(ReadImage(*image) for image in pair.images), *notes)
-    call.ctx.queues.send(
-        AnswerDiff(addon, typed_old, typed_new, asker.channel, asker.person.id, call.response_url)
+            typed.ctx.queues.send(*(ReadImage(*image) for image in pair.images), *notes)
+    typed.ctx.queues.send(
+        AnswerDiff(addon, typed_old, typed_new, asker.channel, asker.person.id, typed.response_url)
     )
     return Interim(f"Comparing {escape(addon)} {code(old)} with {code(new)}…")
 
 
-def ready(call: Call) -> View:
-    selector, minor = split_minor(call.arguments())
-    assessment, facts = call.assessment, load_facts(call.ctx)
+def ready(typed: TypedCommand) -> View:
+    selector, minor = split_minor(typed.arguments())
+    assessment, facts = typed.assessment, load_facts(typed.ctx)
     return ready_view(
-        call.reading(selector, lambda words: ask_ready(assessment, facts, words, minor, call.team))
+        typed.reading(
+            selector, lambda words: ask_ready(assessment, facts, words, minor, typed.team)
+        )
     )

@@ -9,19 +9,19 @@ from bot.app.approve.authority import Authority
 from bot.app.wording.errors import suggesting
 from bot.domain.errors import BadRequest
 from bot.slack.commands import addons, changes, cves, freezes, questions, readiness
-from bot.slack.commands.call import Call, Usage
+from bot.slack.commands.typed import TypedCommand, Usage
 from bot.slack.views.blocks import View, context, paragraphs
 from bot.slack.views.text import code
 from bot.slack.words import read_words
 
 
 class Command(Struct, frozen=True):
-    function: Callable[[Call], View]
+    function: Callable[[TypedCommand], View]
     arguments: str
     summary: str = ""  # Empty for what only buttons ask.
 
 
-def list_commands(_: Call) -> View:
+def list_commands(_: TypedCommand) -> View:
     listed = (
         f"{code(f'/eks {verb} {command.arguments}')}\n{command.summary}"
         for verb, command in COMMANDS.items()
@@ -81,14 +81,14 @@ _SPELLINGS = {
 
 
 def run(who: Authority, text: str, response_url: str) -> View:
-    call = Call(who, read_words(text), response_url)
-    verb = _SPELLINGS.get(call.words.verb, call.words.verb)
+    typed = TypedCommand(who, read_words(text), response_url)
+    verb = _SPELLINGS.get(typed.words.verb, typed.words.verb)
     if verb not in COMMANDS:
         listed = [name for name, command in COMMANDS.items() if command.summary]
         nearest = get_close_matches(verb, listed, n=2) or ["help"]
         commands = (f"/eks {name}" for name in nearest)
         raise BadRequest(suggesting(f"There is no command {verb}.", commands))
     try:
-        return COMMANDS[verb].function(call)
+        return COMMANDS[verb].function(typed)
     except Usage:
         raise BadRequest(f"Usage: /eks {verb} {COMMANDS[verb].arguments}") from None

@@ -7,11 +7,11 @@ from bot.app.reports.addon_summaries import AddonSummary, summaries
 from bot.app.reports.addons import Priority, Report, Row
 from bot.app.wording.addon_summaries import behind_text, troubles, verdict_parts, where
 from bot.app.wording.addons import TRACKS, standing
+from bot.app.wording.phrases import some
 from bot.app.wording.titles import title
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.selectors import ALL
 from bot.domain.risk.urgency import Urgency
-from bot.domain.wording import some
 from bot.slack.actions import ActionId, pack
 from bot.slack.views.blocks import Block, View, actions, ask_button, button, context, section
 from bot.slack.views.freshness import freshness

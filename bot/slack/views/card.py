@@ -6,12 +6,12 @@ from bot.app.messages import CardView
 from bot.app.wording import confirmations
 from bot.app.wording.addons import distance_text
 from bot.app.wording.cards import notes_text
+from bot.app.wording.phrases import count
 from bot.domain.news.cards import Card
 from bot.domain.news.offers import Offer, Route
 from bot.domain.rollout.progress import PlanProgress, PlanState
 from bot.domain.versions.addons import release_notes
 from bot.domain.versions.ordering import distance, sort_key
-from bot.domain.wording import count
 from bot.slack.actions import ActionId, Choice
 from bot.slack.views.blocks import (
     Block,

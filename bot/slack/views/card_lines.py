@@ -91,7 +91,7 @@ def _saying(view: CardView, entry: Offer) -> str:
     if state := view.by_hand.get(entry):
         return _BY_HAND[state]
     if not entry.is_open:
-        return _CLOSED[entry.standing]
+        return _CLOSED[entry.status]
     if entry.route is Route.OTHER_TEAM and entry.obstacle:
         return f"👥 {escape(obstacle_text(entry.obstacle))}"
     if entry.unknown:

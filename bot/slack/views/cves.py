@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from bot.app.reports.addons import Report
 from bot.app.reports.cves import CveReport, ExposedVersion
 from bot.app.wording.cves import headline, tally, way_out
+from bot.app.wording.phrases import ago
 from bot.app.wording.risk import MATCH_CAVEAT, unread_lines, vulnerability_text
 from bot.app.wording.titles import title
-from bot.domain.wording import ago
 from bot.slack.views.blocks import Block, View, context, paragraphs
 from bot.slack.views.freshness import freshness
 from bot.slack.views.text import code, dotted, escape, lines, link, names

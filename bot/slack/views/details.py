@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bot.app.messages import CardView
 from bot.app.wording.cards import remarks
+from bot.app.wording.phrases import span
 from bot.app.wording.reasons import health_of
 from bot.app.wording.titles import title
 from bot.domain.fleet.clusters import Scope
@@ -12,7 +13,6 @@ from bot.domain.news.offers import Offer
 from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.progress import ClusterState, PlanProgress, PlanState
 from bot.domain.rollout.runs import Change
-from bot.domain.wording import span
 from bot.slack.views.blocks import Block, View, actions, ask_button, context, paragraphs, section
 from bot.slack.views.plan import SAYINGS, cluster_text, plan_heading, plan_text
 from bot.slack.views.plan_buttons import plan_buttons
@@ -107,7 +107,7 @@ def _entry(entry: Offer, state: ClusterState | None) -> str:
             Scope.of(entry.cluster),
             escape(entry.environment or ""),
             entry.trouble,
-            SAYINGS[state] if state else not entry.is_open and entry.standing,
+            SAYINGS[state] if state else not entry.is_open and entry.status,
         ),
         " → ".join(map(code, versions)),
         *map(escape, remarks(entry)),

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from bot.app.wording.phrases import ago
 from bot.app.wording.unread import unread_text
 from bot.domain.fleet.snapshot import Unread
-from bot.domain.wording import ago
 from bot.slack.views.blocks import Block, context
 from bot.slack.views.text import dotted, escape, lines
 

@@ -6,12 +6,12 @@ from msgspec import Struct
 
 from bot.app.messages import CardView
 from bot.app.wording.cards import FATES
+from bot.app.wording.phrases import count
 from bot.app.wording.reasons import waiting_word
 from bot.app.wording.titles import title
 from bot.domain.fleet.clusters import cluster_name
 from bot.domain.news.cards import Entry, EntryStatus, Kind
 from bot.domain.rollout.progress import ClusterProgress, ClusterState, PlanProgress, PlanState
-from bot.domain.wording import count
 from bot.slack.views.text import escape, names
 
 _ENDINGS = {EntryStatus.SUPERSEDED: "superseded", EntryStatus.SKIPPED: "skipped"}
@@ -132,7 +132,7 @@ def _outcome(view: CardView, addon: str, reached: Sequence[_Reached]) -> str:
     subject = f"{addon} {_version(card.entries)}".strip()
     back = all(map(card.is_rollback, card.entries))
     taken_up = {each.cluster for each in _in(reached, *_ON_IT, ClusterState.MOVED_ON)}
-    if left := {entry.standing for entry in card.entries if entry.cluster not in taken_up}:
+    if left := {entry.status for entry in card.entries if entry.cluster not in taken_up}:
         ending = _ENDINGS.get(left.pop()) if len(left) == 1 else None
         what = f"The rollback {'of' if subject == addon else 'to'} {subject}" if back else subject
         return f"{what}: {ending or 'nothing is left on this card'}"

@@ -1,14 +1,14 @@
 """`/eks history`."""
 
-from bot.app.answer.history import HISTORY_DEPTH, History
+from bot.app.answer.history import HISTORY_DEPTH, AuditHistory
+from bot.app.wording.phrases import some
 from bot.domain.audit import Action, Event
 from bot.domain.fleet.clusters import cluster_name
-from bot.domain.wording import some
 from bot.slack.views.blocks import View, context, paragraphs
 from bot.slack.views.text import code, dotted, escape, lines, local_time, names, who
 
 
-def history_view(history: History) -> View:
+def history_view(history: AuditHistory) -> View:
     subject = f" of {escape(' '.join(history.selector))}" if history.selector else ""
     if not history.events and history.complete and not history.unreadable:
         return View(f"Nothing is in the history{subject} yet.")

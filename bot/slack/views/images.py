@@ -10,8 +10,8 @@ from bot.app.wording.images import (
     NO_KUBERNETES_MANIFEST,
     headline,
 )
+from bot.app.wording.phrases import ago
 from bot.app.wording.titles import title
-from bot.domain.wording import ago
 from bot.slack.views.blocks import Block, View, context, section
 from bot.slack.views.freshness import freshness
 from bot.slack.views.text import code, dotted, escape, lines, link, names

@@ -13,10 +13,10 @@ from bot.app.wording.addons import (
     state_and_health,
 )
 from bot.app.wording.notes import note_text
+from bot.app.wording.phrases import count, span
 from bot.app.wording.risk import verdict_text
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.versions.ordering import above
-from bot.domain.wording import count, span
 from bot.slack.actions import ActionId, pack
 from bot.slack.views.addons import (
     MARKS,

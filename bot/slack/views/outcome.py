@@ -1,7 +1,7 @@
 """The reply to a request for a card."""
 
 from bot.app.approve.requests import RequestResult
-from bot.domain.wording import count
+from bot.app.wording.phrases import count
 from bot.slack.views.blocks import View, paragraphs
 from bot.slack.views.text import escape, names
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from bot.app.wording.cards import FATES
+from bot.app.wording.phrases import count, some
 from bot.app.wording.reasons import explain, health_of, waiting_word
 from bot.domain.fleet.health import AddonState
 from bot.domain.news.cards import Fate
@@ -18,7 +19,6 @@ from bot.domain.rollout.progress import (
 )
 from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.runs import Phase
-from bot.domain.wording import count, some
 from bot.slack.views.text import code, dotted, escape, lines, link, local_time, names, who
 
 Fates = Mapping[tuple[str, str], Fate]  # By cluster and version.
@@ -46,7 +46,7 @@ _TURNS = (
     Code.TROUBLED_FIRST,
     Code.CANARY_FIRST,
     Code.HEALTHY_CANARY_FIRST,
-    Code.BUNDLE_ORDER,
+    Code.ROUND_ORDER,
     Code.MAX_PARALLEL,
 )
 _SAME_FOR_EACH_TARGET = (Code.SOAK_NOT_BEGUN, Code.SOAKING, Code.EARLIER_ROLLOUT)
@@ -127,7 +127,7 @@ def _goes_without_saying(cluster: ClusterProgress, fates: Fates) -> bool:
         lost = (cluster.change.cluster, cluster.change.target) in fates
         return run.phase is Phase.DONE and not lost
     codes = {reason.code for reason in cluster.reasons}
-    in_line = codes <= {*_TURNS, *([Code.CLUSTER_LOCKED] if Code.BUNDLE_ORDER in codes else [])}
+    in_line = codes <= {*_TURNS, *([Code.CLUSTER_LOCKED] if Code.ROUND_ORDER in codes else [])}
     return cluster.state is ClusterState.WAITING and in_line and not run.sent
 
 

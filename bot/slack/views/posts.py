@@ -3,21 +3,21 @@
 from shlex import quote
 
 from bot.app.messages import (
-    BundleView,
     CallView,
     CardCommands,
     CardView,
     Digest,
     Note,
     Opening,
+    RoundView,
     Subject,
 )
 from bot.slack.views.blocks import Message, section
-from bot.slack.views.bundle import bundle_message
 from bot.slack.views.card import card_message
 from bot.slack.views.commands import commands_view
 from bot.slack.views.digest import digest_view, opening_view
 from bot.slack.views.notify_only import without_buttons
+from bot.slack.views.round import round_message
 from bot.slack.views.text import escape, link, mentions
 from bot.slack.views.trouble import call_message
 
@@ -42,8 +42,8 @@ def _with_buttons(subject: Subject) -> Message:
     match subject:
         case CardView():
             return card_message(subject)
-        case BundleView():
-            return bundle_message(subject)
+        case RoundView():
+            return round_message(subject)
         case CallView():
             return call_message(subject)
         case Opening():

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from bot.app.reports.ready import Group, Readiness
+from bot.app.wording.phrases import count
 from bot.app.wording.ready import (
     VERDICTS,
     checklist_lines,
@@ -13,7 +14,6 @@ from bot.app.wording.ready import (
 )
 from bot.app.wording.unread import why_text
 from bot.domain.readiness.checklist import Verdict
-from bot.domain.wording import count
 from bot.slack.views.blocks import Block, View, paragraphs
 from bot.slack.views.freshness import freshness
 from bot.slack.views.text import dotted, escape, every_name, names

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from bot.app.reports.briefing import Briefing
+from bot.app.wording.phrases import count, some
 from bot.app.wording.risk import (
     MATCH_CAVEAT,
     as_unread,
@@ -19,7 +20,6 @@ from bot.app.wording.risk import (
 from bot.domain.risk.hazards import HazardMatch
 from bot.domain.risk.release_warnings import ReleaseWarning
 from bot.domain.risk.urgency import Urgency
-from bot.domain.wording import count, some
 from bot.slack.views.text import dotted, escape, link, names
 
 URGENCY_MARKS = {Urgency.REQUIRED: "🔴", Urgency.RECOMMENDED: "🟠", Urgency.OPTIONAL: "⚪"}

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from bot.app.answer.status import Health
 from bot.app.wording.failures import failure_text
+from bot.app.wording.phrases import ago, count, moment, some
 from bot.app.wording.titles import title
 from bot.app.wording.unread import unread_text
 from bot.domain.fleet.controls import TeamScope
 from bot.domain.rollout.progress import UNWELL, PlanProgress
-from bot.domain.wording import ago, count, moment, some
 from bot.slack.views.blocks import Block, View, actions, ask_button, paragraphs, section
 from bot.slack.views.freshness import freshness
 from bot.slack.views.plan import plan_text
@@ -68,14 +68,15 @@ def _controls(health: Health) -> Iterator[str]:
         yield "🔴 Blocks and freezes cannot be read, so no upgrade starts."
     for block in controls.blocks:
         yield dotted(
-            f"🔴 {escape(block.addon)} {code(block.version)} is blocked {_scope(block.reach)}",
+            f"🔴 {escape(block.addon)} {code(block.version)} is blocked {_scope(block.applies_to)}",
             who(block.by),
             escape(block.reason),
         )
     for freeze in controls.freezes:
         if freeze.in_force(health.now):
             yield dotted(
-                f"🧊 {escape(freeze.environment or 'Everything')} is frozen {_scope(freeze.reach)}",
+                f"🧊 {escape(freeze.environment or 'Everything')} is frozen "
+                f"{_scope(freeze.applies_to)}",
                 freeze.until and f"until {moment(freeze.until)}",
                 freeze.former_environment
                 and f"set on {escape(freeze.former_environment)}, since renamed or removed",
@@ -84,5 +85,5 @@ def _controls(health: Health) -> Iterator[str]:
             )
 
 
-def _scope(reach: TeamScope) -> str:
-    return f"for {escape(reach.team or 'all teams')}"
+def _scope(team_scope: TeamScope) -> str:
+    return f"for {escape(team_scope.team or 'all teams')}"

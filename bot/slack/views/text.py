@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
+from bot.app.wording.phrases import moment, some
 from bot.domain.people import Person
-from bot.domain.wording import moment, some
 
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "`": "ˋ"})
 # mrkdwn has no escape for its markers, so those that could open or close a span get look-alikes.

@@ -6,6 +6,7 @@ from functools import lru_cache
 from bot.app.messages import CallView, Experience, HoldView, OpenRollback, TroubleView
 from bot.app.records.calls import Stop
 from bot.app.wording import holds as words
+from bot.app.wording.phrases import count, some
 from bot.app.wording.reasons import explain, health_of
 from bot.app.wording.titles import title
 from bot.domain.fleet.clusters import cluster_name
@@ -15,7 +16,6 @@ from bot.domain.rollout.progress import PlanState
 from bot.domain.rollout.reasons import Code
 from bot.domain.rollout.track_record import Casualty, Condition
 from bot.domain.versions.ordering import above
-from bot.domain.wording import count, some
 from bot.slack.actions import ActionId, pack
 from bot.slack.views.blocks import (
     Block,

@@ -152,7 +152,7 @@ def a_soak_that_becomes_impossible_voids_the_approval(s):
     s.publish(DNS_LATER)
 
 
-@caught_as("round: vpc-cni was not done", without_gates, "bundle_waits", "no_slot", "busy")
+@caught_as("round: vpc-cni was not done", without_gates, "round_waits", "no_slot", "busy")
 def a_round_takes_the_network_first(s):
     s.build("prod-a", {"coredns": DNS, "vpc-cni": CNI[0]}, prod=Rules())
     s.open()

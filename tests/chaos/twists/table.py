@@ -4,19 +4,19 @@ from random import Random
 
 from tests.chaos.twists.ages import MinAge
 from tests.chaos.twists.alarms import Alarms
-from tests.chaos.twists.bundles import Bundles
 from tests.chaos.twists.clusters import ControlPlanes, Deletions
 from tests.chaos.twists.delays import LaggingLists, LateRequests
 from tests.chaos.twists.groups import Groups
 from tests.chaos.twists.pulls import PullRequests
 from tests.chaos.twists.renames import Renames
+from tests.chaos.twists.rounds import Rounds
 from tests.chaos.twists.terms import Terms
 
 TWISTS = {
     "control-planes": ControlPlanes,
     "pull-requests": PullRequests,
     "min-age": MinAge,
-    "bundles": Bundles,
+    "rounds": Rounds,
     "alarms": Alarms,
     "groups": Groups,
     "renames": Renames,

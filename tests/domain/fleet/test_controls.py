@@ -10,9 +10,11 @@ NOW = datetime(2026, 3, 2, tzinfo=UTC)
 PROD, DEV = Match(names=("prod-*",)), Match(names=("dev-*",))
 
 
-def freeze(environment="prod", match=PROD, hours=None, reach=None):
+def freeze(environment="prod", match=PROD, hours=None, applies_to=None):
     until = NOW + timedelta(hours=hours) if hours is not None else None
-    return Freeze(environment, until, "why", reach or TeamScope(), Person("U1", "a"), NOW, match)
+    return Freeze(
+        environment, until, "why", applies_to or TeamScope(), Person("U1", "a"), NOW, match
+    )
 
 
 def held(stored, environments):
@@ -39,7 +41,7 @@ def test_a_freeze_holds_its_clusters_whatever_their_environment_is_called(enviro
 
 
 def test_a_rename_never_takes_a_freeze_past_its_team():
-    theirs = freeze(match=Match(), reach=TeamScope("shop", PROD))
+    theirs = freeze(match=Match(), applies_to=TeamScope("shop", PROD))
 
     assert held(theirs, {"dev": DEV, "live": PROD}) == {"prod-a"}
 
@@ -55,12 +57,12 @@ def test_of_several_freezes_the_one_that_ends_last_is_named(hours, last):
     assert found == (None if last is None else freezes[last])
 
 
-def block(reach):
-    return Block("coredns", "v1.2.0", "why", reach, Person("U1", "a"), NOW)
+def block(applies_to):
+    return Block("coredns", "v1.2.0", "why", applies_to, Person("U1", "a"), NOW)
 
 
 @pytest.mark.parametrize(
-    ("reach", "addon", "teams", "is_blocked"),
+    ("applies_to", "addon", "teams", "is_blocked"),
     [
         (TeamScope(), "coredns", (), True),
         (TeamScope(), "vpc-cni", (), False),
@@ -70,9 +72,9 @@ def block(reach):
     ],
 )
 def test_a_block_holds_its_teams_clusters_whatever_the_team_is_called(
-    reach, addon, teams, is_blocked
+    applies_to, addon, teams, is_blocked
 ):
-    found = Controls((block(reach),)).blocked(addon, Cluster("prod-a", "", "1", "r"), teams)
+    found = Controls((block(applies_to),)).blocked(addon, Cluster("prod-a", "", "1", "r"), teams)
 
     assert found == ({"v1.2.0": "why"} if is_blocked else {})
 

@@ -33,7 +33,7 @@ class Team:
         self.now += timedelta(days=days, minutes=15)
         self.state |= changes
         if skip:
-            entries = tuple(replace(e, standing=SKIPPED) for e in self.cards[-1].entries)
+            entries = tuple(replace(e, status=SKIPPED) for e in self.cards[-1].entries)
             self.cards[-1] = replace(self.cards[-1], entries=entries, skipped_by=EKSBOT)
         begun = [v(version) for version in self.state.get("begun", ())]
         running = [(name, v(version)) for name, version in self.state.get("running", ())]
@@ -76,10 +76,7 @@ class Team:
     def shown(self):
         """Each card's rows: the cluster, its target, its status and any trouble."""
         return [
-            [
-                (e.cluster, SHORT[e.target], e.standing, *filter(None, [e.trouble]))
-                for e in c.entries
-            ]
+            [(e.cluster, SHORT[e.target], e.status, *filter(None, [e.trouble])) for e in c.entries]
             for c in self.cards
         ]
 
@@ -108,7 +105,7 @@ CASES = {
     "a release": ([RELEASE], [[DEV]], []),
     "a release to an add-on that is not watched": ([RELEASE | {"watched": False}], [], []),
     "watching it afterwards": ([RELEASE | {"watched": False}, {"watched": True}], [], []),
-    "one round makes one card": ([TWO, RELEASE], [[DEV, PROD]], []),
+    "one cycle makes one card": ([TWO, RELEASE], [[DEV, PROD]], []),
     "a cluster that is behind when first seen": ([RELEASE, TWO], [[DEV]], []),
     "it reaches another cluster soon": (
         [TWO, DEV_ONLY, PROD_TOO | {"days": 2}], [[DEV, PROD]], []),

@@ -43,9 +43,9 @@ def at_step(phase, path=(NEW,), step=0, held=NEW, by=IN_DEV, apply=Apply.API):
 
 def in_round(*incidents, **details):
     changes = [change("prod-a", (CNI,))]
-    other = plan(changes, id="other", card="other", addon="vpc-cni", bundle=ROUND, **details)
+    other = plan(changes, id="other", card="other", addon="vpc-cni", round=ROUND, **details)
     holds = [hold(*incidents, addon="vpc-cni", version=CNI)] if incidents else []
-    return situation(plan(bundle=ROUND), others=[other], holds=holds)
+    return situation(plan(round=ROUND), others=[other], holds=holds)
 
 
 CASES = {
@@ -138,7 +138,7 @@ CASES = {
     "people approved it, and a region has withdrawn it": (situation(poll=WITHDRAWN), None),
     "its round goes on": (in_round(), None),
     "another plan of its round has succeeded": (in_round(status=Status.ENDED), None),
-    "another plan of its round stopped short": (in_round(ending=CANCELLED), Code.BUNDLE_ENDED),
+    "another plan of its round stopped short": (in_round(ending=CANCELLED), Code.ROUND_ENDED),
     "that was in another environment": (in_round(ending=CANCELLED, environment="dev"), None),
     "that was before this was approved": (
         in_round(ending=Ending(CANCELLED.reason, NOW - DAY)),

@@ -96,8 +96,8 @@ def refused(until):
 
 def beside(addon, **details):
     """Another add-on's plan in the same round."""
-    other = plan(id="other", card="other", addon=addon, bundle=ROUND, **details)
-    return situation(plan(bundle=ROUND), others=[other])
+    other = plan(id="other", card="other", addon=addon, round=ROUND, **details)
+    return situation(plan(round=ROUND), others=[other])
 
 
 def baking_elsewhere(**facts):
@@ -132,7 +132,7 @@ STORED = {
     ),
     "refused a moment ago": (refused(NOW + MINUTE), [Code.ROLE_NOT_PASSABLE]),
     "refused a while ago": (refused(NOW), []),
-    "an earlier add-on of its round goes on": (beside("vpc-cni"), [Code.BUNDLE_ORDER]),
+    "an earlier add-on of its round goes on": (beside("vpc-cni"), [Code.ROUND_ORDER]),
     "a later add-on of its round": (beside("aws-ebs-csi-driver"), []),
     "an earlier add-on, in another environment": (beside("vpc-cni", environment="dev"), []),
     "another add-on is ill": (situation(holds=CNI_BROKE), []),
@@ -141,7 +141,7 @@ STORED = {
         [Code.OTHER_ADDON_FAILED],
     ),
     "another add-on is ill, in a round": (
-        situation(plan(bundle=ROUND), holds=CNI_BROKE),
+        situation(plan(round=ROUND), holds=CNI_BROKE),
         [Code.OTHER_ADDON_FAILED],
     ),
     "blocked and frozen": (
@@ -229,7 +229,7 @@ STORED = {
         [],
     ),
     "a plan of its round is unreadable": (
-        beside_unreadable(situation(plan(bundle=("card", "other"))), "team", "vpc-cni"),
+        beside_unreadable(situation(plan(round=("card", "other"))), "team", "vpc-cni"),
         [Code.STORE_UNREAD],
     ),
     "what may be dev's plan is unreadable": (

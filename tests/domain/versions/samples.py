@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from bot.domain.fleet.clusters import Addon
 from bot.domain.fleet.policy import Track
 from bot.domain.versions.advice import judge
-from bot.domain.versions.catalogue import Catalogue, Offer, Release
+from bot.domain.versions.catalogue import Catalogue, KubernetesOffer, Release
 from bot.domain.versions.eligible import EligibleVersions, Rules
 
 NOW = datetime(2026, 9, 1, tzinfo=UTC)
@@ -19,7 +19,9 @@ def v(short):
 
 def listed(short, on="1.33", needs="*", default=False, days_old=None, **details):
     first_seen = None if days_old is None else NOW - timedelta(days=days_old)
-    return Release(v(short), (Offer(on, (needs,), default),), first_seen=first_seen, **details)
+    return Release(
+        v(short), (KubernetesOffer(on, (needs,), default),), first_seen=first_seen, **details
+    )
 
 
 def catalogue(addon, releases, **details):

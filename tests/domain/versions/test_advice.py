@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from bot.domain.fleet.clusters import Addon
 from bot.domain.read_problems import ReadCode, ReadProblem
 from bot.domain.versions.advice import State, judge
-from bot.domain.versions.catalogue import Malformed, Offer, Release, remember
+from bot.domain.versions.catalogue import KubernetesOffer, Malformed, Release, remember
 from bot.domain.versions.eligible import EligibleVersions, Rules
 from bot.domain.versions.note_codes import AdviceNote, NoteCode
 from tests.domain.versions.samples import NOW, advise, available, catalogue, listed, v
@@ -185,7 +185,7 @@ def test_a_version_soon_replaced_on_its_own_line_never_comes_of_age(successor, t
 def test_on_the_real_history_a_week_of_min_age_skips_the_cni_that_broke_policies(recordings):
     def release(entry):
         minors = (offer["clusterVersion"] for offer in entry["compatibilities"])
-        return Release(entry["addonVersion"], tuple(map(Offer, minors)))
+        return Release(entry["addonVersion"], tuple(map(KubernetesOffer, minors)))
 
     with gzip.open(recordings / "history/vpc-cni.jsonl.gz", "rt") as lines:
         states = {state["date"]: state["addon"] for state in map(json.loads, lines)}

@@ -5,7 +5,7 @@ import pytest
 from bot.domain.fleet.clusters import PastMinor
 from bot.domain.fleet.policy import Track
 from bot.domain.versions.ages import ALWAYS, outdated_since
-from bot.domain.versions.catalogue import Catalogue, Offer, Release, remember
+from bot.domain.versions.catalogue import Catalogue, KubernetesOffer, Release, remember
 from bot.domain.versions.eligible import EligibleVersions, Rules
 
 OLD, PATCH, MINOR = "v1.0.0-eksbuild.1", "v1.0.1-eksbuild.1", "v1.1.0-eksbuild.1"
@@ -21,7 +21,10 @@ def since(reads, moved=None, **rules):
     known = None
     for number, (versions, default) in reads.items():
         releases = tuple(
-            Release(version, tuple(Offer(minor, default=version == default) for minor in minors))
+            Release(
+                version,
+                tuple(KubernetesOffer(minor, default=version == default) for minor in minors),
+            )
             for version, minors in {OLD: BOTH, **versions}.items()
         )
         known = remember(known, Catalogue("us-east-1", {"mesh": releases}), day(number))

@@ -4,7 +4,7 @@ import pytest
 
 from bot.domain.fleet.clusters import Addon, Cluster, Interval, carry_over
 from bot.domain.versions.advice import State, judge
-from bot.domain.versions.catalogue import Catalogue, Offer, Release
+from bot.domain.versions.catalogue import Catalogue, KubernetesOffer, Release
 from bot.domain.versions.eligible import EligibleVersions, Rules
 from bot.domain.versions.note_codes import AdviceNote, NoteCode
 from bot.domain.versions.self_managed import KUBE_DNS, PRIVATE, adoption_version, from_image
@@ -28,7 +28,7 @@ LISTED = {
 CATALOGUE = Catalogue(
     "us-east-1",
     {
-        name: tuple(Release(v, (Offer(k),)) for v, k in each.items())
+        name: tuple(Release(v, (KubernetesOffer(k),)) for v, k in each.items())
         for name, each in LISTED.items()
     },
 )

@@ -22,9 +22,18 @@ _Found = tuple[str, str, Incident]  # With its add-on and version.
 
 
 def controls_from(old: Json, environments: Mapping[str, Match]) -> Controls:
-    controls = convert(old | {"rev": 1}, Controls)
+    controls = convert(with_team_scopes(old) | {"rev": 1}, Controls)
     freezes = tuple(_with_match(freeze, environments) for freeze in controls.freezes)
     return replace(controls, freezes=freezes)
+
+
+def with_team_scopes(old: Json) -> Json:
+    """For a record that has blocks or freezes."""
+    return old | {
+        kind: [each | {"applies_to": each["reach"]} for each in old[kind]]
+        for kind in ("blocks", "freezes")
+        if kind in old
+    }
 
 
 def _with_match(freeze: Freeze, environments: Mapping[str, Match]) -> Freeze:

@@ -25,7 +25,11 @@ def card_from(old: Json, plans: Sequence[Plan], calls: Iterable[str], now: datet
     return old | {
         "said": said,
         "notes": [CardNote(NoteKind.VERBATIM, text=old["note"])] if old["note"] else [],
-        "entries": [entry | {"trouble": _trouble(entry["trouble"])} for entry in old["entries"]],
+        "entries": [
+            entry | {"status": entry["standing"], "trouble": _trouble(entry["trouble"])}
+            for entry in old["entries"]
+        ],
+        "round": old.get("bundle", ()),
         "auto_stopped": bool(old["skipped_by"] or old["snoozed_until"] or is_cancelled),
     }
 

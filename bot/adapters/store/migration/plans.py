@@ -34,7 +34,7 @@ class PlanConverter(Struct, frozen=True):
         links = (run["link"] for run in old["runs"].values() if run["link"])
         fields = {"changes": changes, "terms": self._terms(old), "pull_url": next(links, None)}
         proposal = old["proposal"] and _proposal(old["proposal"], runs)
-        plan = convert(old | fields | {"proposal": proposal}, Plan)
+        plan = convert(old | fields | {"proposal": proposal, "round": old.get("bundle", ())}, Plan)
         if plan.status is Status.ENDED:
             return _with_its_ending(plan, old, runs), runs
         if plan.status is Status.APPROVED and (why := self._why_over(plan, old, runs)):

@@ -9,7 +9,11 @@ from bot.adapters.store.migration.old_items import Json
 from bot.domain.rollout.reasons import NEEDS_A_PERSON, Code, Reason
 from bot.domain.rollout.runs import Change, Phase, Run
 
-_RENAMED = {"rolled_back": Code.ON_HOLD, "bundle_rolled_back": Code.BUNDLE_ENDED}
+_RENAMED = {
+    "rolled_back": Code.ON_HOLD,
+    "bundle_ended": Code.ROUND_ENDED,
+    "bundle_rolled_back": Code.ROUND_ENDED,
+}
 _CODES = frozenset(Code)
 _ACTIVE = ("sending", "updating", "proposed", "baking")
 _KEPT = ("step", "seen", "started_ill", "update_id")

@@ -1,7 +1,6 @@
 """The migration, in stages that can each be repeated.
 
 A stage takes what is still in an old format, and every write depends on the item that it comes
-from bot.adapters.store.migration.pins import index_from
 from being as it was read. What a stage needs is rewritten or deleted only by a later one. So a
 migration that is killed is finished by the next, and two at once only cost each other a retry.
 """
@@ -23,7 +22,7 @@ from bot.adapters.store.items import (
     kind_of,
 )
 from bot.adapters.store.migration.calls import calls_for
-from bot.adapters.store.migration.holds import HoldFinder, controls_from
+from bot.adapters.store.migration.holds import HoldFinder, controls_from, with_team_scopes
 from bot.adapters.store.migration.marker import MARKER, Marker
 from bot.adapters.store.migration.news import calls_for_help, card_from, told_from
 from bot.adapters.store.migration.old_items import PAGES, Json, OldItems
@@ -96,6 +95,7 @@ class _Migration:
             self._move_pins,
             self._move_cards,
             self._move_news,
+            self._move_heartbeats,
             self._move_other_large_records,
             self._delete_the_rest,
             self._count_trouble_as_told,
@@ -224,8 +224,12 @@ class _Migration:
             return old | {"failures": [f for f in old["failures"] if f["work"] != "reverts"]}
 
         self._rewrite("news", "told#", lambda old: told_from(old, declined.get(old["addon"], {})))
+        self._rewrite("news", "freezes#", with_team_scopes)
         self._rewrite("news", "revision#", revision_from)
         self._rewrite("notifier", "notifier-failures#", failures_from)
+
+    def _move_heartbeats(self) -> None:
+        self._rewrite("fleet", "beat#", lambda old: old | {"cycle": old["round"]})
 
     def _move_other_large_records(self) -> None:
         for partition in ("upgrader", *_MAY_BE_PAGED, *(ARCHIVE + p for p in _MAY_BE_PAGED)):

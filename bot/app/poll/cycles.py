@@ -1,9 +1,9 @@
-"""A poll round: a job for each source, and then a wake-up for the notifier."""
+"""A poll cycle: a job for each source, and then a wake-up for the notifier."""
 
 from bot.app.context import Context
 from bot.app.jobs import (
     Announce,
-    CloseRound,
+    CloseCycle,
     Job,
     ReadAccounts,
     ReadCatalogue,
@@ -17,16 +17,16 @@ from bot.app.poll.risk_watch import queue_due_reads
 from bot.app.poll.sources import read_accounts, skipping_unreadable
 from bot.app.ports import Accounts
 from bot.app.records.absences import is_sweep_time
+from bot.app.records.cycles import all_answered
 from bot.app.records.fleet import OrganizationAccounts, read_stored_fleet, scopes
 from bot.app.records.images import repository_names
-from bot.app.records.rounds import all_answered
-from bot.app.timing import ROUND_DEADLINE
+from bot.app.timing import CYCLE_DEADLINE
 from bot.domain.fleet.snapshot import ORGANIZATION, catalogue_source
 
 _TURNS, _LONGEST_TURN = 30, 20  # SQS delays a message by 900 seconds at most.
 
 
-def start_round(ctx: Context, accounts: Accounts, usual_seconds: int) -> None:
+def start_cycle(ctx: Context, accounts: Accounts, usual_seconds: int) -> None:
     now = ctx.clock.now()
     organization = OrganizationAccounts()
     if ctx.config.organization:
@@ -37,7 +37,7 @@ def start_round(ctx: Context, accounts: Accounts, usual_seconds: int) -> None:
     jobs: list[Job] = [ReadCatalogue(region, now) for region in ctx.config.regions]
     jobs += [ReadScope(scope.account, scope.region, now) for scope in scopes(ctx, organization)]
     ctx.queues.send(*jobs)
-    ctx.queues.send(CloseRound(now), delay=usual_seconds)
+    ctx.queues.send(CloseCycle(now), delay=usual_seconds)
     # Repositories are read one after another, because the registry allows about a request a second.
     turns: dict[int, list[Job]] = {}
     for turn, name in enumerate(repository_names(ctx.config)):
@@ -47,25 +47,25 @@ def start_round(ctx: Context, accounts: Accounts, usual_seconds: int) -> None:
         ctx.queues.send(*reads, delay=delay)
 
 
-def close_round(ctx: Context, job: CloseRound) -> bool:
-    """A slow round is looked at once more, at its deadline, and then closed as it stands.
+def close_cycle(ctx: Context, job: CloseCycle) -> bool:
+    """A slow cycle is looked at once more, at its deadline, and then closed as it stands.
 
     Returns whether it has read both a catalogue and a scope, without which there is no news.
     """
     fleet = read_stored_fleet(ctx).fleet
     beats = fleet.heartbeats.values()
-    if job.final or all_answered(beats, job.round):
-        ctx.queues.send(Announce(closed_round=job.round))
-        # The slow reads start now that the clusters are known, so they never hold up a round.
+    if job.final or all_answered(beats, job.cycle):
+        ctx.queues.send(Announce(closed_cycle=job.cycle))
+        # The slow reads start now that the clusters are known, so they never hold up a cycle.
         ctx.queues.send(*due_reads(ctx, fleet))
         report_left_out(ctx, beats)
         queue_due_reads(ctx, fleet)
-        if is_sweep_time(job.round):
+        if is_sweep_time(job.cycle):
             ctx.queues.send(Sweep())
     else:
-        ctx.queues.send(CloseRound(job.round, final=True), delay=ROUND_DEADLINE.seconds)
-    read = {beat.source for beat in beats if beat.read_at and beat.read_at >= job.round}
-    # A read in several parts outlasts its round, and counts while what it last gave is fresh.
+        ctx.queues.send(CloseCycle(job.cycle, final=True), delay=CYCLE_DEADLINE.seconds)
+    read = {beat.source for beat in beats if beat.read_at and beat.read_at >= job.cycle}
+    # A read in several parts outlasts its cycle, and counts while what it last gave is fresh.
     now = ctx.clock.now()
     read |= {b.source for b in beats if b.reading_since and not b.error and not b.is_stale(now)}
     catalogues = {catalogue_source(region) for region in ctx.config.regions}

@@ -22,7 +22,7 @@ class Usage(Exception):
     """The command's words are too few or too many."""
 
 
-class Call(Struct, frozen=True, dict=True):
+class TypedCommand(Struct, frozen=True, dict=True):
     who: Authority
     words: Words
     response_url: str

@@ -1,4 +1,4 @@
-"""A bundle: ordinary plans for several add-ons, approved together and applied one after another."""
+"""A round: ordinary plans for several add-ons, approved together and applied one after another."""
 
 from bot.domain.rollout.plans import Status
 from bot.domain.rollout.reasons import Code, Reason
@@ -14,10 +14,10 @@ def position(addon: str) -> tuple[int, str]:
     return _FIRST.index(addon) if addon in _FIRST else len(_FIRST), addon
 
 
-def bundle_waits(at: Situation, change: Change, live: Live) -> Reason | None:
+def round_waits(at: Situation, change: Change, live: Live) -> Reason | None:
     plan = at.plan
-    for other in at.bundled:
+    for other in at.in_round:
         is_running = other.environment == plan.environment and other.status is Status.APPROVED
         if is_running and position(other.addon) < position(plan.addon):
-            return Reason(Code.BUNDLE_ORDER, detail=other.addon)
+            return Reason(Code.ROUND_ORDER, detail=other.addon)
     return None

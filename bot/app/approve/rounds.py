@@ -20,13 +20,13 @@ from bot.domain.errors import BadRequest
 from bot.domain.few import Few
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.news.cards import Card, CardNote, Entry, Kind, NoteKind, TeamFinding
-from bot.domain.rollout.bundles import MOST_ADDONS, position
+from bot.domain.rollout.rounds import MOST_ADDONS, position
 from bot.domain.versions.ordering import above
 
 _MOST_INSTALLED = 10_000  # Slack waits 3 seconds for the answer.
 
 
-def request_bundle(
+def request_round(
     who: Authority, assessment: FleetAssessment, clusters: Sequence[Cluster]
 ) -> RequestResult:
     """Anyone in the workspace may ask: a card changes nothing until it is approved."""
@@ -81,9 +81,9 @@ def _post(
         writes += card_writes(who, team, addon, Kind.REQUEST, wanted, notes, result)
     cards = [write for write in writes if isinstance(write, Card)]
     if cards:
-        bundle = tuple(card.id for card in cards) if len(cards) > 1 else ()
+        round = tuple(card.id for card in cards) if len(cards) > 1 else ()
         who.ctx.store.commit(
-            *(replace(w, bundle=bundle) if isinstance(w, Card) else w for w in writes)
+            *(replace(w, round=round) if isinstance(w, Card) else w for w in writes)
         )
         who.ctx.queues.send(Announce())
         result.posted[team.channel] = len({entry.cluster for c in cards for entry in c.entries})

@@ -8,7 +8,7 @@ from tests.support.invariants import stops
 _ORDER = ("vpc-cni", "coredns")
 
 
-class Bundles(Twist):
+class Rounds(Twist):
     def set_up(self):
         """The fleet is behind when first seen, so that even the first round has both add-ons."""
         for _ in range(3):
@@ -27,8 +27,8 @@ class Bundles(Twist):
 def check(stage):
     """Rule 9. A plan that was drawn up again, and approved only later, is a round of its own."""
     evidence = stage.evidence
-    for send in (each for each in evidence.intents if evidence.offers[each.plan].bundle):
-        stage.totals["steps of bundles"] += 1
+    for send in (each for each in evidence.intents if evidence.offers[each.plan].round):
+        stage.totals["steps of rounds"] += 1
         votes = evidence.votes(send.plan, send.decided)
         together = set.intersection(*({*vote.subject.split()} for vote in votes)) if votes else ()
         for id in (id for id in sorted(together) if id != send.plan):
@@ -38,7 +38,7 @@ def check(stage):
             if send.cluster in other.routes and _ORDER.index(other.addon) < _ORDER.index(
                 send.addon
             ):
-                stage.totals["steps that followed in a bundle"] += 1
+                stage.totals["steps that followed in a round"] += 1
                 run = evidence.run_at(id, send.cluster, send.decided)
                 if not run or run.phase is not Phase.DONE:
                     yield against(send, f"round: {other.addon} was not done there")

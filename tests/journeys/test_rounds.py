@@ -75,7 +75,7 @@ def test_one_approval_an_environment_takes_each_cluster_through_every_add_on_in_
     assert "Approve dev (1)" in buttons(card)
 
 
-def test_a_bundle_needs_its_quorum_and_calls_the_other_approvers_once(bot):
+def test_a_round_needs_its_quorum_and_calls_the_other_approvers_once(bot):
     behind(bot, approvals=2)
     card = ask(bot)
 
@@ -114,7 +114,7 @@ def test_a_button_with_one_plan_out_of_date_approves_none(bot):
     assert bot.audit("vote") == []
 
 
-def test_a_button_cannot_name_a_plan_outside_its_bundle(bot):
+def test_a_button_cannot_name_a_plan_outside_its_round(bot):
     behind(bot)
     other = buttons(bot.card)["Approve prod (1)"]["value"]
     approve = buttons(ask(bot))["Approve prod (1)"]
@@ -241,7 +241,7 @@ def test_asking_twice_or_with_nothing_behind_posts_no_second_card(bot):
     assert bot.card is card
 
 
-def test_a_skipped_bundle_closes_whole_and_is_put_away(bot):
+def test_a_skipped_round_closes_whole_and_is_put_away(bot):
     behind(bot)
     card = ask(bot)
     approve = buttons(card)["Approve prod (1)"]
@@ -254,7 +254,7 @@ def test_a_skipped_bundle_closes_whole_and_is_put_away(bot):
     assert len(bot.views(card)) == 3
 
 
-def test_a_skip_shows_at_once_when_the_bundles_first_add_on_is_long_done(bot):
+def test_a_skip_shows_at_once_when_the_rounds_first_add_on_is_long_done(bot):
     addons = behind(bot)
     card = ask(bot)
     addons["vpc-cni"].version = CNI[1]
@@ -371,7 +371,7 @@ def test_a_void_approval_ends_the_rest_of_the_round_in_that_environment_alone(bo
     bot.minutes(33)
 
     assert bot.updates == [("prod-a", version) for version in IN_ORDER]
-    assert (reasons(bot, card)["coredns"], calls(bot)) == ([Code.BUNDLE_ENDED], [])
+    assert (reasons(bot, card)["coredns"], calls(bot)) == ([Code.ROUND_ENDED], [])
 
 
 def test_cancel_ends_the_whole_round(bot):

@@ -1,4 +1,4 @@
-"""A bundle's one message, drawn from its cards once each has been brought up to date."""
+"""A round's one message, drawn from its cards once each has been brought up to date."""
 
 from collections.abc import Mapping, Sequence
 
@@ -10,7 +10,7 @@ from bot.app.assessment import FleetAssessment
 from bot.app.boundary import Failures
 from bot.app.card_views import CardViews
 from bot.app.context import Context
-from bot.app.messages import BundleView, CardView, Chat
+from bot.app.messages import CardView, Chat, RoundView
 from bot.app.ports import Unchanged, Write
 from bot.app.records.failures import Work
 from bot.app.records.outbox import OutboxMessage
@@ -18,7 +18,7 @@ from bot.domain.news.cards import Card
 from bot.domain.rollout.plans import Plan
 
 
-def post_bundles(
+def post_rounds(
     ctx: Context,
     chat: Chat,
     views: CardViews,
@@ -28,32 +28,32 @@ def post_bundles(
 ) -> None:
     """`cards` are as they were just written. `posts` were read before the fleet."""
     plans_on, assessment = views.situations.plans_on, views.situations.assessment
-    for first in (card for card in cards.values() if card.bundle[:1] == (card.id,)):
-        # A bundle with a card missing is being archived, or has a part that cannot be read.
-        if not all(id in cards for id in first.bundle):
+    for first in (card for card in cards.values() if card.round[:1] == (card.id,)):
+        # A round with a card missing is being archived, or has a part that cannot be read.
+        if not all(id in cards for id in first.round):
             continue
-        with failures.boundary(Work.CARDS, f"bundle {first.id}", first.team):
-            members = tuple(views.view(cards[id], plans_on(id)) for id in first.bundle)
-            bundle = BundleView(members, _needing_own_decision(members, assessment))
-            own = [plan for id in first.bundle for plan in plans_on(id)]
-            ctx.store.commit(*_redraw(ctx, chat, bundle, own, posts.get(first.id)))
+        with failures.boundary(Work.CARDS, f"round {first.id}", first.team):
+            members = tuple(views.view(cards[id], plans_on(id)) for id in first.round)
+            round = RoundView(members, _needing_own_decision(members, assessment))
+            own = [plan for id in first.round for plan in plans_on(id)]
+            ctx.store.commit(*_redraw(ctx, chat, round, own, posts.get(first.id)))
 
 
 def _redraw(
-    ctx: Context, chat: Chat, bundle: BundleView, plans: Sequence[Plan], post: OutboxMessage | None
+    ctx: Context, chat: Chat, round: RoundView, plans: Sequence[Plan], post: OutboxMessage | None
 ) -> Sequence[Write]:
-    first, now, writes = bundle.cards[0], ctx.clock.now(), list[Write]()
+    first, now, writes = round.cards[0], ctx.clock.now(), list[Write]()
     # One reply speaks for all the add-ons of an environment.
-    offers = {offer.plan.environment: offer for offer in reversed(bundle.offers)}
-    begun = (each for view in bundle.cards for each in view.plans if each.plan.approved_at)
+    offers = {offer.plan.environment: offer for offer in reversed(round.offers)}
+    begun = (each for view in round.cards for each in view.plans if each.plan.approved_at)
     together = replace(first, plans=(*begun, *offers.values()))
-    whole = replace(first, plans=tuple(each for view in bundle.cards for each in view.plans))
+    whole = replace(first, plans=tuple(each for view in round.cards for each in view.plans))
     lapses = (*lost_votes_replies(whole, plans), *expiry_replies(whole))
-    asks = approval_replies(together, bundled=[offer.plan for offer in bundle.offers])
+    asks = approval_replies(together, in_round=[offer.plan for offer in round.offers])
     card, fresh = first.card.saying((*lapses, *asks))
     if fresh and post and (post.ts or post.claimed_at):
         writes.append(reply_message(ctx, chat, card, fresh, now))
-    body = chat.render(bundle)
+    body = chat.render(round)
     if not post:
         writes.append(OutboxMessage(card.id, card.team, body, now, editable=True))
     elif post.body != body:
@@ -63,7 +63,7 @@ def _redraw(
 
 
 def _needing_own_decision(views: Sequence[CardView], assessment: FleetAssessment) -> frozenset[str]:
-    """The offers on which ill health or a hazard has turned up since the bundle was asked for."""
+    """The offers on which ill health or a hazard has turned up since the round was asked for."""
 
     def is_risky(plan: Plan) -> bool:
         for change in plan.changes:
