@@ -58,6 +58,7 @@ class FleetAssessment:
         self._advice: dict[Hashable, Advice] = {}
         self._placer, self._placements = Placer(config), dict[str, Placement]()
         self._findings: dict[Hashable, Finding] = {}
+        self._by_team: dict[str, list[Cluster]] = {}
 
     @cached_property
     def selectors(self) -> Selectors:
@@ -68,7 +69,12 @@ class FleetAssessment:
         return self.selectors.select(words).clusters
 
     def clusters_of(self, team: Team) -> list[Cluster]:
-        return self._by_team.get(team.name, [])
+        """Places only the clusters that could be this team's."""
+        if team.name not in self._by_team:
+            candidates = self._candidates.get(team.name, ())
+            own = [each for each in candidates if team.name in self.place(each).team_names]
+            self._by_team[team.name] = own
+        return self._by_team[team.name]
 
     def place(self, cluster: Cluster) -> Placement:
         """A cluster that was read live may have other tags than the one that was polled."""
@@ -114,10 +120,10 @@ class FleetAssessment:
         return decide(advice, finding.cluster.kubernetes, self.hazards(finding, path), fixes)
 
     @cached_property
-    def _by_team(self) -> dict[str, list[Cluster]]:
+    def _candidates(self) -> dict[str, list[Cluster]]:
         clusters: dict[str, list[Cluster]] = {}
         for cluster in self.fleet.clusters:
-            for team in self.place(cluster).teams:
+            for team in self._placer.candidates(cluster):
                 clusters.setdefault(team.name, []).append(cluster)
         return clusters
 

@@ -132,7 +132,7 @@ class Config(Struct, frozen=True, dict=True):
     def uses(self, apply: Apply) -> bool:
         return any(policy.apply is apply for policy in self._policies())
 
-    @property
+    @cached_property
     def uses_auto(self) -> bool:
         return any(policy.auto_patch for policy in self._policies())
 

@@ -1,6 +1,6 @@
 """Placing a whole fleet, without trying every team's match on every cluster."""
 
-from bot.config.model import Config, Placement
+from bot.config.model import Config, Placement, Team
 from bot.domain.fleet.clusters import Cluster
 
 
@@ -10,9 +10,8 @@ class Placer:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._anywhere: list[int] = []
-        self._by_clue: dict[
-            tuple[str | None, str], list[int]
-        ] = {}  # A tag, or None and an account.
+        # A clue is a tag and its value, or None and an account.
+        self._by_clue: dict[tuple[str | None, str], list[int]] = {}
         for index, team in enumerate(config.teams):
             key, values = next(iter(team.match.tags.items()), (None, team.match.accounts))
             for value in values:
@@ -21,7 +20,11 @@ class Placer:
                 self._anywhere.append(index)
 
     def place(self, cluster: Cluster) -> Placement:
-        clues = ((None, cluster.account), *cluster.tags.items())
-        found = (index for clue in clues for index in self._by_clue.get(clue, ()))
-        teams = (self._config.teams[index] for index in sorted({*self._anywhere, *found}))
-        return self._config.place(cluster, teams)
+        return self._config.place(cluster, self.candidates(cluster))
+
+    def candidates(self, cluster: Cluster) -> list[Team]:
+        """The teams that could match, in the configuration's order."""
+        indexes = {*self._anywhere, *self._by_clue.get((None, cluster.account), ())}
+        for tag in cluster.tags.items():
+            indexes.update(self._by_clue.get(tag, ()))
+        return [self._config.teams[index] for index in sorted(indexes)]

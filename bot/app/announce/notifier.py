@@ -80,7 +80,7 @@ def _write_news(
 ) -> None:
     """Stores the cards and messages that the fleet calls for. Raises Conflict to be run again."""
     # These are read before the fleet, so that our commits conflict with a run that saw a newer one.
-    news, conflicts = StoredNews.load(failures), failures.conflicts
+    news, conflicts = StoredNews.load(failures, job.teams), failures.conflicts
     alerted = failures.readable(Alerted) if job.closed_cycle else []
     freezes = [] if job.teams else failures.readable(AnnouncedFreezes)
     runs = StoredRuns(ctx.store) if job.teams else StoredRuns.all_of(ctx.store)

@@ -5,6 +5,7 @@ A setting at its default is left out, so a release that adds one changes nothing
 
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
+from functools import cache
 from typing import Any
 
 from msgspec import NODEFAULT
@@ -63,7 +64,8 @@ def _changes(path: str, old: Section, new: Section) -> Iterator[str]:
 
 
 def _chosen(record: Any) -> dict[str, str | list[str]]:
-    defaults = _defaults(type(record))
+    kind: type = type(record)
+    defaults = _defaults(kind)
     return {
         name: value
         for field in fields(record)
@@ -73,7 +75,8 @@ def _chosen(record: Any) -> dict[str, str | list[str]]:
     }
 
 
-def _defaults(kind: Any) -> dict[str, str | list[str]]:
+@cache
+def _defaults(kind: Any) -> Section:
     plain = (field for field in fields(kind) if field.default is not NODEFAULT)
     return {name: value for field in plain for name, value in _flat(field.name, field.default)}
 

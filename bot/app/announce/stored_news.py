@@ -25,9 +25,13 @@ class StoredNews(Struct, frozen=True):
     calls: Sequence[Calls]
 
     @classmethod
-    def load(cls, failures: Failures) -> "StoredNews":
+    def load(cls, failures: Failures, teams: Sequence[str] = ()) -> "StoredNews":
+        """Given teams, it leaves out the others' `TeamMemory`. All else can bear on any team."""
+        prefixes: list[tuple[str, ...]] = [(team,) for team in teams] or [()]
         return cls(
-            teams={memory.team: memory for memory in failures.readable(TeamMemory)},
+            teams={
+                m.team: m for prefix in prefixes for m in failures.readable(TeamMemory, *prefix)
+            },
             announced={
                 (announced.team, announced.addon): announced
                 for announced in failures.readable(AnnouncedVersions)

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 from enum import StrEnum
+from functools import cached_property
 from hashlib import sha256
 
 from msgspec import Struct
@@ -29,7 +30,7 @@ class ChannelRefusal(Struct, frozen=True):
     retry_at: datetime
 
 
-class OutboxMessage(Struct, frozen=True):
+class OutboxMessage(Struct, frozen=True, dict=True):
     key: str
     team: str
     body: str
@@ -54,7 +55,7 @@ class OutboxMessage(Struct, frozen=True):
     # Set by an edit whose outcome is unknown. It may land after a later one, so that is repeated.
     repeat_at: datetime | None = None
 
-    @property
+    @cached_property
     def digest(self) -> str:
         return sha256(self.body.encode()).hexdigest()[:16]
 

@@ -12,7 +12,8 @@ from bot.domain.versions.addons import CORE
 _WITHDRAWN_KEPT = timedelta(days=365)
 
 
-class KubernetesOffer(Struct, frozen=True):
+# A catalogue has thousands of offers and releases, in no cycle. Tracking them would slow decoding.
+class KubernetesOffer(Struct, frozen=True, gc=False):
     kubernetes: str
     platforms: tuple[str, ...] = ("*",)
     default: bool = False
@@ -21,7 +22,7 @@ class KubernetesOffer(Struct, frozen=True):
     default_until: datetime | None = None
 
 
-class Release(Struct, frozen=True):
+class Release(Struct, frozen=True, gc=False):
     version: str
     offers: tuple[KubernetesOffer, ...]
     architectures: tuple[str, ...] = ()
