@@ -3,8 +3,10 @@
 import argparse
 import os
 import platform
+import re
 import sys
 import time
+from pathlib import Path
 
 from benchmarks.results import CannotRun, Results, Row, WrongAnswer
 from benchmarks.rig.bench import Bench
@@ -13,6 +15,7 @@ from benchmarks.rows import (
     cli,
     cold,
     growth,
+    idle_hour,
     images,
     pins,
     polls,
@@ -26,8 +29,11 @@ from infra.runtime import ToolFailed
 from sandbox.session import forget_real_credentials
 
 BENCHMARKS = {
-    "cold": cold.measure,
     "warm": warm.measure,
+    "idle-hour": idle_hour.measure,
+    "cold": cold.measure,
+    "teams": teams.measure,
+    "bill": bill.measure,
     "warm-large": warm.measure_large,
     "cli": cli.measure,
     "pins": pins.measure,
@@ -35,12 +41,10 @@ BENCHMARKS = {
     "poll-large": polls.measure_large,
     "one-scope": polls.measure_one_scope,
     "image": images.measure,
-    "teams": teams.measure,
     "release": release.measure,
     "rollout": rollouts.measure,
     "growth": growth.measure,
     "upkeep": upkeep.measure,
-    "bill": bill.measure,
 }
 
 
@@ -68,11 +72,16 @@ def main() -> int:
     except (CannotRun, ToolFailed) as error:
         print(f"The benchmarks cannot run: {error}", file=sys.stderr)
         return 2
-    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+    machine = f"{platform.system()} {platform.machine()}, {_processor()}"
     world = f"simulated AWS and Slack, with a {bench.catalogue_origin} catalogue"
     print(f"{machine}, Python {platform.python_version()}; {world}.\n")
     print(results.markdown())
     return status
+
+
+def _processor() -> str:
+    model = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
+    return f"{os.cpu_count()} cores" + (f" of {model[1]}" if model else "")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """The stack: the constructs, joined."""
 
 from collections.abc import Mapping
-from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,6 @@ from aws_cdk import aws_lambda as lambda_
 
 from bot.config.model import Config
 from bot.domain.fleet.policy import Apply
-from bot.domain.fleet.snapshot import POLL_INTERVAL
 from infra.bundle import Bundle
 from infra.constructs.alarms import Alarms
 from infra.constructs.encryption import encrypt_with
@@ -29,17 +27,10 @@ from infra.permissions import (
     key_policy,
     network_policy,
 )
-from infra.sizes import TIMEOUTS
+from infra.sizes import SCHEDULES, TIMEOUTS
 from infra.summary import summary
 
 _CONSUMERS = {needs.receives: name for name, needs in NEEDS.items() if needs.receives}
-_SCHEDULES = {
-    "poller": POLL_INTERVAL,
-    # It ticks even with `apply: off`: it also retries owed messages and voids old plans.
-    "upgrader": timedelta(minutes=1),
-    # To keep it warm. It keeps its secret for a minute, so a slower schedule would let that expire.
-    "slack": timedelta(minutes=1),
-}
 
 
 class EksbotStack(Stack):
@@ -73,7 +64,7 @@ class EksbotStack(Stack):
             functions[name] = made.function
         for name, consumer in _CONSUMERS.items():
             jobs[name].deliver_to(functions[consumer])
-        for name, every in _SCHEDULES.items():
+        for name, every in SCHEDULES.items():
             if name in functions:
                 Schedule(self, name, functions[name], every)
         if config.uses(Apply.API):

@@ -5,6 +5,7 @@ import platform
 import shutil
 import sys
 import tempfile
+from collections.abc import Iterable
 from contextlib import ExitStack
 from functools import cached_property
 from importlib.util import find_spec
@@ -68,14 +69,17 @@ class Bench(ExitStack):
 
     @cached_property
     def _runtime_client(self) -> Path:
-        """awslambdaric apart from the other installed packages, and precompiled."""
-        folder = self.scratch / "runtime"
+        return self.package("runtime", _RUNTIME_CLIENT)
+
+    def package(self, name: str, modules: Iterable[str]) -> Path:
+        """A folder with only these of the installed modules, precompiled."""
+        folder = self.scratch / name
         folder.mkdir()
-        for name in _RUNTIME_CLIENT:
-            if not (spec := find_spec(name)) or not spec.origin:
-                raise CannotRun("awslambdaric is not installed. `make bench` installs it.")
+        for module in modules:
+            if not (spec := find_spec(module)) or not spec.origin:
+                raise CannotRun(f"{module} is not installed. `make bench` installs it.")
             if spec.submodule_search_locations:
-                shutil.copytree(Path(spec.origin).parent, folder / name)
+                shutil.copytree(Path(spec.origin).parent, folder / module)
             else:
                 shutil.copy(spec.origin, folder)
         compileall.compile_dir(folder, quiet=2)

@@ -82,10 +82,13 @@ class TableMeter(_Counts):
 
     def __init__(self, aws: MemoryAws) -> None:
         super().__init__()
+        self.is_on = True  # Counting takes CPU time, which a timed pass must not be charged.
         self._tables = aws.dynamodb
         self._dynamodb, aws.services["dynamodb"] = aws.services["dynamodb"], self._call
 
     def _call(self, call: SdkCall) -> SdkReply:
+        if not self.is_on:
+            return self._dynamodb(call)
         if call.model.name in ("GetItem", "Query"):
             self._count_units(call.model.name, call.params, reply := self._dynamodb(call))
             return reply

@@ -1,4 +1,4 @@
-"""List prices in US dollars, us-east-1. docs/cost.md gives their dates and sources."""
+"""List prices in US dollars, us-east-1. benchmarks/README.md gives their dates and sources."""
 
 LAMBDA_REQUEST = 0.20 / 1e6
 LAMBDA_GB_SECOND = 0.0000133334  # On arm64, the stack's default.

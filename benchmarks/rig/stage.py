@@ -104,7 +104,8 @@ class Stage(World):
         body = command_body(
             "addons prod", user=USER, team=WORKSPACE, channel=CHANNEL, response_url=url
         )
-        return http_event(body.encode(), signed_headers(body, self.signing_secret))
+        headers = signed_headers(body, self.signing_secret, self.clock.now().timestamp())
+        return http_event(body.encode(), headers)
 
     def answer(self, slack: Function) -> Invoked:
         """`/eks addons prod`."""

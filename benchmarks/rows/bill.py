@@ -13,6 +13,7 @@ from benchmarks.rig.resources import Resources, read_resources
 from benchmarks.rig.stage import Stage
 from bot.domain.fleet.snapshot import POLL_INTERVAL
 from bot.domain.readiness.facts import FACTS_INTERVAL
+from infra.sizes import SCHEDULES
 from sandbox.events import schedule_event
 
 _MONTH = timedelta(hours=730)
@@ -73,11 +74,11 @@ def _use_for_a_month(stage: Stage, stack: Resources) -> Usage:
         add(stage.poll(workers).invocations, _MONTH / POLL_INTERVAL - long_polls - _RELEASES)
         add(workers.fire("upgrader"), long_polls)
         ticks = [invoked for _ in range(20) for invoked in workers.fire("upgrader")]
-        add(ticks, (_MONTH / timedelta(minutes=1) - long_polls) / 20)
+        add(ticks, (_MONTH / SCHEDULES["upgrader"] - long_polls) / 20)
     with stage.function("slack", metered=True) as slack:
         add([stage.answer(slack)], _COMMANDS)
         warmings = [slack.invoke(schedule_event(stage.clock.now())) for _ in range(20)]
-        add(warmings, _MONTH / timedelta(minutes=1) / 20)
+        add(warmings, _MONTH / SCHEDULES["slack"] / 20)
     scan = stage.deployment.session.client("dynamodb").get_paginator("scan")
     items = [i for page in scan.paginate(TableName=stage.deployment.name) for i in page["Items"]]
     used["table bytes"] = meter.size_of(items) + 100 * len(items)

@@ -7,6 +7,7 @@ from benchmarks.results import Results, Row, at_most, memory, side_by_side
 from benchmarks.rig.bench import Bench
 from benchmarks.rig.fleets import A_TENTH, LARGE, ONE_SCOPE, TYPICAL
 from benchmarks.rig.stage import Stage
+from bot.app.records.images import repository_names
 from bot.app.timing import NOTIFIER_TIMEOUT, POLLER_TIMEOUT
 from bot.domain.fleet.snapshot import POLL_INTERVAL
 from bot.domain.readiness.facts import FACTS_INTERVAL
@@ -55,12 +56,13 @@ def _floor(stage: Stage) -> int:
 
 def _quiet(stage: Stage) -> list[Row]:
     what, written = "a poll in which nothing changed", Counter(stage.meter.written)
-    slack, scopes = stage.slack.count(), len(stage.shape.scopes)
+    slack, shape = stage.slack.count(), stage.shape
     heartbeats, total = sum(written[kind] for kind in _BEATS), written.total()
-    sources = (
-        f"{scopes} scopes, {written['beat'] - scopes} catalogues, "
-        f"{written['image-beat']} image repositories"
-    )
+    sources = {
+        "scopes": len(shape.scopes),
+        "catalogues": len(shape.regions),
+        "image repositories": len(repository_names(stage.ctx.config)),
+    }
     return [
         Row(f"{what}: Slack calls", str(slack), target="0", met=not slack),
         Row(
@@ -71,11 +73,11 @@ def _quiet(stage: Stage) -> list[Row]:
         ),
         Row(
             f"{what}: heartbeats",
-            f"{heartbeats}: {sources}",
-            f"{scopes} scopes",
-            f"{heartbeats / scopes:.2f}×",
-            "one a scope",
-            heartbeats <= scopes,
+            str(heartbeats),
+            ", ".join(f"{count} {name}" for name, count in sources.items()),
+            f"{heartbeats / sum(sources.values()):.2f}×",
+            "one a source",
+            heartbeats == sum(sources.values()),
         ),
     ]
 

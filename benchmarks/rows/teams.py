@@ -6,14 +6,15 @@ from itertools import cycle
 
 from msgspec.structs import replace
 
-from benchmarks.results import Results, at_most, check, side_by_side
+from benchmarks.results import Results, Row, at_most, check, side_by_side
 from benchmarks.rig.bench import Bench
 from benchmarks.rig.channel import Channel, buttons
-from benchmarks.rig.fleets import LARGE, Shape
+from benchmarks.rig.fleets import LARGE, TYPICAL, Shape
+from benchmarks.rig.meter import BYTES_READ
 from sandbox.events import schedule_event
 
 _TEAMS = 200
-_VOTERS = [f"U{number:08}" for number in range(12)]
+_VOTERS = [f"U{number:08}" for number in range(13)]
 _PLACES = ("dev", "staging", "prod", "prod", "prod")
 _ADDONS = {
     "coredns": "v1.99.0",
@@ -24,21 +25,33 @@ _ADDONS = {
 
 def measure(bench: Bench, results: Results) -> None:
     start = datetime(2026, 3, 2, tzinfo=UTC)
-    with Channel(start) as many, Channel(start) as one:
+    with Channel(start) as many, Channel(start) as one, Channel(start) as small:
         _with_open_cards(many, bench, replace(LARGE, teams=_TEAMS))
         _with_open_cards(one, bench, LARGE)
-        voters = iter(_VOTERS)
-        whole, one_team, narrowed = side_by_side(
-            len(_VOTERS) - 1,
-            lambda: _idle_pass(many),
-            lambda: _idle_pass(one),
+        _with_open_cards(small, bench, replace(TYPICAL, teams=2))
+        size, its_size = _bytes_after_vote(many), _bytes_after_vote(small)
+        for world in (many, one, small):
+            world.meter.is_on = False
+        whole, one_team = side_by_side(15, lambda: _idle_pass(many), lambda: _idle_pass(one))
+        # The first voter has voted, and the last would decide.
+        voters, its_voters = iter(_VOTERS[1:]), iter(_VOTERS[1:])
+        narrowed, two_teams = side_by_side(
+            len(_VOTERS) - 2,
             lambda: _after_vote(many, next(voters)),
+            lambda: _after_vote(small, next(its_voters)),
         )
     fleet = f"{LARGE.clusters:,} clusters in {_TEAMS} teams"
-    idle = f"an idle notifier pass, {fleet} with open cards: CPU"
+    vote, beside = f"the pass after one vote, {fleet}", f"{TYPICAL.clusters} clusters in 2 teams"
+    idle = f"an idle notifier pass, {fleet} with open cards"
     results.rows += [
-        at_most(idle, whole, "the same clusters in one team", one_team, 3),
-        at_most(f"the pass after one vote, {fleet}: CPU", narrowed, "the idle pass", whole, 0.5),
+        at_most(f"{vote}: CPU", narrowed, beside, two_teams, 3),
+        Row(
+            f"{vote}: bytes read",
+            f"{size / 1000:.0f} KB",
+            f"{its_size / 1000:.0f} KB, {beside}",
+            f"{size / its_size:.2f}×",
+        ),
+        at_most(f"{idle}: CPU", whole, "the same clusters in one team", one_team, 3),
     ]
 
 
@@ -103,10 +116,16 @@ def _after_vote(world: Channel, voter: str) -> float:
     """Its wake-up narrows the pass to the voter's team."""
     card = world.cards()[0]
     edits, replies = card.edits, len(card.replies)
+    world.deployment.drain()
     world.request(world.press_request(card, buttons(card, "Approve dev")[0], voter))
+    world.meter.reset()
     began = time.process_time()
     world.deployment.deliver_one("notifier")
     seconds = time.process_time() - began
     check((card.edits, len(card.replies)) == (edits + 1, replies + 1), "the vote was not shown")
-    world.deployment.drain()
     return seconds
+
+
+def _bytes_after_vote(world: Channel) -> int:
+    _after_vote(world, _VOTERS[0])
+    return world.meter.counts[BYTES_READ]
