@@ -5,6 +5,7 @@ from unittest.mock import patch
 import pytest
 
 from bot.app.advance import upgrader
+from bot.app.announce import notifier
 from tests.support.bot import (
     ADMIN,
     CHANNEL,
@@ -298,3 +299,20 @@ def test_an_add_on_that_flaps_all_night_is_one_call(bot):
         polls(bot, 2)
 
     assert (len(on_hold(bot)), len(calls(bot))) == (8, 1)
+
+
+def test_a_plan_that_is_ended_a_moment_after_the_call_is_added_to_it(bot):
+    [addon, _] = start(bot, "dev-a prod-a", dev={}, prod={})
+    roll_out(bot, "dev")
+    bot.say("freeze prod 6h so that it waits")
+    bot.press(bot.card, "Approve prod")
+    degrade(addon)
+
+    with patch.object(notifier, "end_plans_on_hold", return_value=False):
+        bot.deployment.fire("poller")
+        bot.deployment.drain()
+    assert "Stopped" not in text_of(calls(bot)[0])
+    bot.minutes(3)
+
+    [call] = calls(bot)
+    assert "Stopped: prod-a" in text_of(call)

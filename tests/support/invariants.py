@@ -167,7 +167,12 @@ def _window(world, send, offer):
 def _health(world, send, offer):
     looks = world.seen(send.cluster, send.addon, send.at)
     is_well = any(look.healthy and look.at > send.began for look in looks)
-    if not is_well and send.cluster not in offer.ill:
+    # Rule 5: a failed update that left the version installed is shown by its hold, and tried again.
+    is_retry = looks and (looks[-1].version, looks[-1].status) == (send.version, "UPDATE_FAILED")
+    was_shown = send.cluster in offer.ill or (
+        is_retry and send.cluster in _troubled(world, send, offer)
+    )
+    if not is_well and not was_shown:
         yield "health: it started from ill health that was not shown"
 
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from bot.app.records.calls import Call, CallTopic
 from bot.app.situations import Situations
 from bot.domain.fleet.holds import Cause, Incident
+from bot.domain.fleet.snapshot import POLL_INTERVAL
 
 _ONE_INCIDENT_FOR = timedelta(hours=2)
 
@@ -40,7 +41,10 @@ def _belongs(situations: Situations, team: str, call: Call, old: CallTopic, new:
     if not hold or call.closed_at or (old.addon, old.version) != (new.addon, new.version):
         return False
     endings = (situations.plans[stop.plan].ending for stop in new.stops if stop.team == team)
-    if any(ending and ending.at > call.at for ending in endings):
+    # The pass that made the call may have missed a plan that the same trouble ends.
+    is_same_cause = hold.incidents[-1].at <= call.at and not new.incidents
+    ended_by = call.at + (POLL_INTERVAL if is_same_cause else timedelta())
+    if any(ending and ending.at > ended_by for ending in endings):
         return False
     told = [hold.incidents[at] for at in old.incidents if at < len(hold.incidents)]
     incidents = (hold.incidents[at] for at in new.incidents)
