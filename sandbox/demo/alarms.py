@@ -8,6 +8,7 @@ from typing import Any
 from bot.adapters.aws import Aws
 from bot.app.ports import Unavailable
 from bot.config.model import Config
+from sandbox.alarms import put_alarm
 from sandbox.demo.door import BadInput
 from sandbox.emulator import OWN_ACCOUNT
 from sandbox.services.eks.protocol import Json
@@ -25,17 +26,7 @@ class Alarms:
         every = sorted({name for names in self._of.values() for name in names})
         for cloudwatch in self._clients() if every else ():
             for name in every:
-                cloudwatch.put_metric_alarm(
-                    AlarmName=name,
-                    Namespace="demo",
-                    MetricName="errors",
-                    Statistic="Sum",
-                    Period=60,
-                    EvaluationPeriods=1,
-                    Threshold=1,
-                    ComparisonOperator="GreaterThanThreshold",
-                )
-                _set_state(cloudwatch, name, "OK")
+                put_alarm(cloudwatch, name, "OK")
 
     def state(self) -> list[Json]:
         return [
@@ -62,7 +53,7 @@ class Alarms:
             raise BadInput(f"There is no environment {environment!r} with an alarm.")
         for cloudwatch in self._clients():
             for name in names:
-                _set_state(cloudwatch, name, state)
+                put_alarm(cloudwatch, name, state)
         return names
 
     def _clients(self) -> Iterator[Any]:
@@ -76,7 +67,3 @@ def _names(config: Config, environment: str) -> tuple[str, ...]:
     """A team may override an environment's alarms."""
     policies = (config.policy(team, environment) for team in (None, *config.teams))
     return tuple(dict.fromkeys(name for policy in policies for name in policy.alarms))
-
-
-def _set_state(cloudwatch: Any, name: str, state: str) -> None:
-    cloudwatch.set_alarm_state(AlarmName=name, StateValue=state, StateReason="Set by the demo")

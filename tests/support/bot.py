@@ -17,6 +17,7 @@ from bot.app.ports import Rejected, Unavailable, Unreadable
 from bot.app.records.absences import SWEEP_HOUR
 from bot.config.load import loads
 from bot.domain.rollout.progress import ClusterState
+from sandbox.alarms import put_alarm
 from sandbox.clock import MovedClock
 from sandbox.deployment import Killed
 from sandbox.emulator import OWN_ACCOUNT
@@ -121,17 +122,7 @@ class Bot(World):
         if state is None:
             cloudwatch.delete_alarms(AlarmNames=[name])
             return
-        cloudwatch.put_metric_alarm(
-            AlarmName=name,
-            Namespace="dns",
-            MetricName="errors",
-            Statistic="Sum",
-            Period=60,
-            EvaluationPeriods=1,
-            Threshold=1,
-            ComparisonOperator="GreaterThanThreshold",
-        )
-        cloudwatch.set_alarm_state(AlarmName=name, StateValue=state, StateReason="test")
+        put_alarm(cloudwatch, name, state)
         self.callback(cloudwatch.delete_alarms, AlarmNames=[name])  # The emulator is shared.
 
     def minutes(self, count, each=3):

@@ -6,7 +6,7 @@ from datetime import timedelta
 from bot.domain.fleet.holds import Hold, Incident
 from bot.domain.rollout.track_record import TrackRecord
 
-# So many clusters that run a version well, for so long, outweigh one of another team's.
+# Ten clusters that run a version well for a day outweigh one broken cluster of another team.
 _OUTWEIGHED_BY, _WELL_FOR = 10, timedelta(hours=24)
 
 

@@ -1,4 +1,4 @@
-"""Canary is a role, not a position: whichever cluster begins holds it until it has finished."""
+"""Which cluster may go first. Whichever begins is the canary until it has finished its path."""
 
 from collections.abc import Mapping
 
@@ -68,7 +68,7 @@ class Canaries:
         return [change for change in (*self._leading, *there) if change.target == target]
 
     def _must_go_first(self, run: Run) -> bool:
-        """One pin may serve many clusters, so in a pull request only a check can go first."""
+        """In a pull request, only a cluster that needs no change goes first: pins can be shared."""
         return run.change.troubled and (self._rollout.plan.apply is Apply.API or run.is_check)
 
     def _is_ailing(self, run: Run) -> bool:
@@ -77,5 +77,5 @@ class Canaries:
 
 
 def _tails(change: Change) -> list[VersionPath]:
-    """The paths that a cluster can vouch for, longest first: not a step that it never took."""
+    """A cluster vouches for its own path and each shorter one to its target. Longest first."""
     return [change.path[step:] for step in range(len(change.path))]

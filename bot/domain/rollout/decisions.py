@@ -34,7 +34,7 @@ def voted(
 
 
 def removed_environment(plan: Plan, configured: Collection[str]) -> Reason | None:
-    """Its policy is then the default one, which would be told as `apply` turned off."""
+    """Asked first, or the default policy would make it look as if `apply` had been turned off."""
     is_gone = plan.environment not in configured
     return Reason(Code.ENVIRONMENT_REMOVED, place=plan.environment) if is_gone else None
 

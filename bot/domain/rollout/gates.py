@@ -21,7 +21,7 @@ class Proceed(Struct, frozen=True):
 class Wait(Struct, frozen=True):
     reasons: tuple[Reason, ...]
     not_before: datetime | None = None  # None where nobody can tell yet.
-    kept: tuple[Reason, ...] = ()  # Those that the run stores, since a card cannot find them again.
+    kept: tuple[Reason, ...] = ()  # Stored on the run, since a card makes no live reads.
 
 
 class Void(Struct, frozen=True):
@@ -33,7 +33,7 @@ GateVerdict = Proceed | Wait | Void
 
 class Gate(Struct, frozen=True):
     check: Callable[[Situation, Change, Live], Reason | None]
-    needs: Read | None = None  # It is passed over until this has been read.
+    needs: Read | None = None  # The gate is skipped until this has been read.
     voids: bool = False
     api_only: bool = False  # When a pull request is merged and applied is up to the team.
     holds_rollback: bool = True
@@ -43,7 +43,7 @@ class Gate(Struct, frozen=True):
         return self.needs is not None or self.check is stored_checks.backing_off
 
 
-# What voids comes first, and the first such reason is the verdict. Every reason to wait is kept.
+# Gates that void come first, and the first to object decides. Reasons to wait are all collected.
 GATES = (
     Gate(lambda at, *_: plan_is_over(at), voids=True),
     Gate(live_checks.not_as_shown, Read.CLUSTER, voids=True),
@@ -72,7 +72,7 @@ GATES = (
     Gate(live_checks.canary_in_doubt, Read.CANARY, api_only=True, holds_rollback=False),
 )
 
-# While one of these holds with no end in sight, no date for the start would be worth giving.
+# While one of these waits has no known end, the card gives no start time.
 _UNDATED = SOAKS | {Code.BLOCKED, Code.FROZEN, Code.UNHEALTHY_ELSEWHERE, Code.TROUBLED_FIRST}
 NOTHING_READ = Live()
 

@@ -11,7 +11,7 @@ _SENDS_KEPT = 3  # An upgrade that failed, a retry, and the upgrade before them.
 
 
 def _is_whole_upgrade(run: Run) -> bool:
-    """It knows the way back by itself, so the runs before it are not needed."""
+    """Such a run records the version from before the upgrade, so older runs are not needed."""
     change = run.change
     return (
         run.phase is Phase.DONE and not change.goes_back and change.from_version not in change.path
@@ -39,7 +39,7 @@ class History:
 
     @property
     def needed(self) -> list[Run]:
-        """Those that the rules still ask for once their plans are archived."""
+        """The runs that the rules still need after their plans are archived."""
         sends = [run for run in self.runs if run.sent][:_SENDS_KEPT]
         whole = (at for at, run in enumerate(sends, 1) if _is_whole_upgrade(run))
         kept = (self.last, self.last_approved, *sends[: next(whole, None)])
@@ -58,13 +58,13 @@ class History:
         return next((run for run in runs if run.change.from_version != version), None)
 
     def passed_at(self, version: str | None) -> datetime | None:
-        """When the last run that saw this version installed came to rest, unless it failed."""
+        """When the last run that installed or checked this version ended. None if it failed."""
         last = next((run for run in self.runs if run.reached), None)
         has_passed = last and last.reached == version and last.phase is not Phase.FAILED
         return last.changed_at if last and has_passed else None
 
     def accounts_for(self, state: AddonState) -> bool:
-        """Whether its status is only the mark of a failed update to another version."""
+        """Whether an UPDATE_FAILED status was left by our update to another version."""
         last = self.last_sent
         is_another = last and last.sent[-1] != state.version and last.phase is not Phase.DONE
         return state.update_failed and bool(is_another)
@@ -74,7 +74,7 @@ class History:
         return History(kept)
 
     def way_back_from(self, version: str) -> str | None:
-        """To before the whole upgrade. None if no run brought the cluster to this version."""
+        """The version from before the whole upgrade. None if no run installed this one."""
         if not (run := self.bringing(version)):
             return None
         change = run.change

@@ -94,7 +94,7 @@ def turned_ill(at: Situation, change: Change, live: Live) -> Reason | None:
     state, run = live.state_of(at.plan.addon), at.run(change)
     if not state or not state.is_worse_than(run.allowed_ill) or run.is_check:
         return None
-    # Our own step, which has landed late, is for its bake to judge.
+    # If our own step has landed late, its bake judges the health.
     if state.version == run.version or (state.lacks_only_replicas and _has_grace(at, change)):
         return None
     return Reason(Code.TURNED_ILL, names=(at.plan.addon,), state=state)
@@ -119,7 +119,7 @@ def canary_in_doubt(at: Situation, change: Change, live: Live) -> Reason | None:
     for canary in at.canaries.vouching(change):
         if not (state := live.canaries.get(canary)):
             continue
-        if state.busy:  # A put-back looks like this until it has landed.
+        if state.busy:  # Someone may be rolling the canary back.
             return Reason(Code.ADDON_BUSY, names=(addon,), place=canary.name, detail=state.status)
         if above(canary.target, state.version) or (state.ill and state.version in change.path):
             return Reason(Code.UNHEALTHY_ELSEWHERE, canary.target, (canary.name,))

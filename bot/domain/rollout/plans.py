@@ -60,7 +60,7 @@ class Terms(Struct, frozen=True):
         )
 
     def covers(self, current: "Terms") -> bool:
-        """Whether someone who read these knows all that the current ones tell, but for holds."""
+        """Whether a vote under these terms still counts under the current ones. Holds aside."""
         same = replace(current, soaks_here=self.soaks_here, holds=self.holds) == self
         return same and set(current.soaks_here) <= set(self.soaks_here)
 
@@ -192,6 +192,6 @@ class Rollout(Struct, frozen=True, dict=True):
 
     def token(self, change: Change) -> str:
         """The same for every resend of a step."""
-        # The last part never changes now, and stays so that a step in flight keeps its token.
+        # The final 0 keeps the token of a step that an earlier release left in flight.
         text = f"{self.plan.id} {change.cluster} {self.run(change).step} 0"
         return sha256(text.encode()).hexdigest()

@@ -103,7 +103,7 @@ class PlanProgress(Struct, frozen=True):
     stalled: bool = False  # It has waited for a day, and no end is in sight.
     resumes: bool = False  # It is offered in place of a plan that trouble ended.
     no_way_back: tuple[str, ...] = ()  # Clusters that `on_failure: rollback` cannot take back.
-    changed: int = 0  # It still counts a cluster whose state is shown under a later plan.
+    changed: int = 0  # Clusters that it changed, even those shown under a later plan.
 
     @property
     def ways_back(self) -> list[str]:
@@ -208,7 +208,7 @@ def _cluster(at: Situation, change: Change) -> ClusterProgress:
     )
     ending = at.plan.ending if run.phase is Phase.WAITING else None
     casualty, rollback = _casualty(at, run, installed), _rollback_of(at, run, installed)
-    is_quiet = run.phase is Phase.BAKING and run.healthy_since  # That is later than the poll.
+    is_quiet = run.phase is Phase.BAKING and run.healthy_since  # The bake read them after the poll.
     return ClusterProgress(
         run=run,
         state=_cluster_state(at, run, installed, casualty, rollback is not None),

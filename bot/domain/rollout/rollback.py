@@ -22,7 +22,7 @@ def way_back(finding: TeamFinding, history: History, holds: Holds | None = None)
     hold = holds.on(finding.addon.name, finding.installed) if holds else None
     faults = [i for i in (hold.on(finding.cluster.arn) if hold else ()) if i.is_fault]
     if faults:
-        # Otherwise a rollback is where it stops: asking twice must not go twice as far.
+        # It broke this cluster before. Otherwise, a second request must not go further back.
         history = history.without_rollbacks_to(finding.installed)
     ran_before = _ran_before(finding, history, faults)
     if not ran_before and not finding.trouble:

@@ -23,7 +23,7 @@ class Change(Struct, frozen=True):
     kubernetes: str
     config_hash: str
     from_version: str
-    path: tuple[str, ...]  # It begins with `from_version` where that has to prove itself first.
+    path: tuple[str, ...]  # It begins with `from_version` if that must pass a bake first.
     ill_health: AddonState | None = None  # What the card showed. The step may start from it.
     hazards: tuple[ShownHazard, ...] = ()
     troubled: bool = False  # One of these versions broke it before, so it goes first.
@@ -62,7 +62,7 @@ class Change(Struct, frozen=True):
 class Phase(StrEnum):
     """Only `transitions.transition` moves a run between these."""
 
-    WAITING = "waiting"  # For its gates. Once its plan has an ending, it waits for nothing.
+    WAITING = "waiting"  # For its gates to open. If its plan has ended, it never starts.
     SENDING = "sending"  # The intent is stored. EKS may or may not have the request.
     UPDATING = "updating"  # EKS has named the update.
     PROPOSED = "proposed"  # In a pull request, or merged and not yet seen on the cluster.

@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 ASK_AGAIN_AFTER = timedelta(minutes=15)
 MERGE_DUE = timedelta(days=3)
-_ALWAYS_FIT = 5  # So few are left in their own order.
+_ALWAYS_FIT = 5  # Up to this many keep their order.
 
 
 def in_turn(at: Situation) -> list[Change]:

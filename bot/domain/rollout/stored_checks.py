@@ -89,14 +89,14 @@ def not_soaked(at: Situation, change: Change, live: Live) -> Reason | None:
     ends = [r.changed_at for r in runs if r.phase is Phase.DONE and r.started_ill and r.changed_at]
     if len(ends) < len(runs):
         return soak.wait
-    # An ill cluster earns no soak, so another may go first in its turn, but no sooner.
+    # An ill canary earns no soak. Another cluster may start once the soak's time has passed.
     if ends and at.now < (until := min(ends) + at.terms.soak):
         return replace(soak.wait, code=Code.SOAKING, until=until)
     return None
 
 
 def _is_past_soak(at: Situation, change: Change) -> bool:
-    """A check installs nothing, and the rest of a path that was begun is not left half done."""
+    """No soak holds a check, which installs nothing, or a path that has already begun."""
     run = at.run(change)
     is_only_checked = run.is_check and run.version == change.target
     has_stepped = run.version_before in run.sent

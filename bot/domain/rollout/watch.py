@@ -71,43 +71,50 @@ def _way_back(look: Look, holds: Holds) -> Iterator[tuple[str, Incident]]:
 
 
 def _fault(look: Look) -> Incident | None:
-    addon, run = look.addon, look.history.bringing(look.addon.version)
+    addon = look.addon
     if not addon.past or not addon.since or not above(addon.version, addon.past[0].version):
         return None
-    past, since = addon.past[0], addon.since
-    before, changed_at = past.state, since
-    if run and run.started_at and run.changed_at and run.changed_at >= (past.seen_at or since):
-        before, changed_at = state_before(run), run.started_at  # Its live read is the later one.
-    if addon.well_until:
-        before = AddonState(
-            before.version if before else past.version
-        )  # Ill health that has healed excuses nothing later.
-    watch_ends = max(since, look.history.passed_at(addon.version) or since) + look.watch
-
-    def began_in_watch(after: datetime | None) -> bool:
-        """Between polls, it may have begun as soon as the earlier one had ended."""
-        if after is None or after < watch_ends:
-            return after is not None
-        relied_on_since = look.relied_on_since()
-        return relied_on_since is not None and after >= relied_on_since - POLL_INTERVAL
-
-    fault = replace(look.incident(Cause.UNHEALTHY), changed_at=changed_at, before=before)
-    is_worse = addon.state.is_worse_than(before) and not _is_excused(look)
+    since, last_seen_below = addon.since, addon.past[0].seen_at or addon.since
+    before, changed_at = _upgrade(look, since)
     fired = tuple(
         name
         for name, alarm in look.alarms.items()
-        if alarm.state is AlarmState.FIRING
-        and _was_silent_since(look, alarm, past.seen_at or since)
-        if began_in_watch(alarm.silent_at)
+        if alarm.state is AlarmState.FIRING and _was_silent_since(look, alarm, last_seen_below)
+        if _is_watched(look, since, alarm.silent_at)
     )
-    fault = replace(fault, why=Reason(Code.ALARM_FIRED, names=fired)) if fired else fault
-    if is_worse and began_in_watch(addon.well_until or addon.health_changed_after):
+    why = Reason(Code.ALARM_FIRED, names=fired) if fired else None
+    fault = replace(look.incident(Cause.UNHEALTHY), changed_at=changed_at, before=before, why=why)
+    is_worse = addon.state.is_worse_than(before) and not _is_excused(look)
+    if is_worse and _is_watched(look, since, addon.well_until or addon.health_changed_after):
         return fault
     return replace(fault, cause=Cause.ALARM) if fired else None
 
 
+def _upgrade(look: Look, since: datetime) -> tuple[AddonState | None, datetime]:
+    """The state to compare with, and when the cluster was given its version."""
+    past, run = look.addon.past[0], look.history.bringing(look.addon.version)
+    before, changed_at = past.state, since
+    if run and run.started_at and run.changed_at and run.changed_at >= (past.seen_at or since):
+        before, changed_at = state_before(run), run.started_at  # The run read it after the poll.
+    if look.addon.well_until:
+        # It has been healthy on this version, so earlier ill health no longer excuses anything.
+        before = AddonState(before.version if before else past.version)
+    return before, changed_at
+
+
+def _is_watched(look: Look, since: datetime, last_well: datetime | None) -> bool:
+    """Trouble may have begun right after `last_well`, the last poll that did not show it."""
+    if last_well is None:
+        return False
+    watched_from = max(since, look.history.passed_at(look.addon.version) or since)
+    if last_well < watched_from + look.watch:
+        return True
+    relied_on_since = look.relied_on_since()
+    return relied_on_since is not None and last_well >= relied_on_since - POLL_INTERVAL
+
+
 def _is_excused(look: Look) -> bool:
-    """Missing replicas have their grace, and an update to another version leaves its own mark."""
+    """Missing replicas get `grace`, and a failed update to another version is not this one's."""
     since = look.addon.lacking_since
     is_in_grace = since is not None and look.polled_at - since < look.grace
     return is_in_grace or look.history.accounts_for(look.addon.state)
@@ -122,9 +129,8 @@ def _was_silent_since(look: Look, alarm: Alarm, upgrade: datetime) -> bool:
 def _is_new(look: Look, fault: Incident, known: list[Incident]) -> bool:
     """A fault is known until the cluster is seen to recover, or takes the version again."""
     addon = look.addon
-    since = max(
-        filter(None, (addon.past[0].seen_at, look.history.passed_at(addon.version))), default=None
-    )
+    fresh_starts = (addon.past[0].seen_at, look.history.passed_at(addon.version))
+    since = max(filter(None, fresh_starts), default=None)
     if not (earlier := [i for i in known if i.is_fault and (since is None or i.at >= since)]):
         return True
     last = earlier[-1]
