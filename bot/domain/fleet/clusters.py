@@ -130,7 +130,10 @@ class Cluster(Struct, frozen=True):
         return Scope(self.account, self.region)
 
     def addon(self, name: str) -> Addon | None:
-        return next((addon for addon in self.addons if addon.name == name), None)
+        for addon in self.addons:  # A pass asks every cluster, and a generator is slower.
+            if addon.name == name:
+                return addon
+        return None
 
 
 class Match(Struct, frozen=True):

@@ -12,6 +12,7 @@ from bot.domain.fleet.clusters import Addon, Cluster
 from bot.domain.fleet.health import AddonState
 from bot.domain.fleet.holds import Hold, Incident
 from bot.domain.fleet.snapshot import Fleet
+from bot.domain.grouping import grouped
 from bot.domain.rollout.history import History
 from bot.domain.rollout.runs import Phase, Run
 
@@ -58,6 +59,7 @@ class TrackRecord:
         self._fleet, self._now = fleet, now
         self._alarms_of, self._history_of = alarms_of, history_of
         self._well, self.casualties = cache(self._find_well), cache(self._find_casualties)
+        self._by_version = cache(self._group_by_version)
 
     def alarms(self, cluster: Cluster) -> dict[str, Alarm]:
         polled = self._fleet.heartbeat(cluster).alarms
@@ -85,7 +87,7 @@ class TrackRecord:
         return history.last if history.is_newer_than(polled_at) else None
 
     def running_well(self, addon: str, version: str) -> Sequence[RunningWell]:
-        return self._well(addon).get(version, ())
+        return self._well(addon, version)
 
     def withdrawn_in(self, addon: str, version: str) -> tuple[str, ...]:
         releases = (
@@ -93,16 +95,19 @@ class TrackRecord:
         )
         return tuple(region for region, release in releases if release and release.withdrawn_at)
 
-    def _find_well(self, name: str) -> Mapping[str | None, list[RunningWell]]:
-        found: dict[str | None, list[RunningWell]] = {}
-        for cluster in self._fleet.clusters:
-            addon = cluster.addon(name)
-            if not addon or not addon.healthy or not addon.healthy_since or cluster.error:
+    def _group_by_version(self, name: str) -> Mapping[str | None, list[tuple[Cluster, Addon]]]:
+        installed = ((c, addon) for c in self._fleet.clusters if (addon := c.addon(name)))
+        return grouped(installed, lambda pair: pair[1].version)
+
+    def _find_well(self, name: str, version: str) -> list[RunningWell]:
+        found = []
+        for cluster, addon in self._by_version(name).get(version, ()):
+            if not addon.healthy or not addon.healthy_since or cluster.error:
                 continue
             beat = self._fleet.heartbeat(cluster)
             if beat.read_at and not beat.is_stale(self._now):
                 well = RunningWell(cluster, addon.healthy_since, beat.read_at - addon.healthy_since)
-                found.setdefault(addon.version, []).append(well)
+                found.append(well)
         return found
 
     def _find_casualties(self, hold: Hold) -> Mapping[str, Casualty]:
