@@ -9,6 +9,7 @@ from msgspec import Struct
 from bot.config.hazards import known_hazards
 from bot.config.model import Config, Placement, Team
 from bot.config.placements import Placer
+from bot.domain.assessment import AddonHealth, Assessment, Unexamined
 from bot.domain.fleet.clusters import Addon, Cluster
 from bot.domain.fleet.policy import Policy, Track
 from bot.domain.fleet.selectors import Selectors
@@ -101,6 +102,26 @@ class FleetAssessment:
     @cached_property
     def evidence(self) -> RiskEvidence:
         return self._load_evidence()
+
+    def of(self, finding: Finding, path: Sequence[str] = ()) -> Assessment:
+        """On the way to the finding's own target, unless a card or a question gives the path."""
+        advice, addon = finding.advice, finding.addon
+        path = tuple(path or advice.path or filter(None, [advice.target]))
+        verdict = self.verdict(finding, path)
+        holds = (self.fleet.holds.on(addon.name, v) for v in dict.fromkeys((addon.version, *path)))
+        gaps = {
+            Unexamined.CLUSTER: advice.stale,
+            Unexamined.ADVISORIES: verdict and verdict.advisories_unread,
+        }
+        return Assessment(
+            advice=advice,
+            path=path,
+            verdict=verdict,
+            health=AddonHealth.of(addon, advice),
+            holds=tuple(filter(None, holds)),
+            hazards=self.hazards(finding, path),
+            unexamined=frozenset(gap for gap, is_open in gaps.items() if is_open),
+        )
 
     def hazards(self, finding: Finding, path: Sequence[str] = ()) -> tuple[HazardMatch, ...]:
         """On the way to the finding's own target, unless another path is given."""
