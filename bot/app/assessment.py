@@ -9,7 +9,7 @@ from msgspec import Struct
 from bot.config.hazards import known_hazards
 from bot.config.model import Config, Placement, Team
 from bot.config.placements import Placer
-from bot.domain.assessment import AddonHealth, Assessment, Unexamined
+from bot.domain.assessment import AddonHealth, Assessment, Manager, Unexamined
 from bot.domain.fleet.clusters import Addon, Cluster
 from bot.domain.fleet.policy import Policy, Track
 from bot.domain.fleet.selectors import Selectors
@@ -121,6 +121,7 @@ class FleetAssessment:
             holds=tuple(filter(None, holds)),
             hazards=self.hazards(finding, path),
             unexamined=frozenset(gap for gap, is_open in gaps.items() if is_open),
+            manager=Manager.of(addon),
         )
 
     def hazards(self, finding: Finding, path: Sequence[str] = ()) -> tuple[HazardMatch, ...]:

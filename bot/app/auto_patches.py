@@ -40,7 +40,7 @@ class AutoPatches:
             return None
         if patch in self._declined.get(finding.cluster.arn, ()) or self._has_unanswered_trouble:
             return None
-        is_risky = threats(self._situations.assessment.hazards(finding, (patch,)))
+        is_risky = threats(self._situations.assessment.of(finding, (patch,)).hazards)
         return patch if self._is_trusted(finding) and not is_risky else None
 
     def _is_trusted(self, finding: Finding) -> bool:

@@ -33,6 +33,16 @@ class Unexamined(StrEnum):
     ADVISORIES = auto()
 
 
+class Manager(StrEnum):
+    """Who else may update an add-on. No field of EKS says so, so it is told by the name."""
+
+    GUARDDUTY = auto()
+
+    @classmethod
+    def of(cls, addon: Addon) -> "Manager | None":
+        return cls.GUARDDUTY if addon.name == "aws-guardduty-agent" else None
+
+
 class Assessment(Struct, frozen=True):
     """It names no cluster, so clusters that are alike have equal ones."""
 
@@ -43,6 +53,7 @@ class Assessment(Struct, frozen=True):
     holds: tuple[Hold, ...]  # On the installed version, and then on those of the path.
     hazards: tuple[HazardMatch, ...]
     unexamined: frozenset[Unexamined]
+    manager: Manager | None = None
 
     @property
     def target(self) -> str | None:
