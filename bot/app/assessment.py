@@ -5,22 +5,26 @@ from datetime import datetime
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.config.hazards import known_hazards
 from bot.config.model import Config, Placement, Team
 from bot.config.placements import Placer
-from bot.domain.assessment import AddonHealth, Assessment, Manager, Unexamined
+from bot.domain.assessment import AddonHealth, Assessment, Manager, Unexamined, needs_way_back
 from bot.domain.fleet.clusters import Addon, Cluster
+from bot.domain.fleet.holds import Hold
 from bot.domain.fleet.policy import Policy, Track
 from bot.domain.fleet.selectors import Selectors
 from bot.domain.fleet.snapshot import Fleet
+from bot.domain.read_problems import Why
 from bot.domain.risk.evidence import RiskEvidence
 from bot.domain.risk.hazards import HazardMatch, hazards_on
 from bot.domain.risk.verdict import UpgradeVerdict, decide
 from bot.domain.risk.vulnerabilities import MAIN_MODULES, Vulnerability
+from bot.domain.rollout.track_record import Casualty, TrackRecord
 from bot.domain.versions.advice import Advice, judge
 from bot.domain.versions.eligible import EligibleVersions, Rules
-from bot.domain.versions.ordering import Distance, distance
+from bot.domain.versions.ordering import Distance, above, distance
 
 
 class Finding(Struct, frozen=True):
@@ -50,8 +54,13 @@ class FleetAssessment:
         now: datetime,
         track: Track | None = None,
         load_evidence: Callable[[], RiskEvidence] = RiskEvidence,
+        sees_controls: bool = True,
     ) -> None:
-        """`load_evidence` is called only once something depends on it."""
+        """`load_evidence` is called only once something depends on it.
+
+        Blocks and holds are kept in the store, so a fleet that was read without it has none.
+        """
+        self.sees_controls = sees_controls
         self._load_evidence, self.known_hazards = load_evidence, known_hazards(config)
         self.fleet, self.config, self.now, self._track = fleet, config, now, track
         self._policies: dict[Hashable, Policy] = {}
@@ -59,6 +68,7 @@ class FleetAssessment:
         self._advice: dict[Hashable, Advice] = {}
         self._placer, self._placements = Placer(config), dict[str, Placement]()
         self._findings: dict[Hashable, Finding] = {}
+        self._assessed: dict[Hashable, Assessment] = {}
         self._by_team: dict[str, list[Cluster]] = {}
 
     @cached_property
@@ -103,43 +113,87 @@ class FleetAssessment:
     def evidence(self) -> RiskEvidence:
         return self._load_evidence()
 
+    @cached_property
+    def advisories_problem(self) -> Why | None:
+        """Why there may be advisories that eksbot does not know of."""
+        return self.evidence.advisories_problem(self.now)
+
     def of(self, finding: Finding, path: Sequence[str] = ()) -> Assessment:
-        """On the way to the finding's own target, unless a card or a question gives the path."""
-        advice, addon = finding.advice, finding.addon
-        path = tuple(path or advice.path or filter(None, [advice.target]))
-        verdict = self.verdict(finding, path)
-        holds = (self.fleet.holds.on(addon.name, v) for v in dict.fromkeys((addon.version, *path)))
+        """On the way to the finding's own target, unless a card or a question gives the path.
+
+        Clusters that are alike get the same object, so it is cheap to ask for each.
+        """
+        cluster, addon = finding.cluster, finding.addon
+        # Like clusters share one Advice, and its identity is much quicker to hash than its value.
+        # The assessment keeps that Advice alive, so no other can take its id.
+        setting = id(finding.advice), cluster.kubernetes, cluster.ip_family, addon.managed
+        key = (setting, bool(addon.config_hash), addon.keys, *path)
+        if not (known := self._assessed.get(key)):
+            known = self._assessed[key] = self._assess(finding, tuple(path))
+        return known
+
+    def _assess(self, finding: Finding, path: tuple[str, ...]) -> Assessment:
+        cluster, addon, advice = finding.cluster, finding.addon, finding.advice
+        goes_back = needs_way_back(addon, advice) and not (path and above(path[-1], addon.version))
+        if not path and not goes_back and advice.target:
+            path = advice.path or (advice.target,)
+        hazards = hazards_on(self.known_hazards, cluster, addon, path)
+        versions = dict.fromkeys(filter(None, (addon.version, *path)))
+        holds = tuple(filter(None, (self.fleet.holds.on(addon.name, v) for v in versions)))
+        fixes, lacks_advisories = self._own_fixes(advice, path)
         gaps = {
             Unexamined.CLUSTER: advice.stale,
-            Unexamined.ADVISORIES: verdict and verdict.advisories_unread,
+            Unexamined.ADVISORIES: lacks_advisories,
+            Unexamined.HOLD: any((addon.name, v) in self.fleet.holds.unreadable for v in versions),
+            Unexamined.CONTROLS: not self.sees_controls,
         }
+        # A rebuild has the same code, so no advisory could change its verdict.
+        is_rebuild = bool(path) and distance(advice.installed or "", path[-1]) is Distance.REBUILD
+        grounds = decide(advice, cluster.kubernetes, hazards, fixes)
         return Assessment(
             advice=advice,
+            managed=addon.managed,
             path=path,
-            verdict=verdict,
-            health=AddonHealth.of(addon, advice),
-            holds=tuple(filter(None, holds)),
-            hazards=self.hazards(finding, path),
+            goes_back=goes_back,
+            grounds=replace(grounds, advisories_unread=lacks_advisories and not is_rebuild),
+            health=AddonHealth.of(addon, self.fleet.is_fresh(cluster, self.now)),
+            holds=holds,
+            unhealed=frozenset(hold.version for hold in holds if self._is_unhealed(hold)),
+            hazards=hazards,
             unexamined=frozenset(gap for gap, is_open in gaps.items() if is_open),
             manager=Manager.of(addon),
         )
 
+    def _own_fixes(
+        self, advice: Advice, path: Sequence[str]
+    ) -> tuple[tuple[Vulnerability, ...], bool]:
+        """What the path fixes in the add-on's own code, and whether advisories may be missing."""
+        addon, installed = advice.addon, advice.installed
+        if addon not in MAIN_MODULES or not installed:
+            return (), False
+        changes = self.evidence.own_changes(addon, installed, path[-1] if path else installed)
+        return changes.fixed if changes else (), not changes or bool(self.advisories_problem)
+
+    @cached_property
+    def _record(self) -> TrackRecord:
+        def alarms_of(cluster: Cluster) -> Sequence[str]:
+            placement = self.place(cluster)
+            return self._policy(placement.lead, placement.environment).alarms
+
+        return TrackRecord(self.fleet, self.now, alarms_of)
+
+    def casualties(self, hold: Hold) -> list[Casualty]:
+        """The clusters on a hold, as the last poll found them."""
+        return list(self._record.casualties(hold).values())
+
+    def _is_unhealed(self, hold: Hold) -> bool:
+        return any(casualty.is_unhealed for casualty in self.casualties(hold))
+
     def hazards(self, finding: Finding, path: Sequence[str] = ()) -> tuple[HazardMatch, ...]:
-        """On the way to the finding's own target, unless another path is given."""
-        advice = finding.advice
-        path = path or advice.path or [*filter(None, [advice.target])]
-        return hazards_on(self.known_hazards, finding.cluster, finding.addon, path)
+        return self.of(finding, path).hazards
 
     def verdict(self, finding: Finding, path: Sequence[str] = ()) -> UpgradeVerdict | None:
-        """None without a target."""
-        advice, installed = finding.advice, finding.advice.installed
-        if not installed or not (target := path[-1] if path else advice.target):
-            return None
-        fixes: tuple[Vulnerability, ...] | None = ()
-        if advice.addon in MAIN_MODULES and distance(installed, target) is not Distance.REBUILD:
-            changes = self.evidence.own_changes(advice.addon, installed, target)
-            fixes = changes.fixed if changes else None
-        return decide(advice, finding.cluster.kubernetes, self.hazards(finding, path), fixes)
+        return self.of(finding, path).verdict
 
     @cached_property
     def _candidates(self) -> dict[str, list[Cluster]]:

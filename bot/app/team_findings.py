@@ -4,14 +4,14 @@ from msgspec.structs import replace
 
 from bot.app.assessment import Finding, FleetAssessment
 from bot.config.model import Team
+from bot.domain.assessment import needs_way_back
 from bot.domain.fleet.policy import Apply, Track
-from bot.domain.news.cards import TeamFinding, Trouble
+from bot.domain.news.cards import TeamFinding
 from bot.domain.risk.urgency import Urgency
 from bot.domain.rollout.history import History
 from bot.domain.rollout.rollback import way_back
 from bot.domain.rollout.runs import IN_FLIGHT
 from bot.domain.versions.advice import judge
-from bot.domain.versions.ordering import above
 
 
 def team_finding_of(finding: Finding, team: Team | None) -> TeamFinding | None:
@@ -67,9 +67,8 @@ def is_overtaken(
 
 
 def with_way_back(finding: TeamFinding, history: History) -> TeamFinding:
-    """With nothing higher to take, the way off a blocked or withdrawn version is a rollback."""
-    lost = finding.trouble in (Trouble.BLOCKED, Trouble.WITHDRAWN)
-    if not lost or not finding.addon.managed or above(finding.advice.target, finding.installed):
+    """The target of a rollback, which the assessment leaves open, where one is needed."""
+    if not needs_way_back(finding.addon, finding.advice):
         return finding
     if not (target := way_back(finding, history).target):
         return finding

@@ -46,7 +46,7 @@ class Connection(Struct, frozen=True):
     ) -> FleetAssessment:
         """Clusters and catalogues, ready to be judged."""
         fleet = self._with_clusters(self.regions)
-        return FleetAssessment(fleet, self.config, self.now, track, evidence)
+        return FleetAssessment(fleet, self.config, self.now, track, evidence, sees_controls=False)
 
     def clusters(self) -> Fleet:
         return self._with_clusters(catalogue_regions=())

@@ -24,7 +24,10 @@ def _lines(report: Report) -> Iterator[_Cells]:
     """What was not seen has a line too, or a filter on the file would pass over it."""
     for row in report.rows:
         advice = row.advice
-        notes = [*map(note_text, advice.notes), *(each.hazard.problem for each in row.hazards)]
+        notes = [
+            *map(note_text, advice.notes),
+            *(each.hazard.problem for each in row.assessment.hazards),
+        ]
         for finding in row.findings:
             team = finding.placement.lead
             yield _cluster(finding.cluster) | {
@@ -33,7 +36,7 @@ def _lines(report: Report) -> Iterator[_Cells]:
                 "addon": advice.addon,
                 "managed": "yes" if row.managed else "no",
                 "state": advice.state,
-                "urgency": row.verdict.urgency if row.verdict else None,
+                "urgency": row.assessment.verdict.urgency if row.assessment.verdict else None,
                 "installed": advice.installed,
                 "target": advice.target,
                 "default": advice.default,

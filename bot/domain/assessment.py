@@ -1,14 +1,18 @@
 """What is known of one add-on on one cluster. Every answer selects, groups and words these."""
 
-from enum import StrEnum, auto
+from enum import IntEnum, StrEnum, auto
+from functools import cached_property
 
 from msgspec import Struct
 
 from bot.domain.fleet.clusters import Addon
 from bot.domain.fleet.holds import Hold
 from bot.domain.risk.hazards import HazardMatch
+from bot.domain.risk.urgency import Urgency
 from bot.domain.risk.verdict import UpgradeVerdict
-from bot.domain.versions.advice import Advice
+from bot.domain.versions.advice import Advice, State
+from bot.domain.versions.ordering import above
+from bot.domain.versions.self_managed import KUBE_DNS, PRIVATE
 
 
 class AddonHealth(StrEnum):
@@ -20,8 +24,9 @@ class AddonHealth(StrEnum):
     HEALTHY = auto()
 
     @classmethod
-    def of(cls, addon: Addon, advice: Advice) -> "AddonHealth":
-        if advice.stale or addon.error:
+    def of(cls, addon: Addon, is_fresh: bool) -> "AddonHealth":
+        """`is_fresh` is about the cluster's last read. Health does not depend on the catalogue."""
+        if not is_fresh or addon.error or addon.status in (PRIVATE, KUBE_DNS):
             return cls.UNKNOWN
         return cls.CHANGING if addon.state.busy else cls.HEALTHY if addon.healthy else cls.UNHEALTHY
 
@@ -29,8 +34,10 @@ class AddonHealth(StrEnum):
 class Unexamined(StrEnum):
     """What an assessment could not look at, so that no answer takes silence for an all-clear."""
 
-    CLUSTER = auto()  # Its last good read is too old, or the last one failed.
-    ADVISORIES = auto()
+    CLUSTER = auto()  # It or its catalogue was not read lately, or its version cannot be told.
+    ADVISORIES = auto()  # Unread, too old or turned off. Only for add-ons that are matched.
+    HOLD = auto()  # A hold on the installed version or the path is stored, but is unreadable.
+    CONTROLS = auto()  # No block or hold can be seen at all, as in a terminal.
 
 
 class Manager(StrEnum):
@@ -43,14 +50,44 @@ class Manager(StrEnum):
         return cls.GUARDDUTY if addon.name == "aws-guardduty-agent" else None
 
 
-class Assessment(Struct, frozen=True):
+class Priority(IntEnum):
+    """How an assessment reads, worst first.
+
+    A digest stores these numbers, so a new one takes a number in between.
+    """
+
+    REQUIRED = 10
+    UNWELL = 20  # Unhealthy, or with a known hazard and nothing to upgrade to.
+    HELD = 25  # The path has a hold, or the installed version broke a cluster that has not healed.
+    UNKNOWN = 30
+    CHANGING = 35
+    RECOMMENDED = 40
+    OPTIONAL = 50
+    CURRENT = 60
+
+    @property
+    def is_trouble(self) -> bool:
+        return self <= Priority.HELD
+
+
+def needs_way_back(addon: Addon, advice: Advice) -> bool:
+    """With nothing higher to take, the way off a blocked or withdrawn version is a rollback."""
+    is_lost = advice.state is State.BLOCKED or advice.withdrawn
+    return is_lost and addon.managed and not above(advice.target, advice.installed)
+
+
+class Assessment(Struct, frozen=True, dict=True, cache_hash=True):
     """It names no cluster, so clusters that are alike have equal ones."""
 
     advice: Advice  # By the cluster's policy, whatever `path` is.
+    managed: bool
     path: tuple[str, ...]  # The versions to apply in turn. Empty: there is nothing to take.
-    verdict: UpgradeVerdict | None  # None without a target.
+    # It needs a rollback. Only a card has a path for that, since it depends on the cluster's past.
+    goes_back: bool
+    grounds: UpgradeVerdict  # As `verdict`, but a version can be in trouble with no target.
     health: AddonHealth
     holds: tuple[Hold, ...]  # On the installed version, and then on those of the path.
+    unhealed: frozenset[str]  # The held versions that broke a cluster which has not healed.
     hazards: tuple[HazardMatch, ...]
     unexamined: frozenset[Unexamined]
     manager: Manager | None = None
@@ -58,3 +95,43 @@ class Assessment(Struct, frozen=True):
     @property
     def target(self) -> str | None:
         return self.path[-1] if self.path else None
+
+    @property
+    def verdict(self) -> UpgradeVerdict | None:
+        """None without a target."""
+        return self.grounds if self.path and self.advice.installed else None
+
+    @property
+    def is_unhealthy(self) -> bool:
+        return self.health is AddonHealth.UNHEALTHY
+
+    @property
+    def is_threatened(self) -> bool:
+        return any(hazard.threatens for hazard in self.hazards)
+
+    @property
+    def pressing_holds(self) -> tuple[Hold, ...]:
+        """A hold never lifts, but on the installed version it is history once all has healed."""
+        return tuple(h for h in self.holds if h.version in self.path or h.version in self.unhealed)
+
+    @cached_property
+    def priority(self) -> Priority:
+        state, verdict = self.advice.state, self.verdict
+        is_judged = state is not State.UNKNOWN
+        if is_judged and state is not State.CURRENT and self.grounds.urgency is Urgency.REQUIRED:
+            return Priority.REQUIRED
+        if self.is_unhealthy or (is_judged and self.hazards and not verdict):
+            return Priority.UNWELL
+        if is_judged and self.pressing_holds:
+            return Priority.HELD
+        if not is_judged or Unexamined.HOLD in self.unexamined:
+            return Priority.UNKNOWN
+        if self.health is AddonHealth.CHANGING:
+            return Priority.CHANGING
+        return Priority[verdict.urgency.name] if verdict else Priority.CURRENT
+
+    @property
+    def is_all_clear(self) -> bool:
+        """Whether an answer may call it current or fine and leave it at that."""
+        is_calm = self.priority >= Priority.OPTIONAL and not self.is_threatened
+        return is_calm and not self.unexamined

@@ -6,7 +6,8 @@ import pytest
 
 from bot.app.records.fleet import load_assessment
 from bot.app.reports.addon_summaries import summaries
-from bot.app.reports.addons import Priority, ask_addons
+from bot.app.reports.addons import ask_addons
+from bot.domain.assessment import Priority
 from bot.domain.rollout.plans import Plan
 from tests.support.bot import (
     CNI,

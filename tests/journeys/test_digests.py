@@ -1,7 +1,7 @@
 import pytest
 
 from bot.app.messages import Digest
-from bot.app.reports.addons import Priority
+from bot.domain.assessment import Priority
 from bot.domain.rollout.plans import Plan
 from bot.slack.client import SlackChat
 from tests.support.bot import (

@@ -3,8 +3,9 @@ import pytest
 from bot.app.answer.status import ask_status
 from bot.app.records.fleet import load_assessment
 from bot.app.records.images import load_watched
-from bot.app.reports.addons import Priority, ask_addons
+from bot.app.reports.addons import ask_addons
 from bot.app.reports.images import Availability, ask_images
+from bot.domain.assessment import Priority
 from tests.support.bot import CHANNEL, CNI, DNS_NEXT, MINORS, MINUTE, POLL, buttons, team, text_of
 
 REPOSITORY = "eks/amazon-k8s-cni"

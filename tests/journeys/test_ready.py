@@ -9,9 +9,10 @@ from bot.app.jobs import ReadClusterFacts
 from bot.app.poll.facts_watch import poll_cluster_facts
 from bot.app.records.facts import FactsChunk, load_facts
 from bot.app.records.fleet import ClusterChunk, load_assessment
-from bot.app.reports.addons import Priority, ask_addons
+from bot.app.reports.addons import ask_addons
 from bot.app.reports.ready import ask_ready
 from bot.app.wording.unread import why_text
+from bot.domain.assessment import Priority
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.ids import new_id
 from bot.domain.read_problems import ReadCode, ReadProblem

@@ -6,7 +6,8 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from bot.app.reports.addons import Priority, Report, Row
+from bot.app.reports.addons import Report, Row
+from bot.domain.assessment import Priority
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.policy import Apply
 from bot.domain.risk.verdict import UpgradeVerdict, combine
@@ -28,7 +29,7 @@ class AddonSummary(Struct, frozen=True):
     @property
     def verdict(self) -> UpgradeVerdict:
         """Why the worst rows matter."""
-        return combine([row.grounds for row in self.worst])
+        return combine([row.assessment.grounds for row in self.worst])
 
     @property
     def behind(self) -> list[Row]:
@@ -59,7 +60,7 @@ class AddonSummary(Struct, frozen=True):
     def joins_a_round(self) -> bool:
         """Whether `upgrade SELECTOR all` would give this add-on an Approve button."""
         rows = [r for r in self.behind if r.can_review and above(r.target, r.advice.installed)]
-        if any(row.findings[0].addon.state.ill or row.is_threatened for row in self.behind):
+        if any(row.assessment.is_unhealthy or row.assessment.is_threatened for row in self.behind):
             return False
         findings = (finding for row in rows if row.managed for finding in row.findings)
         return any(f.placement.owner and f.policy.apply is not Apply.OFF for f in findings)

@@ -2,8 +2,6 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from datetime import datetime
-from enum import IntEnum
-from functools import cached_property
 from operator import attrgetter
 
 from msgspec import Struct
@@ -11,75 +9,46 @@ from msgspec import Struct
 from bot.app.assessment import Finding, FleetAssessment
 from bot.app.wording.errors import may_be_unread
 from bot.config.model import Team
+from bot.domain.assessment import Assessment, Priority
 from bot.domain.errors import BadRequest, NoMatch
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.policy import Track
 from bot.domain.fleet.selectors import Selection
 from bot.domain.fleet.snapshot import Unread, catalogue_source
-from bot.domain.risk.hazards import HazardMatch
-from bot.domain.risk.urgency import Urgency
-from bot.domain.risk.verdict import UpgradeVerdict, decide
+from bot.domain.grouping import grouped
 from bot.domain.versions.addons import CORE
 from bot.domain.versions.advice import Advice, State
 from bot.domain.versions.ages import outdated_since
-from bot.domain.versions.ordering import above, sort_key
+from bot.domain.versions.ordering import sort_key
 
 _BY_NAME = attrgetter("cluster.name", "cluster.arn")
 
 
-class Priority(IntEnum):
-    """Worst first. A digest stores these numbers, so a new one takes a number in between."""
-
-    REQUIRED = 10
-    UNWELL = 20  # Unhealthy, or with a known hazard and nothing to upgrade to.
-    UNKNOWN = 30
-    RECOMMENDED = 40
-    OPTIONAL = 50
-    CURRENT = 60
-
-
-class Row(Struct, frozen=True, dict=True):
-    """Clusters that run the same version of an add-on and get the same advice."""
+class Row(Struct, frozen=True):
+    """Clusters with one assessment of an add-on."""
 
     findings: tuple[Finding, ...]
-    verdict: UpgradeVerdict | None = None  # None without a target.
-    hazards: tuple[HazardMatch, ...] = ()
+    assessment: Assessment
 
     @property
     def advice(self) -> Advice:
-        return self.findings[0].advice
+        return self.assessment.advice
 
     @property
     def managed(self) -> bool:
-        return self.findings[0].addon.managed
+        return self.assessment.managed
+
+    @property
+    def target(self) -> str | None:
+        return self.assessment.target
+
+    @property
+    def priority(self) -> Priority:
+        return self.assessment.priority
 
     @property
     def clusters(self) -> list[Cluster]:
         return [finding.cluster for finding in self.findings]
-
-    @property
-    def target(self) -> str | None:
-        """None for the way down from a blocked version: each cluster's rollback names its own."""
-        advice = self.advice
-        down = advice.state is State.BLOCKED and above(advice.installed, advice.target)
-        return None if down and self.managed else advice.target
-
-    @property
-    def grounds(self) -> UpgradeVerdict:
-        """As `verdict`, but a version can be in trouble with no target to escape to."""
-        kubernetes = self.findings[0].cluster.kubernetes
-        return self.verdict or decide(self.advice, kubernetes, self.hazards, ())
-
-    @cached_property
-    def priority(self) -> Priority:
-        state = self.advice.state
-        if state is State.UNKNOWN:
-            return Priority.UNKNOWN
-        if state is not State.CURRENT and self.grounds.urgency is Urgency.REQUIRED:
-            return Priority.REQUIRED
-        if self.is_unhealthy or (self.hazards and not self.verdict):
-            return Priority.UNWELL
-        return Priority[self.verdict.urgency.name] if self.verdict else Priority.CURRENT
 
     @property
     def needs_attention(self) -> bool:
@@ -90,18 +59,8 @@ class Row(Struct, frozen=True, dict=True):
         return bool(self.target) and self.advice.state is not State.UNKNOWN
 
     @property
-    def is_unhealthy(self) -> bool:
-        return not self.findings[0].addon.healthy and self.advice.state is not State.UNKNOWN
-
-    @property
-    def is_threatened(self) -> bool:
-        return any(hazard.threatens for hazard in self.hazards)
-
-    @property
     def rolls_back(self) -> bool:
-        """Blocked or withdrawn, with nothing higher to take."""
-        lost = self.advice.state is State.BLOCKED or self.advice.withdrawn
-        return lost and not self.target and self.managed and not self.advice.stale
+        return self.assessment.goes_back and not self.advice.stale
 
     @property
     def can_review(self) -> bool:
@@ -199,16 +158,8 @@ def like_findings(findings: Iterable[Finding]) -> Iterable[list[Finding]]:
 
 
 def _group(assessment: FleetAssessment, findings: Sequence[Finding]) -> tuple[Row, ...]:
-    groups: dict[tuple[object, UpgradeVerdict | None, tuple[HazardMatch, ...]], list[Finding]] = {}
-    for alike in like_findings(findings):
-        finding, a = alike[0], alike[0].advice
-        key = (a.addon, a.installed, a.state, a.default, a.latest, a.target, a.path, a.notes)
-        risks = assessment.verdict(finding), assessment.hazards(finding)
-        groups.setdefault(((key, finding.addon.managed), *risks), []).extend(alike)
-    rows = [
-        Row(tuple(sorted(alike, key=_BY_NAME)), verdict, hazards)
-        for (_, verdict, hazards), alike in groups.items()
-    ]
+    groups = grouped(findings, assessment.of)
+    rows = [Row(tuple(sorted(alike, key=_BY_NAME)), each) for each, alike in groups.items()]
     rows.sort(key=_worst_first)
     # An add-on's rows stay together, in the place of its worst one. What is current comes last.
     addons = list(dict.fromkeys(row.advice.addon for row in rows))

@@ -7,7 +7,8 @@ from msgspec import Struct, field
 
 from bot.app.records.outbox import OutboxMessage
 from bot.app.reports.addon_summaries import AddonSummary, summaries
-from bot.app.reports.addons import Priority, Report
+from bot.app.reports.addons import Report
+from bot.domain.assessment import Priority
 from bot.domain.news.cards import Card, Kind
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.versions.ordering import above, sort_key

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 
 from bot.app.reports.addon_summaries import AddonSummary
-from bot.app.reports.addons import Priority
 from bot.app.reports.digest import AddonChange
 from bot.app.wording.addons import TALLIES
 from bot.app.wording.notes import note_text
 from bot.app.wording.phrases import count, some, span
 from bot.app.wording.risk import weightiest_reason
+from bot.domain.assessment import Priority
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.versions.ordering import Distance
 
@@ -22,13 +22,18 @@ def verdict_parts(summary: AddonSummary, say_where: bool = False) -> list[str]:
     if priority is Priority.UNWELL:
         return list(troubles(summary))
     worst = summary.clusters(lambda row: row.priority is priority)
+    if priority is Priority.HELD:
+        held = {hold.version for row in summary.worst for hold in row.assessment.pressing_holds}
+        return [f"a hold on {some(sorted(held))} concerns {where(worst)}"]
+    if priority is Priority.CHANGING:
+        return [f"being changed on {where(worst)}"]
     whole = not say_where and len(worst) > _NAMED_CLUSTERS and summary.worst == summary.behind
     word = priority.name.lower() + ("" if whole else f" on {where(worst)}")
     if priority is Priority.UNKNOWN:
         return [word, *map(note_text, first.advice.notes[:1])]
     # The reason is the worst rows' weightiest, which need not hold for all of them.
     reason = summary.verdict.reasons[:1]
-    holding = summary.clusters(lambda row: row.grounds.reasons[:1] == reason)
+    holding = summary.clusters(lambda row: row.assessment.grounds.reasons[:1] == reason)
     partly = f" ({where(holding)})" if reason and len(holding) < len(worst) else ""
     return [word, weightiest_reason(summary.verdict) + partly]
 
@@ -50,9 +55,9 @@ def behind_text(summary: AddonSummary, now: datetime) -> str:
 
 
 def troubles(summary: AddonSummary) -> Iterator[str]:
-    if unhealthy := summary.clusters(lambda row: row.is_unhealthy):
+    if unhealthy := summary.clusters(lambda row: row.assessment.is_unhealthy):
         yield f"unhealthy on {where(unhealthy)}"
-    if exposed := summary.clusters(lambda row: row.is_threatened):
+    if exposed := summary.clusters(lambda row: row.assessment.is_threatened):
         yield f"a known hazard may affect {where(exposed)}"
 
 

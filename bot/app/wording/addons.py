@@ -1,8 +1,9 @@
 """What Slack and the terminal both say first about a fleet's add-ons. It is plain text."""
 
 from bot.app.reports.addon_summaries import tally
-from bot.app.reports.addons import Priority, Report, Row
+from bot.app.reports.addons import Report, Row
 from bot.app.wording.phrases import count
+from bot.domain.assessment import Priority
 from bot.domain.fleet.policy import Track
 from bot.domain.versions.advice import Advice, State
 from bot.domain.versions.ordering import Distance
@@ -18,7 +19,9 @@ TRACKS = {
 TALLIES = {
     Priority.REQUIRED: "must act",
     Priority.UNWELL: "to look into",
+    Priority.HELD: "with a hold",
     Priority.UNKNOWN: "unknown",
+    Priority.CHANGING: "being changed",
     Priority.RECOMMENDED: "should upgrade",
     Priority.OPTIONAL: "can wait",
 }
@@ -48,9 +51,9 @@ def state_word(advice: Advice) -> str:
 
 def state_and_health(row: Row) -> str:
     word, is_current = state_word(row.advice), row.advice.state is State.CURRENT
-    if row.is_unhealthy:
+    if row.assessment.is_unhealthy:
         return f"{word}, {'but' if is_current else 'and'} unhealthy"
-    return "current, but has a known hazard" if is_current and row.hazards else word
+    return "current, but has a known hazard" if is_current and row.assessment.hazards else word
 
 
 def distance_text(distance: Distance | None) -> str:

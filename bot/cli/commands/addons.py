@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import click
 
 from bot.app.assessment import Finding, FleetAssessment
-from bot.app.reports.addons import Priority, Report, Row, ask_addons
+from bot.app.reports.addons import Report, Row, ask_addons
 from bot.app.reports.names import labels
 from bot.app.wording.addons import AUTO_MODE, UNREAD_CLUSTERS, standing, state_word
 from bot.app.wording.notes import note_text
@@ -18,6 +18,7 @@ from bot.cli.options import Options, common_options, self_managed_option
 from bot.cli.output import print_json, say, say_unread
 from bot.cli.risk import advisories_meanwhile
 from bot.cli.table import TableLine, print_table
+from bot.domain.assessment import Priority
 from bot.domain.errors import BadRequest
 from bot.domain.risk.hazards import HazardMatch
 from bot.domain.risk.urgency import Urgency
@@ -26,6 +27,7 @@ from bot.domain.versions.advice import State
 _URGENCIES = (Urgency.REQUIRED, Urgency.RECOMMENDED)
 _COLOURS = {
     Priority.UNKNOWN: "magenta",
+    Priority.CHANGING: "yellow",
     Priority.RECOMMENDED: "yellow",
     Priority.OPTIONAL: "",
     Priority.CURRENT: "green",
@@ -91,7 +93,9 @@ def select(assessment: FleetAssessment, selector: Sequence[str]) -> Report:
 
 def _reaches(row: Row, word: str) -> bool:
     if word in _URGENCIES:
-        return row.verdict is not None and row.verdict.urgency.reaches(Urgency(word))
+        return row.assessment.verdict is not None and row.assessment.verdict.urgency.reaches(
+            Urgency(word)
+        )
     return row.advice.state.order <= State(word).order
 
 
@@ -119,9 +123,11 @@ def _standing(report: Report, regions: Sequence[str]) -> str:
 def _line(row: Row, names: Mapping[str, str]) -> TableLine:
     advice = row.advice
     remarks = [f"on: {', '.join(names[cluster.arn] for cluster in row.clusters)}"]
-    if row.verdict:
-        remarks.append(verdict_text(row.verdict))
-    remarks += [f"{hazard_text(each)} {each.hazard.source or ''}".strip() for each in row.hazards]
+    if row.assessment.verdict:
+        remarks.append(verdict_text(row.assessment.verdict))
+    remarks += [
+        f"{hazard_text(each)} {each.hazard.source or ''}".strip() for each in row.assessment.hazards
+    ]
     if len(advice.path) > 1:
         remarks.append(f"path: {' -> '.join(advice.path)}")
     if not row.managed:
@@ -181,10 +187,12 @@ def _addon(finding: Finding, row: Row) -> object:
         "state": advice.state,
         "path": advice.path,
         "notes": list(map(note_text, advice.notes)),
-        "urgency": row.verdict and row.verdict.urgency,
-        "reasons": row.verdict.reasons if row.verdict else [],
-        "advisories_unread": bool(row.verdict and row.verdict.advisories_unread),
-        "hazards": list(map(_hazard, row.hazards)),
+        "urgency": row.assessment.verdict and row.assessment.verdict.urgency,
+        "reasons": row.assessment.verdict.reasons if row.assessment.verdict else [],
+        "advisories_unread": bool(
+            row.assessment.verdict and row.assessment.verdict.advisories_unread
+        ),
+        "hazards": list(map(_hazard, row.assessment.hazards)),
     }
 
 

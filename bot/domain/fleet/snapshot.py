@@ -110,6 +110,9 @@ class Fleet(Struct, frozen=True, dict=True):
             return found.last_read_at
         return self.heartbeat(cluster).read_at
 
+    def is_fresh(self, cluster: Cluster, now: datetime) -> bool:
+        return not cluster.error and not self.heartbeat(cluster).is_stale(now)
+
     def doubt(self, cluster: Cluster, now: datetime) -> Why | None:
         """Why nothing can be concluded about a cluster now."""
         if cluster.error:

@@ -4,14 +4,14 @@ Throughout, None is something that was not read, which is never the same as find
 """
 
 from collections.abc import Iterable, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum, auto
 from functools import cache
 
 from msgspec import Struct, field
 
 from bot.domain.fleet.clusters import ConfiguredKeys
-from bot.domain.read_problems import ReadCode, ReadProblem, Why
+from bot.domain.read_problems import ReadCode, ReadProblem, Why, rounded_age
 from bot.domain.risk.release_warnings import NOTES, ReleaseWarning, warnings_in
 from bot.domain.risk.vulnerabilities import (
     MAIN_MODULES,
@@ -25,6 +25,7 @@ from bot.domain.risk.vulnerabilities import (
 from bot.domain.versions.diff import Altered, change
 from bot.domain.versions.ordering import rank
 
+_ADVISORIES_STALE_AFTER = timedelta(days=1)  # By then, at least three reads were due.
 NOT_YET = ReadProblem(ReadCode.NOT_YET)
 TURNED_OFF = ReadProblem(ReadCode.TURNED_OFF)
 
@@ -95,6 +96,16 @@ class RiskEvidence:
         """Those whose advisories are needed."""
         inside = (path for image in self.images.values() for path, _ in image.modules or ())
         return {*MAIN_MODULES.values(), *inside}
+
+    def advisories_problem(self, now: datetime) -> Why | None:
+        """None while they are read and recent, even if the last attempt failed."""
+        known = self.advisories
+        if not known.by_module:
+            return known.error or self.absent
+        if not known.read_at or now - known.read_at < _ADVISORIES_STALE_AFTER:
+            return None  # A terminal has only just read them, and keeps no time.
+        code = ReadCode.FAILING if known.error else ReadCode.STALE
+        return ReadProblem(code, cause=known.error, age=rounded_age(now - known.read_at))
 
     def own(self, addon: str, version: str) -> tuple[Vulnerability, ...] | None:
         """Those in the add-on's own code, which follow from its release number."""

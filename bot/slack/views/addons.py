@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from bot.app.reports.addon_summaries import AddonSummary, summaries
-from bot.app.reports.addons import Priority, Report, Row
+from bot.app.reports.addons import Report, Row
 from bot.app.wording.addon_summaries import behind_text, troubles, verdict_parts, where
 from bot.app.wording.addons import TRACKS, standing
 from bot.app.wording.phrases import some
 from bot.app.wording.titles import title
+from bot.domain.assessment import Priority
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.selectors import ALL
 from bot.domain.risk.urgency import Urgency
@@ -21,7 +22,9 @@ from bot.slack.views.text import code, dotted, escape, lines, names
 MARKS = {
     Priority.REQUIRED: URGENCY_MARKS[Urgency.REQUIRED],
     Priority.UNWELL: "⚠️",
+    Priority.HELD: "✋",
     Priority.UNKNOWN: "❔",
+    Priority.CHANGING: "⏳",
     Priority.RECOMMENDED: URGENCY_MARKS[Urgency.RECOMMENDED],
     Priority.OPTIONAL: URGENCY_MARKS[Urgency.OPTIONAL],
     Priority.CURRENT: "✅",

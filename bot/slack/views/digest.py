@@ -7,12 +7,12 @@ from msgspec.structs import replace
 
 from bot.app.messages import Digest, Opening
 from bot.app.reports.addon_summaries import summaries
-from bot.app.reports.addons import Priority
 from bot.app.reports.digest import WaitingCard
 from bot.app.wording.addon_summaries import change_parts
 from bot.app.wording.addons import standing
 from bot.app.wording.phrases import ago, count, some, span
 from bot.app.wording.titles import title
+from bot.domain.assessment import Priority
 from bot.slack.views.addons import addons_view, entry, report_buttons, report_head, report_title
 from bot.slack.views.blocks import Block, View, paragraphs, section
 from bot.slack.views.text import code, escape, lines, message_link, names

@@ -51,8 +51,12 @@ def clusters_view(report: Report) -> View:
     found: dict[str, list[str]] = {cluster.arn: [] for cluster in report.clusters}
     for row in report.rows:
         state = f"{MARKS[row.priority]} {escape(row.advice.addon)} {state_and_health(row)}"
-        hazard = row.is_threatened and row.verdict and "⚠️ a known hazard"
-        line = dotted(f"{state}: {_move(row)}", row.verdict and row.verdict.urgency, hazard)
+        hazard = row.assessment.is_threatened and row.assessment.verdict and "⚠️ a known hazard"
+        line = dotted(
+            f"{state}: {_move(row)}",
+            row.assessment.verdict and row.assessment.verdict.urgency,
+            hazard,
+        )
         for cluster in row.clusters:
             found[cluster.arn].append(line)
     for addon, clusters in report.unchecked.items():
@@ -110,12 +114,12 @@ def _row(row: Row, report: Report, called: Mapping[str, str]) -> list[Block]:
             where,
             age >= timedelta(days=1) and span(age),
         ),
-        row.verdict and escape(verdict_text(row.verdict)),
+        (row.target or row.assessment.goes_back) and escape(verdict_text(row.assessment.grounds)),
         advice.installed and _move(row),
         row.target
         and len(advice.path) > 1
         and f"{len(advice.path)} steps: {' → '.join(map(code, advice.path))}",
-        *map(hazard_line, row.hazards),
+        *map(hazard_line, row.assessment.hazards),
         _references(row),
         *(escape(note_text(note)) for note in advice.notes),
         *below,
