@@ -10,7 +10,6 @@ from bot.config.model import Team
 from bot.domain.fleet.clusters import Addon, Cluster
 from bot.domain.fleet.policy import Apply
 from bot.domain.news.cards import Card
-from bot.domain.risk.hazards import threats
 from bot.domain.rollout.runs import Run
 from bot.domain.versions.ordering import above, line_of
 
@@ -40,7 +39,7 @@ class AutoPatches:
             return None
         if patch in self._declined.get(finding.cluster.arn, ()) or self._has_unanswered_trouble:
             return None
-        is_risky = threats(self._situations.assessment.of(finding, (patch,)).hazards)
+        is_risky = self._situations.assessment.of(finding, (patch,)).is_threatened
         return patch if self._is_trusted(finding) and not is_risky else None
 
     def _is_trusted(self, finding: Finding) -> bool:

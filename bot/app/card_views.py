@@ -147,7 +147,8 @@ class CardViews:
             if finding and entry.target not in (None, finding.advice.installed):
                 moves = rollbacks if card.is_rollback(entry) else upgrades
                 moves.append((finding, entry.path or (entry.target,)))
-        return brief(assessment, upgrades, rollbacks)
+        besides = sum(entry.is_open for entry in offers) - len(upgrades) - len(rollbacks)
+        return brief(assessment, upgrades, rollbacks, besides)
 
     def _finding(self, team_name: str, addon: str, arn: str) -> TeamFinding | None:
         assessment = self._assessment

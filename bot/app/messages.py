@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from bot.app.ports import Directory
 from bot.app.records.calls import Stop
 from bot.app.reports.addons import Report
-from bot.app.reports.briefing import Briefing
+from bot.app.reports.briefing import Briefing, Cves
 from bot.app.reports.digest import AddonChange, WaitingCard
 from bot.domain.fleet.holds import Incident
 from bot.domain.news.cards import Card, Fate, Kind
@@ -63,7 +63,11 @@ class CardView(Struct, frozen=True):
         """A version that has gone wrong is not urged on anyone, unless staying is worse."""
         verdict, is_ill = self.briefing.verdict, any(c.state in UNWELL for c in self.clusters)
         went_wrong = is_ill or (self.holds and verdict and verdict.urgency is not Urgency.REQUIRED)
-        return replace(self.briefing, verdict=None) if went_wrong else self.briefing
+        return (
+            replace(self.briefing, verdicts=(), library_fixes=Cves())
+            if went_wrong
+            else self.briefing
+        )
 
     @property
     def is_running(self) -> bool:
@@ -153,6 +157,7 @@ class CardCommands(Struct, frozen=True):
 
     card: Card
     entries: tuple[Offer, ...]
+    environments: tuple[str, ...] = ()  # In the order in which a version should reach them.
 
 
 class Opening(Struct, frozen=True):

@@ -11,6 +11,7 @@ from bot.domain.fleet.policy import Apply
 from bot.domain.news.cards import Card, Entry, TeamFinding
 from bot.domain.news.offers import Obstacle, ObstacleKind, Offer, Route, finding_for
 from bot.domain.rollout.plans import Status
+from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.versions.note_codes import AdviceNote, NoteCode
 from bot.domain.versions.ordering import longer_build
 from bot.domain.versions.self_managed import adoption_version
@@ -31,6 +32,7 @@ class _Offers:
     def __init__(self, card: Card, situations: Situations) -> None:
         self._card, self._assessment, self._runs = card, situations.assessment, situations.runs
         self._team = self._assessment.config.team(card.team)
+        self._controls = situations.controls.under(self._assessment.config.environment_matches)
         clusters = {entry.cluster for entry in card.entries}
         self._approved = {
             (change.cluster, change.target, each.plan.rollback): (each.plan, each.run(change))
@@ -62,6 +64,7 @@ class _Offers:
             offer = replace(offer, path=self._drafted_paths.get(key, offer.path))
         if finding:
             offer = self._with_obstacle(self._routed(offer, finding), finding)
+            offer = self._with_freeze(offer, finding)
         if (
             known
             and offer.path
@@ -81,6 +84,17 @@ class _Offers:
         if not owner or not finding.addon.managed or finding.policy.apply is Apply.OFF:
             return offer
         return replace(offer, route=Route.APPROVAL, notes=(*self._role_note(finding), *offer.notes))
+
+    def _with_freeze(self, offer: Offer, finding: Finding) -> Offer:
+        """No freeze holds a rollback."""
+        place, now = finding.placement, self._assessment.now
+        held = self._controls.freeze_on(
+            finding.cluster, place.environment or "", place.team_names, now
+        )
+        if not held or self._card.is_rollback(offer):
+            return offer
+        why = Reason(Code.FROZEN, names=(held.by.name,), detail=held.reason, until=held.until)
+        return replace(offer, frozen=why)
 
     def _role_note(self, finding: Finding) -> tuple[AdviceNote, ...]:
         """No obstacle, because another account's writer may have patterns that eksbot lacks."""

@@ -93,6 +93,11 @@ class Config(Struct, frozen=True, dict=True):
     def environment_matches(self) -> dict[str, Match]:
         return {name: environment.match for name, environment in self.environments.items()}
 
+    def rollout_order(self, team: str) -> tuple[str, ...]:
+        """The environments as they are listed, but none before the one that it is `after`."""
+        own = self.team(team)
+        return tuple(sorted(self.environments, key=lambda name: len(self.earlier(own, name))))
+
     def team(self, name: str) -> Team | None:
         return self._teams_by_name.get(name)
 

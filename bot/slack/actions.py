@@ -13,7 +13,7 @@ class ActionId(StrEnum):
     DETAILS = "eks_details"  # A card's id.
     MENU = "eks_menu"  # A Choice, a space, and a card's id.
     ASK = "eks_ask"  # Packed: the words, the page, and "turn" to replace the page that is shown.
-    REVIEW = "eks_review"  # Packed: the selector, an add-on and its installed version.
+    REVIEW = "eks_review"  # Packed: the selector, an add-on, and its version or "" for any.
     REVIEW_ROLLBACK = "eks_review_rollback"
 
 

@@ -23,10 +23,10 @@ def review(who: Authority, action: str, selector: str, addon: str, installed: st
     clusters = [
         cluster
         for cluster in assessment.select(selector.split())
-        if (found := cluster.addon(addon)) and found.version == installed
+        if (found := cluster.addon(addon)) and installed in ("", found.version)
     ]
     if not clusters:
-        raise Refused(f"None of these clusters runs {addon} {installed} any longer.")
+        raise Refused(f"None of these clusters runs {f'{addon} {installed}'.strip()} any longer.")
     if action == ActionId.REVIEW_ROLLBACK:
         return outcome_view(request_rollback(who, assessment, clusters, addon))
     return outcome_view(request_upgrade(who, assessment, clusters, addon, None))

@@ -10,7 +10,7 @@ from bot.domain.news.cards import EntryStatus
 from bot.domain.versions.advice import State
 from sandbox.services.kubernetes import SimKubernetes
 from sandbox.services.server import Server
-from tests.support.bot import CNI, DNS, MINORS, POLL, PROXY, environment
+from tests.support.bot import CNI, DNS, MINORS, POLL, PROXY, environment, text_of
 
 # The token for the Kubernetes API is a request that the real SDK has signed.
 pytestmark = pytest.mark.emulator
@@ -103,3 +103,15 @@ def test_a_private_endpoint_is_unknown_and_no_problem(bot, api):
     assert states(bot)["vpc-cni"] == (State.UNKNOWN, False)
     assert problems(bot) == []
     assert api.calls == []
+
+
+def test_a_round_names_a_self_managed_add_on_and_review_posts_its_card(bot, api):
+    bot.start(self_managed=True, environments={"prod": environment("prod")})
+    bot.release("vpc-cni", CNI[1])
+    before = len(bot.cards())
+
+    answer = bot.ask("upgrade prod all")
+
+    assert "vpc-cni: it needs a decision of its own: self-managed on prod-eu" in text_of(answer)
+    bot.press(answer, "Review VPC CNI")
+    assert (len(bot.cards()), bot.view().card.addon) == (before + 1, "vpc-cni")

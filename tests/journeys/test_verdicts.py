@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from bot.app.wording.risk import briefing_text
+from bot.app.wording.briefings import briefing_text
 from bot.domain.risk.release_warnings import notes_path
 from bot.domain.risk.urgency import Urgency
 from bot.domain.rollout.plans import Plan
@@ -62,7 +62,7 @@ def test_a_card_says_what_is_fixed_and_what_changes_for_whom(bot):
     bot.tick(POLL)
 
     briefing = bot.view().briefing
-    assert (briefing.verdict.fixes, briefing.library_fixes) == (("GO-2099-1",), {"GO-2099-2"})
+    assert (briefing.verdict.fixes, briefing.library_fixes.ids) == (("GO-2099-1",), {"GO-2099-2"})
     assert {a.key: where for a, where in briefing.defaults.items()} == {"replicaCount": ("prod-a",)}
     assert briefing.unread == ()
     assert verdict(bot) == ("recommended", 1)

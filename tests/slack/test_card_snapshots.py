@@ -130,6 +130,7 @@ def test_cards_for_an_ordinary_fleet(bot, snapshot):
     bot.press(card, "Details")
     snapshot.add("its details", bot.slack.ephemeral[-1])
     snapshot.add("a round", bot.ask("upgrade prod all"), card := bot.card)
+    assert lines_of(card) <= 15
     bot.press(card, "Approve prod")
     bot.press(card, "Approve prod", BEN)
     bot.minutes(12)

@@ -279,7 +279,9 @@ class CardReconciler(Struct, frozen=True, dict=True):
         if not fresh:
             return card, []
         entries = tuple(by_key[reply.key] for reply in fresh)
-        body = self.chat.render(CardCommands(card, entries))
+        body = self.chat.render(
+            CardCommands(card, entries, self.ctx.config.rollout_order(card.team))
+        )
         key = reply_key(card.id, new_id(card.id, card.rev, "commands"))
         post = OutboxMessage(key, card.team, body, self.assessment.now, parent=card.id)
         return card, [replace(post, purpose=Purpose.COMMANDS)]

@@ -69,10 +69,9 @@ def _needing_own_decision(views: Sequence[CardView], assessment: FleetAssessment
         for change in plan.changes:
             cluster = assessment.fleet.by_arn.get(change.cluster)
             finding = cluster and assessment.finding(cluster, plan.addon)
-            hazards = assessment.hazards(finding, change.path) if finding else ()
             # The ill health of a cluster in trouble is what its hold is about, and Resume is for.
             is_ill = change.ill_health and not change.troubled
-            if is_ill or any(hazard.threatens for hazard in hazards):
+            if is_ill or (finding and assessment.of(finding, change.path).is_threatened):
                 return True
         return False
 

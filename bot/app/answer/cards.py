@@ -37,4 +37,9 @@ def look_up_hold(ctx: Context, addon: str, version: str) -> tuple[HoldView, Expe
 
 def look_up_commands(ctx: Context, card_id: str) -> list[CardCommands]:
     cards, assessment = look_up_cards(ctx, card_id), load_assessment(ctx)
-    return [CardCommands(card, read_offers(ctx.store, card, assessment)) for card in cards]
+    return [
+        CardCommands(
+            card, read_offers(ctx.store, card, assessment), ctx.config.rollout_order(card.team)
+        )
+        for card in cards
+    ]

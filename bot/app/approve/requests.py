@@ -20,10 +20,21 @@ from bot.app.wording.unread import why_text
 from bot.config.model import Team
 from bot.domain.audit import Action, card_event
 from bot.domain.errors import BadRequest
+from bot.domain.few import Few
 from bot.domain.fleet.clusters import Cluster, by_name
+from bot.domain.grouping import grouped
 from bot.domain.ids import new_id
 from bot.domain.news.announced import AnnouncedVersions
-from bot.domain.news.cards import Card, CardNote, Entry, Kind, ReplyKind, TeamFinding, Trouble
+from bot.domain.news.cards import (
+    Card,
+    CardNote,
+    Entry,
+    Kind,
+    NoteKind,
+    ReplyKind,
+    TeamFinding,
+    Trouble,
+)
 from bot.domain.rollout.plans import Plan, Status
 from bot.domain.versions.ordering import above
 
@@ -35,6 +46,7 @@ class RequestResult(Struct):
     posted: dict[str, int] = field(default_factory=dict)  # Channel: clusters.
     left_out: dict[str, list[str]] = field(default_factory=dict)  # Reason: cluster names.
     held: list[str] = field(default_factory=list)  # The versions that it has put on hold.
+    apart: list[CardNote] = field(default_factory=list)  # The add-ons that a round left out.
 
     def leave_out(self, name: str, why: str) -> None:
         self.left_out.setdefault(why, []).append(name)
@@ -45,6 +57,7 @@ class RequestResult(Struct):
         for why, names in other.left_out.items():
             self.left_out.setdefault(why, []).extend(names)
         self.held += other.held
+        self.apart += other.apart
 
 
 def request_upgrade(
@@ -125,11 +138,19 @@ def card_writes(
     # Read first and written with the card, so that a double click cannot make two.
     announced = who.ctx.store.get(AnnouncedVersions, team.name, addon)
     spoken_for, now, new = _spoken_for(who, team, addon, kind), who.ctx.clock.now(), []
+    elsewhere: dict[str, list[str]] = {}
     for entry in sorted(entries, key=lambda entry: by_name(entry.cluster)):
-        if (entry.cluster, entry.target) in spoken_for:
+        if other := spoken_for.get((entry.cluster, entry.target)):
+            elsewhere.setdefault(other, []).append(entry.name)
             result.leave_out(entry.name, words.has_a_card(team.name, entry.target))
         else:
             new.append(entry)
+    if kind is Kind.REQUEST:
+        result.apart += (
+            CardNote(NoteKind.LEFT_OUT_HAS_CARD, addon, Few.of(names), card=other)
+            for other, names in elsewhere.items()
+        )
+        notes += _declined(announced, new) if announced else ()
     if not new:
         return []
     result.posted[team.channel] = len(new)
@@ -142,6 +163,16 @@ def card_writes(
         (announced or AnnouncedVersions(team.name, addon)).including(new),
         card_event(card, Action.REQUEST, who.person, now, kind),
     ]
+
+
+def _declined(announced: AnnouncedVersions, entries: Sequence[Entry]) -> tuple[CardNote, ...]:
+    again = (
+        entry for entry in entries if entry.target in announced.declined.get(entry.cluster, ())
+    )
+    return tuple(
+        CardNote(NoteKind.DECLINED, announced.addon, Few.of(each.name for each in alike), target)
+        for target, alike in grouped(again, lambda entry: entry.target).items()
+    )
 
 
 def _upgrade_target(finding: TeamFinding, version: str | None) -> str:
@@ -168,16 +199,18 @@ def _upgrade_target(finding: TeamFinding, version: str | None) -> str:
     return version
 
 
-def _spoken_for(who: Authority, team: Team, addon: str, kind: Kind) -> set[tuple[str, str | None]]:
-    """What was asked for just now, or has votes that a second card would throw away."""
+def _spoken_for(
+    who: Authority, team: Team, addon: str, kind: Kind
+) -> dict[tuple[str, str | None], str]:
+    """The card for what was asked for just now, or has votes that a second would throw away."""
     store, now, topic = who.ctx.store, who.ctx.clock.now(), (team.name, addon)
-    taken: set[tuple[str, str | None]] = set()
+    taken: dict[tuple[str, str | None], str] = {}
     runs = StoredRuns(store)
     for card in readable(store, Card):
         if (card.team, card.addon) != topic:
             continue
         if card.kind is kind and now - card.created_at < _REPOST_AFTER:
-            taken.update((entry.cluster, entry.target) for entry in card.entries if entry.is_open)
+            taken |= {(e.cluster, e.target): card.id for e in card.entries if e.is_open}
     for plan in readable(store, Plan):
         if (plan.team, plan.addon) != topic:
             continue
@@ -185,8 +218,8 @@ def _spoken_for(who: Authority, team: Team, addon: str, kind: Kind) -> set[tuple
         if kind is Kind.ROLLBACK and not plan.rollback:
             continue
         if plan.status is Status.OPEN and plan.votes:
-            taken.update((change.cluster, change.target) for change in plan.changes)
+            taken |= {(change.cluster, change.target): plan.card for change in plan.changes}
         with suppress(Unreadable):
             unfinished = runs.rollout(plan).unfinished if plan.status is Status.APPROVED else ()
-            taken.update((change.cluster, change.target) for change in unfinished)
+            taken |= {(change.cluster, change.target): plan.card for change in unfinished}
     return taken

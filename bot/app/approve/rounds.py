@@ -16,38 +16,44 @@ from bot.app.jobs import Announce
 from bot.app.ports import Write
 from bot.app.wording import requests as words
 from bot.config.model import Team
+from bot.domain.assessment import Manager
 from bot.domain.errors import BadRequest
 from bot.domain.few import Few
-from bot.domain.fleet.clusters import Cluster
+from bot.domain.fleet.selectors import ALL
 from bot.domain.news.cards import Card, CardNote, Entry, Kind, NoteKind, TeamFinding
 from bot.domain.rollout.rounds import MOST_ADDONS, position
 from bot.domain.versions.ordering import above
 
 _MOST_INSTALLED = 10_000  # Slack waits 3 seconds for the answer.
+_LONGEST_SELECTOR = 500
 
 
 def request_round(
-    who: Authority, assessment: FleetAssessment, clusters: Sequence[Cluster]
+    who: Authority, assessment: FleetAssessment, selector: Sequence[str]
 ) -> RequestResult:
     """Anyone in the workspace may ask: a card changes nothing until it is approved."""
+    clusters = assessment.select(selector)
     if (installed := sum(len(cluster.addons) for cluster in clusters)) > _MOST_INSTALLED:
         raise BadRequest(words.too_many_addons(installed, _MOST_INSTALLED))
     result = RequestResult()
     entries: dict[str, dict[str, dict[Entry, TeamFinding]]] = {}
     apart: dict[str, list[CardNote]] = {}
-    for addon in sorted({a.name for c in clusters for a in c.addons if a.managed}, key=position):
+    for addon in sorted({a.name for c in clusters for a in c.addons}, key=position):
         having = [cluster for cluster in clusters if cluster.addon(addon)]
         for team, findings in owned(assessment, having, addon, result):
             behind = [found for found in findings if above(found.advice.target, found.installed)]
+            managed = [found for found in behind if found.addon.managed]
             chosen = entries.setdefault(team.name, {})
-            why = _why_apart(assessment, team, addon, behind)
-            if behind and not why and len(chosen) == MOST_ADDONS:
+            why = _why_apart(assessment, team, addon, managed)
+            if managed and not why and len(chosen) == MOST_ADDONS:
                 why = CardNote(NoteKind.LEFT_OUT_FULL, addon)
-            if why:
-                apart.setdefault(team.name, []).append(why)
-                result.leave_out(addon, words.needs_own_decision(why))
-            elif behind:
-                chosen[addon] = {Entry.of(found, found.advice.target): found for found in behind}
+            if managed and not why:
+                chosen[addon] = {Entry.of(found, found.advice.target): found for found in managed}
+            for note in filter(None, (why, _self_managed(addon, behind))):
+                reviewable = replace(note, selector=_narrowed(selector, team))
+                apart.setdefault(team.name, []).append(reviewable)
+                result.apart.append(replace(note, selector=_narrowed(selector)))
+                result.leave_out(addon, words.needs_own_decision(note))
     for team in (team for team in assessment.config.teams if entries.get(team.name)):
         notes = tuple(apart.get(team.name, ()))
         result.add(retrying(partial(_post, who, team, entries[team.name], notes)))
@@ -59,15 +65,26 @@ def request_round(
 def _why_apart(
     assessment: FleetAssessment, team: Team, addon: str, behind: Sequence[TeamFinding]
 ) -> CardNote | None:
-    if ill := [found.cluster.name for found in behind if found.addon.state.ill]:
+    findings = filter(None, (assessment.finding(each.cluster, addon, team) for each in behind))
+    assessed = [(finding.cluster.name, assessment.of(finding)) for finding in findings]
+    if addon not in team.addons and any(each.manager is Manager.GUARDDUTY for _, each in assessed):
+        return CardNote(NoteKind.LEFT_OUT_GUARDDUTY, addon)
+    if ill := [name for name, each in assessed if each.is_unhealthy]:
         return CardNote(NoteKind.LEFT_OUT_ILL, addon, Few.of(ill))
-    findings = (assessment.finding(each.cluster, each.addon.name, team) for each in behind)
-    at_risk = [
-        finding.cluster.name
-        for finding in filter(None, findings)
-        if any(hazard.threatens for hazard in assessment.hazards(finding))
-    ]
+    at_risk = [name for name, each in assessed if each.is_threatened]
     return CardNote(NoteKind.LEFT_OUT_HAZARD, addon, Few.of(at_risk)) if at_risk else None
+
+
+def _self_managed(addon: str, behind: Sequence[TeamFinding]) -> CardNote | None:
+    names = [found.cluster.name for found in behind if not found.addon.managed]
+    return CardNote(NoteKind.LEFT_OUT_SELF_MANAGED, addon, Few.of(names)) if names else None
+
+
+def _narrowed(selector: Sequence[str], team: Team | None = None) -> str:
+    """For a Review button. One that is too long for it gives way to all of the team's clusters."""
+    whole = team.name if team else ALL
+    typed = " ".join(selector)
+    return f"{typed} {whole}" if len(typed) <= _LONGEST_SELECTOR else whole
 
 
 def _post(
@@ -78,13 +95,14 @@ def _post(
 ) -> RequestResult:
     result, writes = RequestResult(), list[Write]()
     for addon, wanted in entries.items():
-        writes += card_writes(who, team, addon, Kind.REQUEST, wanted, notes, result)
+        writes += card_writes(who, team, addon, Kind.REQUEST, wanted, (), result)
     cards = [write for write in writes if isinstance(write, Card)]
     if cards:
         round = tuple(card.id for card in cards) if len(cards) > 1 else ()
-        who.ctx.store.commit(
-            *(replace(w, round=round) if isinstance(w, Card) else w for w in writes)
-        )
+        drawn = {
+            c.id: replace(c, round=round, notes=(*notes, *result.apart, *c.notes)) for c in cards
+        }
+        who.ctx.store.commit(*(drawn[w.id] if isinstance(w, Card) else w for w in writes))
         who.ctx.queues.send(Announce())
         result.posted[team.channel] = len({entry.cluster for c in cards for entry in c.entries})
     return result

@@ -1,88 +1,163 @@
-"""Why to take an upgrade and what could go wrong, for a card or a pull request."""
+"""Why to take an upgrade and what could go wrong, for a card, a round or a pull request."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
 from msgspec import Struct, field
 
 from bot.app.assessment import Finding, FleetAssessment
+from bot.domain.assessment import Manager
+from bot.domain.grouping import Key, grouped
 from bot.domain.risk.evidence import UnreadEvidence
 from bot.domain.risk.hazards import HazardMatch
 from bot.domain.risk.release_warnings import ReleaseWarning
-from bot.domain.risk.verdict import UpgradeVerdict, combine
+from bot.domain.risk.verdict import UpgradeVerdict, VerdictReason, combine
 from bot.domain.risk.vulnerabilities import MAIN_MODULES
 from bot.domain.versions.diff import Altered
 from bot.domain.versions.ordering import above
 
 Names = tuple[str, ...]  # Of clusters.
 Upgrade = tuple[Finding, Sequence[str]]  # With the versions to apply in turn.
+_Step = tuple[Finding, str, str]  # With the installed version and the target.
+
+
+class Cves(Struct, frozen=True):
+    """Some vulnerabilities, and the clusters that they are counted for."""
+
+    ids: frozenset[str] = frozenset()
+    clusters: Names = ()
+    varies: bool = False  # Some of those clusters have only a part of them.
+
+    @classmethod
+    def of(cls, by_cluster: Iterable[tuple[str, frozenset[str]]]) -> "Cves":
+        having = [(name, ids) for name, ids in by_cluster if ids]
+        kinds = {ids for _, ids in having}
+        return cls(frozenset().union(*kinds), tuple(name for name, _ in having), len(kinds) > 1)
+
+
+class SharedVerdict(Struct, frozen=True):
+    """The clusters that have one urgency, and which of them each reason is about."""
+
+    verdict: UpgradeVerdict
+    clusters: Names
+    reasons: Mapping[VerdictReason, Names]
+    fixes: Cves
+
+    @classmethod
+    def of(cls, judged: Sequence[tuple[str, UpgradeVerdict]]) -> "SharedVerdict":
+        verdict = combine(list({each for _, each in judged}))
+        return cls(
+            verdict,
+            tuple(name for name, _ in judged),
+            {why: tuple(n for n, each in judged if why in each.reasons) for why in verdict.reasons},
+            Cves.of((name, frozenset(each.fixes)) for name, each in judged),
+        )
 
 
 class Briefing(Struct, frozen=True):
-    """Whatever holds for any of the clusters."""
+    """Whatever holds for any of the clusters, each with the clusters that it holds for."""
 
-    verdict: UpgradeVerdict | None = None  # None for a rollback, which a person has decided on.
-    most_urgent: Names = ()  # Those that have the verdict's urgency, unless all do.
+    clusters: int = 0  # All that its reader has in view. What holds for fewer must name them.
+    verdicts: tuple[SharedVerdict, ...] = ()  # Most urgent first. A rollback has none.
     hazards: Mapping[HazardMatch, Names] = field(default_factory=dict)  # Those that threaten first.
-    library_fixes: frozenset[str] = frozenset()  # Ids.
-    introduced: frozenset[str] = frozenset()
+    library_fixes: Cves = Cves()
+    introduced: Cves = Cves()
+    brought_back: Cves = Cves()  # By a rollback.
     warnings: tuple[ReleaseWarning, ...] = ()
     defaults: Mapping[Altered, Names] = field(default_factory=dict)  # Where the key is unset.
     policies_gained: tuple[str, ...] = ()
+    manager: Manager | None = None
     unread: tuple[UnreadEvidence, ...] = ()
 
     @property
+    def verdict(self) -> UpgradeVerdict | None:
+        """The most urgent."""
+        return self.verdicts[0].verdict if self.verdicts else None
+
+    @property
     def names_cves(self) -> bool:
-        return bool(self.library_fixes or self.introduced or (self.verdict and self.verdict.fixes))
+        own = (each.fixes for each in self.verdicts)
+        return any(c.ids for c in (*own, self.library_fixes, self.introduced, self.brought_back))
 
 
 def brief(
-    assessment: FleetAssessment, upgrades: Sequence[Upgrade], rollbacks: Sequence[Upgrade] = ()
+    assessment: FleetAssessment,
+    upgrades: Sequence[Upgrade],
+    rollbacks: Sequence[Upgrade] = (),
+    besides: int = 0,
 ) -> Briefing:
-    hazards: dict[HazardMatch, dict[str, None]] = {}
-    for finding, path in (*upgrades, *rollbacks):
-        for found in assessment.hazards(finding, path):
-            hazards.setdefault(found, {})[finding.cluster.name] = None
-    met = {each: tuple(hazards[each]) for each in sorted(hazards, key=lambda h: not h.threatens)}
-    judged = [(f.cluster.name, v) for f, path in upgrades if (v := assessment.verdict(f, path))]
-    if not judged:
-        return Briefing(hazards=met)
+    """`besides` counts the clusters that are shown with these, and have nothing to take."""
+    moves = (*upgrades, *rollbacks)
+    if not moves:
+        return Briefing()
+    assessed = [(finding.cluster.name, assessment.of(finding, path)) for finding, path in moves]
+    hazards = _where((found, name) for name, each in assessed for found in each.hazards)
+    judged = [(name, each.verdict) for name, each in assessed[: len(upgrades)] if each.verdict]
+    by_urgency = grouped(judged, lambda each: each[1].urgency.order)
 
-    verdict, evidence = combine([each for _, each in judged]), assessment.evidence
-    urgent = tuple(name for name, each in judged if each.urgency is verdict.urgency)
-    addon = upgrades[0][0].addon.name
-    steps = [(f, old, path[-1]) for f, path in upgrades if (old := f.addon.version)]
-    pairs = sorted({(old, new) for _, old, new in steps})
-    versions = list(dict.fromkeys(version for pair in pairs for version in pair))
-    changes = list(filter(None, (evidence.changes(addon, *pair) for pair in pairs)))
-    unread = evidence.unread_vulnerabilities(addon, versions) if addon in MAIN_MODULES else []
-    unread += evidence.unread_defaults(addon, versions)
-
-    listed = [r.version for c in assessment.fleet.catalogues.values() for r in c.listed(addon)]
-    warnings: dict[str, ReleaseWarning] = {}
-    for old, new in (pair for pair in pairs if above(pair[1], pair[0])):
-        quoted, missing = evidence.warnings(addon, old, new, listed)
-        warnings |= {warning.text: warning for warning in quoted}
-        unread += missing
-
-    defaults: dict[Altered, dict[str, None]] = {}
-    policies: dict[str, None] = {}
-    changed_defaults = cache(evidence.changed_defaults)
-    for finding, old, new in steps:
-        altered, gained = changed_defaults(addon, old, new, finding.addon.known_keys) or ((), ())
-        policies |= dict.fromkeys(gained)
-        for each in altered:
-            defaults.setdefault(each, {})[finding.cluster.name] = None
-
-    return Briefing(
-        verdict=verdict,
-        most_urgent=urgent if len(urgent) < len(judged) else (),
-        hazards=met,
-        library_fixes=frozenset(v.id for each in changes for v in each.fixed if not v.own),
-        introduced=frozenset(v.id for each in changes for v in each.introduced),
-        warnings=tuple(warnings.values()),
-        defaults={each: tuple(where) for each, where in defaults.items()},
-        policies_gained=tuple(policies),
-        # Whoever turned them off need not be told so on every card.
-        unread=tuple(dict.fromkeys(unread)) if assessment.config.advisories else (),
+    addon, evidence = moves[0][0].addon.name, assessment.evidence
+    ahead, back = _steps(upgrades), _steps(rollbacks)
+    unread = (
+        evidence.unread_vulnerabilities(addon, _versions(*ahead, *back))
+        if addon in MAIN_MODULES
+        else []
     )
+    unread += evidence.unread_defaults(addon, _versions(*ahead))
+    warnings, unread_notes = _warnings(assessment, addon, ahead)
+
+    @cache
+    def cves(old: str, new: str) -> tuple[frozenset[str], frozenset[str]]:
+        """Those fixed in libraries, and those gained. Its own code needs no image to be read."""
+        found = evidence.changes(addon, old, new) or evidence.own_changes(addon, old, new)
+        fixed, gained = (found.fixed, found.introduced) if found else ((), ())
+        return frozenset(v.id for v in fixed if not v.own), frozenset(v.id for v in gained)
+
+    changed_defaults = cache(evidence.changed_defaults)
+    changed = [
+        (finding.cluster.name, found)
+        for finding, old, new in ahead
+        if (found := changed_defaults(addon, old, new, finding.addon.known_keys))
+    ]
+    return Briefing(
+        clusters=len(moves) + besides,
+        verdicts=tuple(SharedVerdict.of(by_urgency[order]) for order in sorted(by_urgency)),
+        hazards={each: hazards[each] for each in sorted(hazards, key=lambda h: not h.threatens)},
+        library_fixes=Cves.of((f.cluster.name, cves(old, new)[0]) for f, old, new in ahead),
+        introduced=Cves.of((f.cluster.name, cves(old, new)[1]) for f, old, new in ahead),
+        brought_back=Cves.of((f.cluster.name, cves(old, new)[1]) for f, old, new in back),
+        warnings=warnings,
+        defaults=_where((each, name) for name, (altered, _) in changed for each in altered),
+        policies_gained=tuple(dict.fromkeys(p for _, (_, gained) in changed for p in gained)),
+        manager=assessed[0][1].manager,
+        # Whoever turned them off need not be told so on every card.
+        unread=tuple(dict.fromkeys((*unread, *unread_notes)))
+        if assessment.config.advisories
+        else (),
+    )
+
+
+def _where(found: Iterable[tuple[Key, str]]) -> dict[Key, Names]:
+    by_key = grouped(dict.fromkeys(found), lambda each: each[0])
+    return {key: tuple(name for _, name in pairs) for key, pairs in by_key.items()}
+
+
+def _steps(moves: Sequence[Upgrade]) -> list[_Step]:
+    return [(finding, old, path[-1]) for finding, path in moves if (old := finding.addon.version)]
+
+
+def _versions(*steps: _Step) -> list[str]:
+    pairs = sorted({(old, new) for _, old, new in steps})
+    return list(dict.fromkeys(version for pair in pairs for version in pair))
+
+
+def _warnings(
+    assessment: FleetAssessment, addon: str, steps: Sequence[_Step]
+) -> tuple[tuple[ReleaseWarning, ...], list[UnreadEvidence]]:
+    listed = [r.version for c in assessment.fleet.catalogues.values() for r in c.listed(addon)]
+    warnings, unread = dict[str, ReleaseWarning](), list[UnreadEvidence]()
+    for old, new in sorted({(old, new) for _, old, new in steps}):
+        if above(new, old):
+            quoted, missing = assessment.evidence.warnings(addon, old, new, listed)
+            warnings |= {warning.text: warning for warning in quoted}
+            unread += missing
+    return tuple(warnings.values()), unread

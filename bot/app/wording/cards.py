@@ -8,7 +8,7 @@ from bot.app.wording.reasons import explain
 from bot.app.wording.templates import few
 from bot.app.wording.titles import title
 from bot.domain.news.cards import CardNote, Fate, NoteKind
-from bot.domain.news.offers import Obstacle, ObstacleKind, Offer
+from bot.domain.news.offers import Obstacle, ObstacleKind, Offer, Route
 from bot.domain.rollout.reasons import Code, Reason
 from bot.domain.rollout.rounds import MOST_ADDONS
 
@@ -32,6 +32,9 @@ _LEFT_OUT = {
     NoteKind.LEFT_OUT_ILL: "not healthy on {}",
     NoteKind.LEFT_OUT_HAZARD: "a known hazard on {}",
     NoteKind.LEFT_OUT_FULL: f"a round takes {MOST_ADDONS} add-ons at most",
+    NoteKind.LEFT_OUT_SELF_MANAGED: "self-managed on {}",
+    NoteKind.LEFT_OUT_GUARDDUTY: "GuardDuty can update it, and it is not in the team's addons",
+    NoteKind.LEFT_OUT_HAS_CARD: "already on a card for {}",
 }
 
 
@@ -49,7 +52,9 @@ def remarks(offer: Offer) -> list[str]:
         return []
     obstacle = [obstacle_text(offer.obstacle)] if offer.obstacle else []
     found = (*offer.settings.misfits, *offer.settings.warnings) if offer.settings else ()
-    return [*obstacle, *found, *map(note_text, offer.notes)]
+    # Where there is a plan, its own line tells of a freeze.
+    frozen = [explain(offer.frozen)] if offer.frozen and offer.route is Route.COMMANDS else []
+    return [*obstacle, *frozen, *found, *map(note_text, offer.notes)]
 
 
 def notes_text(notes: Sequence[CardNote]) -> str:
@@ -72,6 +77,9 @@ def _sentence(note: CardNote) -> str:
     if note.kind is NoteKind.NEAREST_LOWER:
         why = why_not_back(note.ran_before, note.fate)
         return f"{why}, so this goes to the nearest lower one, {note.target}."
+    if note.kind is NoteKind.DECLINED:
+        subject = f"{title(note.addon)} {note.target}"
+        return f"{subject} was skipped, snoozed or stopped before, for {few(note.clusters)}."
     if note.kind is NoteKind.RECORD_DAMAGED:
         return (
             f"The record of the upgrade on {few(note.clusters)} cannot be read, so this may undo "

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from bot.app.wording.phrases import count, some
 from bot.app.wording.titles import title
 from bot.domain.fleet.policy import Apply
-from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.progress import PlanProgress
 from bot.domain.rollout.reasons import Code
 
@@ -13,17 +12,23 @@ from bot.domain.rollout.reasons import Code
 def approving(offer: PlanProgress) -> str:
     plan = offer.plan
     verb = "Roll back" if plan.rollback else "Upgrade"
-    how = " through a pull request" if plan.apply is Apply.PULL_REQUEST else ""
-    clusters = f"{count(len(plan.changes), 'cluster')} in {plan.environment}"
-    what = f"{verb} {title(plan.addon)} to {some(plan.targets, 2)} on {clusters}{how}."
-    return " ".join((*_hold_warnings([offer]), what, *_small_print(offer))) + _hazards(plan)
+    what = f"{verb} {title(plan.addon)} to {some(plan.targets, 2)}"
+    return _approving(what, [offer], len(plan.changes))
 
 
 def approving_round(offers: Sequence[PlanProgress], clusters: int) -> str:
     titles = dict.fromkeys(title(offer.plan.addon) for offer in offers)
     addons = some(titles, 6) + (", in that order," if len(titles) > 1 else "")
-    what = f"Upgrade {addons} on {count(clusters, 'cluster')} in {offers[0].plan.environment}."
-    return " ".join((*_hold_warnings(offers), what))
+    return _approving(f"Upgrade {addons}", offers, clusters)
+
+
+def _approving(what: str, offers: Sequence[PlanProgress], clusters: int) -> str:
+    """The offers are for one environment, so they are all applied in the same way."""
+    plan = offers[0].plan
+    how = " through a pull request" if plan.apply is Apply.PULL_REQUEST else ""
+    whole = f"{what} on {count(clusters, 'cluster')} in {plan.environment}{how}."
+    small_print = dict.fromkeys(text for offer in offers for text in _small_print(offer))
+    return " ".join((*_hold_warnings(offers), whole, *small_print)) + _hazards(offers)
 
 
 def cancelling(environment: str, addon: str | None = None) -> str:
@@ -58,7 +63,8 @@ def _small_print(offer: PlanProgress) -> Iterator[str]:
         yield f"The first to fail goes back to {some(versions, 2)}."
 
 
-def _hazards(plan: Plan) -> str:
+def _hazards(offers: Sequence[PlanProgress]) -> str:
     """Slack may cut this off, so the count leads."""
-    problems = dict.fromkeys(h.problem for c in plan.changes for h in c.hazards)
+    changes = (change for offer in offers for change in offer.plan.changes)
+    problems = dict.fromkeys(h.problem for c in changes for h in c.hazards)
     return f" {count(len(problems), 'known hazard')}: {' '.join(problems)}" if problems else ""

@@ -6,15 +6,16 @@ from msgspec import Struct
 
 from bot.app.reports.briefing import Briefing
 from bot.app.reports.diff import Diff
+from bot.app.wording.briefings import briefing_text
 from bot.app.wording.errors import message_of
 from bot.app.wording.holds import HAPPENED
-from bot.app.wording.phrases import count, moment, some
+from bot.app.wording.phrases import capitalized, count, moment, some
 from bot.app.wording.reasons import explain, health_of
 from bot.app.wording.risk import (
     MATCH_CAVEAT,
-    briefing_text,
     default_text,
     hazard_text,
+    manager_text,
     policy_text,
     unread_lines,
 )
@@ -55,7 +56,8 @@ def title(parts: Parts, template: str | None) -> str:
 def body(facts: PullFacts) -> str:
     parts, briefing = facts.parts, facts.briefing
     lines = [line for hold in facts.holds.items() for line in _hold(*hold)]
-    lines += [f"**{briefing_text(briefing)}**", ""] if briefing.verdict else []
+    if why := briefing_text(briefing, literal):
+        lines += [f"**{capitalized(why)}**", ""]
     for plan, _ in parts:
         approvers = [f"{literal(vote.by.name)} ({literal(vote.by.id)})" for vote in plan.votes]
         lines += [
@@ -132,6 +134,8 @@ def _pin_left(pin: Pin) -> str:
 def _risks(briefing: Briefing) -> Iterator[str]:
     for found, where in briefing.hazards.items():
         yield f"{literal(hazard_text(found))} on {some(map(literal, where))}"
+    if briefing.manager:
+        yield manager_text(briefing.manager)
     for warning in briefing.warnings:
         yield f"[{warning.release}]({warning.url}) warns: {literal(warning.text)}"
     for altered, where in briefing.defaults.items():

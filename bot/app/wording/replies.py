@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from bot.app.reports.briefing import Briefing
+from bot.app.wording.briefings import briefing_text
 from bot.app.wording.cards import FATES, NOT_THE_PICK
 from bot.app.wording.phrases import count, some
 from bot.app.wording.reasons import explain
-from bot.app.wording.risk import briefing_text
 from bot.app.wording.titles import title
 from bot.domain.news.version_news import Turn, VersionNews
 from bot.domain.rollout.plans import Plan, Status

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from bot.app.reports.briefing import Briefing
 from bot.app.wording.phrases import count
 from bot.app.wording.unread import lines_by_cause
+from bot.domain.assessment import Manager
 from bot.domain.fleet.snapshot import Unread
 from bot.domain.risk.evidence import EvidenceKind, UnreadEvidence
 from bot.domain.risk.hazards import HazardMatch, HazardStage
@@ -18,6 +18,8 @@ MATCH_CAVEAT = (
     "A match by version with the Go vulnerability database, of the Go code in the main images of "
     "CoreDNS, kube-proxy and VPC CNI only. A match may not be exploitable."
 )
+
+MANAGERS = {Manager.GUARDDUTY: "GuardDuty"}
 
 _REASONS = {
     VerdictReason.BLOCKED: "the installed version is blocked",
@@ -49,21 +51,19 @@ def verdict_text(verdict: UpgradeVerdict, where: str = "") -> str:
     fixes = count(len(verdict.fixes), "CVE")
     reasons = "; ".join(_REASONS[reason].format(fixes=fixes) for reason in verdict.reasons)
     if not reasons and verdict.advisories_unread:
-        return "Optional, as far as is known: the advisories were not read"
+        return f"Optional{where}, as far as is known: the advisories were not read"
     return f"{verdict.urgency.capitalize()}{where}: {reasons or _NOT_URGENT}"
 
 
-def briefing_text(briefing: Briefing) -> str:
-    """The verdict, and what the target does to vulnerabilities beyond that."""
-    if not briefing.verdict:
-        return ""
-    where = f" on {count(len(briefing.most_urgent), 'cluster')}" if briefing.most_urgent else ""
-    parts = [verdict_text(briefing.verdict, where)]
-    if briefing.library_fixes:
-        parts.append(f"fixes {count(len(briefing.library_fixes), 'CVE')} in its libraries")
-    if briefing.introduced:
-        parts.append(f"brings {count(len(briefing.introduced), 'new CVE')}")
-    return " · ".join(parts)
+def reason_text(reason: VerdictReason, fixes: str) -> str:
+    return _REASONS[reason].format(fixes=fixes)
+
+
+def manager_text(manager: Manager) -> str:
+    return (
+        f"{MANAGERS[manager]} can update this add-on itself, so rounds and auto: patch leave it "
+        "out unless the team lists it in addons"
+    )
 
 
 def default_text(altered: Altered) -> str:

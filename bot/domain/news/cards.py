@@ -217,9 +217,13 @@ class ThreadReply(Struct, frozen=True):
 
 
 class NoteKind(StrEnum):
-    LEFT_OUT_ILL = auto()  # An add-on is left out of a round, for each of these three causes.
+    LEFT_OUT_ILL = auto()  # An add-on is left out of a round, for each of these causes.
     LEFT_OUT_HAZARD = auto()
     LEFT_OUT_FULL = auto()
+    LEFT_OUT_SELF_MANAGED = auto()
+    LEFT_OUT_GUARDDUTY = auto()
+    LEFT_OUT_HAS_CARD = auto()
+    DECLINED = auto()  # Someone has turned the target down before.
     NEAREST_LOWER = auto()  # A rollback cannot go to the version that ran before.
     RECORD_DAMAGED = auto()  # A rollback may undo only the last step of an upgrade.
     VERBATIM = auto()
@@ -235,6 +239,8 @@ class CardNote(Struct, frozen=True):
     ran_before: str | None = None
     fate: Fate | None = None  # Of the version that ran before.
     text: str = ""  # The note of a card that was stored in an earlier format.
+    selector: str = ""  # For a card of its own, where an add-on is left out.
+    card: str = ""  # The card that it is on already.
 
 
 class Card(Struct, frozen=True):

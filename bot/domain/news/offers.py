@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from bot.domain.fleet.health import AddonState
 from bot.domain.news.cards import Card, Entry, TeamFinding
+from bot.domain.rollout.reasons import Reason
 from bot.domain.versions.note_codes import AdviceNote
 
 
@@ -56,6 +57,7 @@ class Offer(Entry, frozen=True):
     longer_build: str | None = None  # A listed version that begins with the next step's name.
     unknown: bool = False  # Not even old data is left of its add-on, or of its region's catalogue.
     needs_check: bool = False  # All that it lacks is a `settings` check for this path.
+    frozen: Reason | None = None  # It binds no command, so whoever pastes one must be told.
 
     @property
     def has_commands(self) -> bool:

@@ -20,8 +20,7 @@ def upgrade(typed: TypedCommand) -> View:
     if addon.lower() == "all":
         if version:
             raise Usage
-        clusters = typed.assessment.select(selector)
-        return outcome_view(request_round(typed.who, typed.assessment, clusters))
+        return outcome_view(request_round(typed.who, typed.assessment, selector))
     listing = typed.listing(addon)
     clusters, target = typed.assessment.select(selector), version and version.lower()
     if version and target not in NAMED_VERSIONS:

@@ -4,14 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from bot.app.messages import CardView
 from bot.app.wording import confirmations
-from bot.app.wording.addons import distance_text
 from bot.app.wording.cards import notes_text
-from bot.app.wording.phrases import count
 from bot.domain.news.cards import Card
-from bot.domain.news.offers import Offer, Route
+from bot.domain.news.offers import Route
 from bot.domain.rollout.progress import PlanProgress, PlanState
-from bot.domain.versions.addons import release_notes
-from bot.domain.versions.ordering import distance, sort_key
 from bot.slack.actions import ActionId, Choice
 from bot.slack.views.blocks import (
     Block,
@@ -25,24 +21,26 @@ from bot.slack.views.blocks import (
     overflow,
     unfolded,
 )
-from bot.slack.views.card_lines import hold_lines, unplanned_lines, warning_lines
+from bot.slack.views.card_lines import AddonLines, hold_lines, unplanned_lines
 from bot.slack.views.headline import headline
+from bot.slack.views.left_out import review_buttons
 from bot.slack.views.plan import plan_text
 from bot.slack.views.plan_buttons import plan_buttons
-from bot.slack.views.risk import card_risk_lines
-from bot.slack.views.text import code, dotted, escape, link, local_time, mentions, who
-from bot.slack.views.trouble import experience_text, roughly
+from bot.slack.views.text import dotted, escape, local_time, mentions, who
 
-_TARGETS_A_LINE_EACH = 3
 _MOST_PLANS = 20  # A row holds 25 buttons.
 
 
 def card_message(view: CardView) -> Message:
     card, title = view.card, headline(view)
     plans = _in_order(view.plans, view.environments)
-    why = *hold_lines(view), *card_risk_lines(view.urged), *warning_lines(view)
-    about = (f"*{title}*", escape(notes_text(card.notes)), *why, *_targets(view))
-    head = unfolded(first_lines(about, 2900))
+    about = (
+        f"*{title}*",
+        escape(notes_text(card.notes)),
+        *hold_lines(view),
+        *AddonLines.of(view).all,
+    )
+    head = unfolded(first_lines(about, 2900)) + (review_buttons(card.notes) if card.is_open else [])
     others, footer = (
         unfolded(first_lines(unplanned_lines(view), 1200)),
         context(byline(card, view.calls)),
@@ -98,33 +96,6 @@ def _plan(view: CardView, progress: PlanProgress) -> list[Block]:
     steers = progress.state is not PlanState.OFFERED and not view.card.closed_at
     buttons = plan_buttons(progress) if steers else []
     return unfolded(plan_text(progress, view.fates)) + actions(*buttons)
-
-
-def _targets(view: CardView) -> Iterator[str]:
-    by_target: dict[str, list[Offer]] = {}
-    for entry in view.offered:
-        if entry.target:
-            by_target.setdefault(entry.target, []).append(entry)
-    targets = sorted(by_target, key=sort_key, reverse=True)
-    if len(targets) > _TARGETS_A_LINE_EACH:
-        yield "To " + ", ".join(f"{code(v)} ({len(by_target[v]):,})" for v in targets)
-        well = sum(view.experience[v].clusters for v in targets if v in view.experience)
-        yield f"Healthy on {roughly(well)} in all" if view.experience else ""
-        return
-    for target in targets:
-        entries, notes = by_target[target], release_notes(view.card.addon, target)
-        defaults = sum(entry.is_default for entry in entries)
-        distances = {distance(entry.installed, target) for entry in entries}
-        steps, known = max(len(entry.path) for entry in entries), view.experience.get(target)
-        yield dotted(
-            f"To {code(target)}",
-            len(targets) > 1 and count(len(entries), "cluster"),
-            len(distances) == 1 and distance_text(distances.pop()),
-            steps > 1 and f"{'up to ' if len(entries) > 1 else ''}{steps} steps to go",
-            defaults and "AWS's default" + ("" if defaults == len(entries) else f" on {defaults}"),
-            known and (experience_text(known) or "no cluster is seen healthy on it yet"),
-            notes and link(notes, "Release notes"),
-        )
 
 
 def _card_buttons(view: CardView) -> Iterator[Block]:

@@ -1,19 +1,26 @@
-"""A card's lines about clusters that no plan speaks for, and about what to beware of."""
+"""What a card and a round both say of an add-on, and of clusters that no plan speaks for."""
 
 from collections.abc import Iterator
 
+from msgspec import Struct
+
 from bot.app.messages import CardView
+from bot.app.wording.addons import distance_text
 from bot.app.wording.cards import FATES, NOT_THE_PICK, obstacle_text
 from bot.app.wording.notes import note_text
+from bot.app.wording.phrases import count
 from bot.domain.news.cards import EntryStatus, Fate
 from bot.domain.news.offers import Offer, Route
 from bot.domain.rollout.progress import ClusterState
+from bot.domain.versions.addons import release_notes
 from bot.domain.versions.note_codes import NoteCode
+from bot.domain.versions.ordering import distance, sort_key
 from bot.slack.views.plan import SAYINGS, say
-from bot.slack.views.text import code, escape, names
-from bot.slack.views.trouble import hold_line
+from bot.slack.views.risk import card_risk_lines, verdict_lines
+from bot.slack.views.text import code, dotted, escape, link, names
+from bot.slack.views.trouble import experience_text, hold_line, roughly
 
-_MOST_WARNINGS = 4
+_MOST_WARNINGS, _TARGETS_A_LINE_EACH = 4, 3
 _CLOSED = {
     EntryStatus.SUPERSEDED: "⏭️ superseded by a newer card",
     EntryStatus.SKIPPED: "⏭️ skipped",
@@ -25,12 +32,56 @@ _BY_HAND = SAYINGS | {
 }
 
 
+class AddonLines(Struct, frozen=True):
+    """All that is said of an add-on between its holds and its plans."""
+
+    verdicts: list[str]
+    warnings: list[str]
+    targets: list[str]
+
+    @classmethod
+    def of(cls, view: CardView) -> "AddonLines":
+        warnings = [*card_risk_lines(view.urged), *_warning_lines(view)]
+        return cls(verdict_lines(view.urged), warnings, list(filter(None, _targets(view))))
+
+    @property
+    def all(self) -> list[str]:
+        return [*self.verdicts, *self.warnings, *self.targets]
+
+
 def hold_lines(view: CardView) -> list[str]:
     """They come before all else, and are never left to Details: an approval is given with them."""
     return [*map(hold_line, view.holds), *(f"⚠️ {say(why)}" for why in view.withdrawals)]
 
 
-def warning_lines(view: CardView) -> list[str]:
+def _targets(view: CardView) -> Iterator[str]:
+    by_target: dict[str, list[Offer]] = {}
+    for entry in view.offered:
+        if entry.target:
+            by_target.setdefault(entry.target, []).append(entry)
+    targets = sorted(by_target, key=sort_key, reverse=True)
+    if len(targets) > _TARGETS_A_LINE_EACH:
+        yield "To " + ", ".join(f"{code(v)} ({len(by_target[v]):,})" for v in targets)
+        well = sum(view.experience[v].clusters for v in targets if v in view.experience)
+        yield f"Healthy on {roughly(well)} in all" if view.experience else ""
+        return
+    for target in targets:
+        entries, notes = by_target[target], release_notes(view.card.addon, target)
+        defaults = sum(entry.is_default for entry in entries)
+        distances = {distance(entry.installed, target) for entry in entries}
+        steps, known = max(len(entry.path) for entry in entries), view.experience.get(target)
+        yield dotted(
+            f"To {code(target)}",
+            len(targets) > 1 and count(len(entries), "cluster"),
+            len(distances) == 1 and distance_text(distances.pop()),
+            steps > 1 and f"{'up to ' if len(entries) > 1 else ''}{steps} steps to go",
+            defaults and "AWS's default" + ("" if defaults == len(entries) else f" on {defaults}"),
+            known and (experience_text(known) or "no cluster is seen healthy on it yet"),
+            notes and link(notes, "Release notes"),
+        )
+
+
+def _warning_lines(view: CardView) -> list[str]:
     """Each once, with the clusters that it is about. Those that can stop an upgrade come first."""
     alike: dict[str, list[str]] = {}
     # The notes of a cluster in a rollout are from before it, and its plan's line is fresher.
@@ -100,4 +151,5 @@ def _saying(view: CardView, entry: Offer) -> str:
         return "⚪ no version to move to"
     if entry.route is Route.APPROVAL:
         return "⚠️ cannot be approved now"
-    return "🛠️ to do by hand" if entry.managed else "🛠️ self-managed, to adopt by hand"
+    how = "🛠️ to do by hand" if entry.managed else "🛠️ self-managed, to adopt by hand"
+    return dotted(how, entry.frozen and say(entry.frozen))

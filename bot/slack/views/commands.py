@@ -8,17 +8,16 @@ from bot.app.wording.titles import title
 from bot.domain.fleet.clusters import Scope
 from bot.domain.news.offers import Offer
 from bot.slack.views.blocks import Block, View, section
+from bot.slack.views.plan import say
 from bot.slack.views.text import code_block, dotted, escape, lines, names
 
 
 def commands_view(cards: Sequence[CardCommands]) -> View:
-    items = [
-        item
-        for each in cards
-        for entry in each.entries
-        if entry.has_commands
-        for item in command_items(each.card.addon, [entry])
-    ]
+    """An environment's are all together, and before those of any that comes after it."""
+    order = {name: index for index, name in enumerate(cards[0].environments)}
+    todo = [(each.card.addon, e) for each in cards for e in each.entries if e.has_commands]
+    todo.sort(key=lambda each: order.get(each[1].environment or "", len(order)))
+    items = [item for addon, entry in todo for item in command_items(addon, [entry])]
     if not items:
         return View("There is nothing left to apply on this card.")
     return View(
@@ -30,12 +29,17 @@ def command_items(addon: str, entries: Sequence[Offer]) -> Iterator[list[Block]]
     """Each tool has a code block of its own, so that copying one runs no other."""
     for entry in entries:
         heading = dotted(
-            f"By hand: *{escape(entry.name)}* in account {Scope.of(entry.cluster).account}",
+            f"By hand: {escape(title(addon))} on *{escape(entry.name)}*",
+            f"in {escape(entry.environment or 'no environment')}",
+            f"account {Scope.of(entry.cluster).account}",
             not entry.managed and "adopts it as an EKS add-on",
             "use one of these",
         )
+        frozen = entry.frozen and f"⚠️ It is {say(entry.frozen)}. These commands do not check."
         first, *others = map(_recipe, recipes(addon, entry))
-        yield [block for text in (lines(heading, first), *others) for block in section(text)]
+        yield [
+            block for text in (lines(heading, frozen, first), *others) for block in section(text)
+        ]
 
 
 def _recipe(recipe: Recipe) -> str:

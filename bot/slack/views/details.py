@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.app.messages import CardView
-from bot.app.wording.cards import remarks
+from bot.app.wording.cards import notes_text, remarks
 from bot.app.wording.phrases import span
 from bot.app.wording.reasons import health_of
 from bot.app.wording.titles import title
@@ -24,7 +24,8 @@ _DIFFS = 10
 
 
 def details_view(views: Sequence[CardView]) -> View:
-    items: list[list[Block]] = []
+    notes = dict.fromkeys(note for view in views for note in view.card.notes)
+    items = list(paragraphs(escape(notes_text([note])) for note in notes))
     for view in views:
         items += [section(f"*{escape(title(view.card.addon))}*")] if len(views) > 1 else []
         items += _items(view)

@@ -30,7 +30,7 @@ class _Reached(Struct, frozen=True):
 def headline(view: CardView) -> str:
     addon, reached = escape(title(view.card.addon)), _reached(view)
     return (
-        _gone_wrong(view, addon, reached)
+        gone_wrong(view)
         or _under_way(view.plans, addon)
         or aftermath(view)
         or _offer(view, addon, reached)
@@ -42,6 +42,24 @@ def aftermath(view: CardView) -> str | None:
     """What the card installed has since been withdrawn, blocked or rolled back."""
     addon, reached = escape(title(view.card.addon)), _reached(view)
     return _lost_version(view, addon, reached) or _undone(addon, reached)
+
+
+def in_doubt(view: CardView) -> str | None:
+    """A cluster has its target, and is not seen to be healthy on it."""
+    addon, reached = escape(title(view.card.addon)), _reached(view)
+    if ill := _in(reached, ClusterState.STILL_ILL):
+        return f"🟠 {addon} is upgraded, and still not healthy on {_names(ill)}"
+    if unseen := _in(reached, ClusterState.UNSEEN):
+        return f"❔ {addon} is upgraded; its health is not known now on {_names(unseen)}"
+    return None
+
+
+def is_done(view: CardView) -> bool:
+    """Every cluster on the card is seen healthy on its target."""
+    reached = _reached(view)
+    well = {each.cluster for each in _in(reached, ClusterState.HEALTHY)}
+    is_all_well = all(each.state is ClusterState.HEALTHY for each in reached)
+    return is_all_well and well >= {entry.cluster for entry in view.card.entries}
 
 
 def _reached(view: CardView) -> list[_Reached]:
@@ -60,7 +78,8 @@ def _furthest(cluster: ClusterProgress) -> str:
     )
 
 
-def _gone_wrong(view: CardView, addon: str, reached: Sequence[_Reached]) -> str | None:
+def gone_wrong(view: CardView) -> str | None:
+    addon, reached = escape(title(view.card.addon)), _reached(view)
     subject = f"The rollback of {addon}" if view.card.kind is Kind.ROLLBACK else addon
     if failed := _in(reached, ClusterState.FAILED):
         return f"🔴 {subject} failed on {_names(failed)}"

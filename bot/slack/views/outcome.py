@@ -3,6 +3,7 @@
 from bot.app.approve.requests import RequestResult
 from bot.app.wording.phrases import count
 from bot.slack.views.blocks import View, paragraphs
+from bot.slack.views.left_out import review_buttons
 from bot.slack.views.text import escape, names
 
 
@@ -14,4 +15,6 @@ def outcome_view(outcome: RequestResult) -> View:
     title = f"A card is on its way to {', '.join(posted)}." if posted else "No new card was posted."
     if outcome.held:
         title += f" Rollouts of {names(dict.fromkeys(outcome.held))} are on hold."
-    return View(title, items=list(paragraphs(left_out)))
+    return View(
+        title, items=[*paragraphs(left_out), *filter(None, [review_buttons(outcome.apart)])]
+    )

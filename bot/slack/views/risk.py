@@ -2,55 +2,80 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from bot.app.reports.briefing import Briefing
-from bot.app.wording.phrases import count, some
+from bot.app.wording.briefings import clusters_behind, cve_texts, shared_verdict_text
+from bot.app.wording.phrases import capitalized, count, some
 from bot.app.wording.risk import (
     MATCH_CAVEAT,
     as_unread,
-    briefing_text,
     default_text,
     hazard_text,
+    manager_text,
     policy_text,
     unread_lines,
 )
+from bot.domain.risk.evidence import UnreadEvidence
 from bot.domain.risk.hazards import HazardMatch
 from bot.domain.risk.release_warnings import ReleaseWarning
 from bot.domain.risk.urgency import Urgency
-from bot.slack.views.text import dotted, escape, link, names
+from bot.slack.views.text import dotted, escape, every_name, link, names
 
 URGENCY_MARKS = {Urgency.REQUIRED: "🔴", Urgency.RECOMMENDED: "🟠", Urgency.OPTIONAL: "⚪"}
 _HAZARDS_A_CARD, _CHANGES_A_CARD = 4, 1
 
 
+def verdict_lines(briefing: Briefing) -> list[str]:
+    """One for each urgency. The counts of CVEs join it only if it speaks for every cluster."""
+    found = [
+        f"{URGENCY_MARKS[each.verdict.urgency]} {escape(shared_verdict_text(each, briefing))}"
+        for each in briefing.verdicts
+    ]
+    if not (cves := escape(dotted(*cve_texts(briefing)))):
+        return found
+    if found and len(briefing.verdicts[0].clusters) == briefing.clusters:
+        return [dotted(found[0], cves)]
+    is_worse = briefing.introduced.ids or briefing.brought_back.ids
+    return [*found, f"{'⚠️' if is_worse else 'ℹ️'} {capitalized(cves)}"]
+
+
 def card_risk_lines(briefing: Briefing) -> Iterator[str]:
-    """The verdict, the hazards and the first warning. Details has the rest."""
-    if briefing.verdict:
-        yield f"{URGENCY_MARKS[briefing.verdict.urgency]} {escape(briefing_text(briefing))}"
+    """The hazards and the first warning. Details has the rest."""
     hazards, changes = list(_hazards(briefing, 3)), list(_changes(briefing, 3))
     yield from hazards[:_HAZARDS_A_CARD]
+    yield from _manager(briefing)
     yield from changes[:_CHANGES_A_CARD]
     more_hazards, more = len(hazards[_HAZARDS_A_CARD:]), len(changes[_CHANGES_A_CARD:])
-    unread = (as_unread(each).scope for each in briefing.unread)
     if rest := dotted(
         more_hazards and count(more_hazards, "more hazard"),
         more and count(more, "more warning"),
-        briefing.unread and f"not read: {escape(some(unread, 1))}",
+        _not_read(briefing.unread),
     ):
         yield f"{'⚠️' if more_hazards else 'ℹ️'} {rest} (see Details)"
 
 
 def all_risk_lines(briefing: Briefing) -> Iterator[str]:
-    if briefing.verdict:
-        yield dotted(escape(briefing_text(briefing)), names(briefing.most_urgent, 20))
+    yield from verdict_lines(briefing)
+    for subject, clusters in clusters_behind(briefing):
+        yield from (f"{escape(subject)}: {line}" for line in every_name(clusters))
     if briefing.names_cves:
         yield MATCH_CAVEAT
     yield from _hazards(briefing, 20)
+    yield from _manager(briefing)
     yield from _changes(briefing, 20)
     yield from (f"❔ Not read · {escape(line)}" for line in unread_lines(briefing.unread))
+
+
+def _not_read(unread: Sequence[UnreadEvidence]) -> str:
+    subjects = dict.fromkeys(as_unread(each).scope for each in unread)
+    return f"not read: {escape(some(subjects, 1))}" if subjects else ""
+
+
+def _manager(briefing: Briefing) -> list[str]:
+    return [f"ℹ️ {manager_text(briefing.manager)}"] if briefing.manager else []
 
 
 def _hazards(briefing: Briefing, most_names: int) -> Iterator[str]:

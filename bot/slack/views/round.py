@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from bot.app.messages import CardView, RoundView
+from bot.app.reports.briefing import Briefing
 from bot.app.wording import confirmations
 from bot.app.wording.cards import notes_text
 from bot.app.wording.phrases import count, some
 from bot.app.wording.titles import title
 from bot.domain.news.offers import Route
-from bot.domain.rollout.progress import UNWELL, Button, ClusterState, PlanProgress, PlanState
+from bot.domain.rollout.progress import Button, PlanProgress, PlanState
 from bot.domain.versions.ordering import sort_key
 from bot.slack.actions import ActionId, Choice
 from bot.slack.views.blocks import (
@@ -25,23 +26,25 @@ from bot.slack.views.blocks import (
     unfolded,
 )
 from bot.slack.views.card import byline, skip_button
-from bot.slack.views.card_lines import hold_lines, unplanned_lines, warning_lines
-from bot.slack.views.headline import aftermath, headline
+from bot.slack.views.card_lines import AddonLines, hold_lines, unplanned_lines
+from bot.slack.views.headline import aftermath, gone_wrong, headline, in_doubt, is_done
+from bot.slack.views.left_out import review_buttons
 from bot.slack.views.plan import cautions, offer_line, plan_heading, plan_text
 from bot.slack.views.plan_buttons import plan_buttons
+from bot.slack.views.risk import card_risk_lines
 from bot.slack.views.text import code, dotted, escape, lines, names
+
+_MOST_ABOUT = 6000  # Characters. The rest of the message is for the plans.
 
 
 def round_message(round: RoundView) -> Message:
     first, text = round.cards[0], _headline(round)
     places = _environments(round)
-    about = (
-        f"*{text}*",
-        *(line for view in round.cards for line in hold_lines(view)),
-        escape(notes_text(first.card.notes)),
-        "On each cluster, in this order:",
-    )
-    head = unfolded(first_lines((*about, *_addons(round)), 4000))
+    notes = list(dict.fromkeys(note for view in round.cards for note in view.card.notes))
+    about = (f"*{text}*", *(line for view in round.cards for line in hold_lines(view)))
+    head = unfolded(first_lines((*about, *_addons(round)), _MOST_ABOUT))
+    if any(view.card.is_open for view in round.cards):
+        head += unfolded(escape(notes_text(notes))) + review_buttons(notes)
     closed = all(view.card.closed_at for view in round.cards)
     calls = list(dict.fromkeys(id for view in round.cards for id in view.calls))
     footer = context(byline(first.card if closed else replace(first.card, closed_at=None), calls))
@@ -63,24 +66,34 @@ def round_message(round: RoundView) -> Message:
 
 def _headline(round: RoundView) -> str:
     """Trouble with one add-on speaks for all, since it stops them all."""
-    plans = [each for view in round.cards for each in view.plans]
-    for view in round.cards:
-        if any(c.state in UNWELL for c in view.clusters):
-            return headline(view)
-    addons = count(len(round.cards), "add-on")
+    views = round.cards
+    if trouble := next(filter(None, map(gone_wrong, views)), None):
+        return trouble
+    plans = [each.plan for view in views for each in view.plans]
+    states = {each.plan.id: each.state for view in views for each in view.plans}
     for state, mark, words in _UNDER_WAY:
-        if places := dict.fromkeys(p.plan.environment for p in plans if p.state is state):
+        if places := dict.fromkeys(p.environment for p in plans if states[p.id] is state):
+            approved = {p.addon for p in plans if p.approved_at and p.environment in places}
+            addons = _share(len(approved), round)
             return f"{mark} The upgrade of {addons} is {words} in {names(places)}"
-    if since := next(filter(None, map(aftermath, round.cards)), None):
+    if since := next(filter(None, (*map(aftermath, views), *map(in_doubt, views))), None):
         return since
-    if clusters := {entry.cluster for view in round.cards for entry in view.offered}:
-        return f"Upgrade {addons} on {count(len(clusters), 'cluster')}"
-    states = {c.state for view in round.cards for c in view.clusters}
-    states |= {state for view in round.cards for state in view.by_hand.values()}
-    everything = all(len(v.clusters) + len(v.by_hand) >= len(v.card.entries) for v in round.cards)
-    if everything and states == {ClusterState.HEALTHY}:
-        return f"✅ {addons} are upgraded and healthy"
-    return f"The upgrade of {addons}: nothing is left on this card"
+    if offering := [view for view in views if view.offered]:
+        clusters = count(len({e.cluster for view in offering for e in view.offered}), "cluster")
+        order = ", in this order" if len(offering) > 1 else ""
+        return f"Upgrade {_share(len(offering), round)} on {clusters}{order}"
+    if not (rest := [view for view in views if not is_done(view)]):
+        return f"✅ {_share(len(views), round)} are upgraded and healthy"
+    if done := len(views) - len(rest):
+        return f"Upgraded and healthy: {_share(done, round)}. {headline(rest[0])}"
+    is_skipped = all(view.card.skipped_by for view in views)
+    ending = "skipped" if is_skipped else "nothing is left on this card"
+    return f"The upgrade of {_share(len(views), round)}: {ending}"
+
+
+def _share(addons: int, round: RoundView) -> str:
+    everything = count(len(round.cards), "add-on")
+    return everything if addons == len(round.cards) else f"{addons} of {everything}"
 
 
 _UNDER_WAY = (
@@ -90,16 +103,19 @@ _UNDER_WAY = (
 
 
 def _addons(round: RoundView) -> Iterator[str]:
+    """What each add-on's own card would say, on fewer lines. One tells what was not read."""
     for number, view in enumerate(round.cards, start=1):
-        targets = sorted(
-            {entry.target for entry in view.card.entries if entry.target}, key=sort_key
-        )
-        clusters = count(len(view.card.entries), "cluster")
-        versions = ", ".join(map(code, reversed(targets))) or "no version for now"
-        urgency = view.urged.verdict and view.urged.verdict.urgency
-        yield dotted(f"{number}. {_name(view)} to {versions}", clusters, urgency)
-        warnings = warning_lines(view)
-        yield from warnings if len(round.cards) <= 5 else warnings[:1]
+        said = AddonLines.of(replace(view, briefing=replace(view.briefing, unread=())))
+        if said.targets:
+            yield dotted(f"{number}. {_name(view)}", *said.verdicts)
+        else:
+            goals = sorted({e.goal for e in view.card.entries if e.goal}, key=sort_key)
+            versions = ", ".join(map(code, reversed(goals))) or "no version for now"
+            yield f"{number}. {_name(view)} to {versions}"
+        yield from said.warnings
+        yield "; ".join(said.targets)
+    unread = tuple(each for view in round.cards for each in view.briefing.unread)
+    yield from card_risk_lines(Briefing(unread=unread))
 
 
 def _environments(round: RoundView) -> list[str]:
@@ -114,21 +130,26 @@ def _environment(round: RoundView, place: str) -> list[Block]:
     offers = [offer for offer in round.offers if offer.plan.environment == place]
     lost = any((c.cluster, c.target) in v.fates for v, each in begun for c in each.plan.changes)
     if begun and not lost and all(each.state is PlanState.DONE for _, each in begun):
-        texts = [plan_heading(_together([each for _, each in begun]))]
+        done = [each for _, each in begun]
+        texts = [dotted(_only(round, done), plan_heading(_together(done)))]
     else:
         texts = [f"{_name(view)} · {plan_text(each, view.fates)}" for view, each in begun]
     if offers:
-        part = len(offers) < len(round.cards)
-        which = f" · for {names(title(offer.plan.addon) for offer in offers)}" if part else ""
-        texts += [offer_line(_together(offers)) + which]
+        texts += [dotted(_only(round, offers), offer_line(_together(offers)))]
         texts += dict.fromkeys(line for offer in offers for line in cautions(offer))
-    texts += (
-        f"⚠️ {_name(view)} now needs a decision of its own in {escape(place)}: see Details"
-        for view, each in here
-        if each.plan.id in round.apart
-    )
+    for view, each in here:
+        if each.plan.id in round.apart:
+            own = f"now needs a decision of its own in {escape(place)}: see Details"
+            texts += [f"⚠️ {_name(view)} {own}", *cautions(each)]
     live = [(view, each) for view, each in begun if not view.card.closed_at]
     return unfolded(lines(*texts)) + actions(*list(_steering(live))[:25])
+
+
+def _only(round: RoundView, plans: Sequence[PlanProgress]) -> str:
+    """The add-ons that a line is about, unless it is about them all."""
+    addons = {each.plan.addon for each in plans}
+    views = [view for view in round.cards if view.card.addon in addons]
+    return ", ".join(map(_name, views)) if len(views) < len(round.cards) else ""
 
 
 def _together(plans: Sequence[PlanProgress]) -> PlanProgress:
@@ -150,9 +171,16 @@ def _steering(begun: Sequence[tuple[CardView, PlanProgress]]) -> Iterator[Block]
         text = confirmations.cancelling(place)
         question = confirmation(f"Cancel {place}?", text, "Stop the rollout")
         yield button("Cancel", ActionId.CANCEL, _ids(running), confirm=question)
-    for _, each in begun:
-        own = replace(each, buttons=tuple(b for b in each.buttons if b is not Button.CANCEL))
-        yield from plan_buttons(own, suffix=f" {title(each.plan.addon)}")
+    undoable = [each for _, each in begun if Button.ROLL_BACK in each.buttons]
+    for each in undoable:
+        plan = each.plan
+        has_twin = sum(other.plan.addon == plan.addon for other in undoable) > 1
+        sent = (cluster.change.name for cluster in each.clusters if cluster.run.sent)
+        where = (
+            f"on {some(sent, 2) or plan.changes[0].name}" if has_twin else f"in {plan.environment}"
+        )
+        own = replace(each, buttons=(Button.ROLL_BACK,))
+        yield from plan_buttons(own, suffix=f" {title(plan.addon)} {where}")
 
 
 def _approvals(round: RoundView, places: Sequence[str]) -> Iterator[Block]:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from bot.app.messages import CallView, Experience, HoldView, OpenRollback, TroubleView
 from bot.app.records.calls import Stop
 from bot.app.wording import holds as words
-from bot.app.wording.phrases import count, some
+from bot.app.wording.phrases import capitalized, count, some
 from bot.app.wording.reasons import explain, health_of
 from bot.app.wording.titles import title
 from bot.domain.fleet.clusters import cluster_name
@@ -71,7 +71,7 @@ def trouble_lines(trouble: TroubleView) -> Iterator[str]:
     alike = grouped(trouble.casualties, lambda each: _now(each, trouble.version))
     for text, found in list(alike.items())[:_MOST_LINES]:
         is_named = len(alike) == 1 and len(_in_headline(trouble)) == len(found)
-        yield _capitalized(text) if is_named else f"{_names(found)}: {text}"
+        yield capitalized(text) if is_named else f"{_names(found)}: {text}"
     if why := _failure(trouble.lead):
         yield why
     if trouble.lead.cause is Cause.WENT_BACK and trouble.owner == trouble.team:
@@ -193,11 +193,7 @@ def _failure(incident: Incident) -> str:
     why = incident.why
     if not why or why.code not in (Code.UPDATE_FAILED, Code.UPDATE_REFUSED):
         return ""
-    return _capitalized(explain(why, quote=escape))
-
-
-def _capitalized(text: str) -> str:
-    return text[0].upper() + text[1:]
+    return capitalized(explain(why, quote=escape))
 
 
 def _incident(incident: Incident, version: str) -> str:
