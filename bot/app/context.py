@@ -7,13 +7,21 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from bot.app.ports import Clock, Conflict, Queues, Store
+from bot.app.ports import Clock, Conflict, Queues, Store, Unreadable
 from bot.config.model import Config
-from bot.domain.fleet.snapshot import STALE_AFTER
+from bot.domain.fleet.snapshot import STALE_AFTER, Fleet
 
 log = logging.getLogger("eksbot")
 
 T = TypeVar("T")
+
+
+class TeamPart(Struct, frozen=True):
+    """All that there is of the fleet, for an answer that is only about these teams."""
+
+    teams: frozenset[str]
+    fleet: Fleet
+    unreadable: tuple[Unreadable, ...]
 
 
 class Context(Struct, frozen=True):
@@ -23,6 +31,7 @@ class Context(Struct, frozen=True):
     store: Store
     queues: Queues
     longest_gap: timedelta = STALE_AFTER  # Between two polls, for that time to count as seen.
+    part: TeamPart | None = None  # See `team_part.narrowed`.
 
 
 def retrying(work: Callable[[], T], attempts: int = 8) -> T:

@@ -86,6 +86,7 @@ class AnswerDiff(Private, frozen=True):
     channel: str
     user: str
     response_url: str  # Whoever has it can post to the channel.
+    teams: tuple[str, ...] = ()  # The only ones that the answer may be about. Empty: all.
 
 
 class PrivateReply(Private, frozen=True):

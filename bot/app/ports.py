@@ -192,6 +192,8 @@ class Directory(Protocol):
     def organization_of(self, user: str) -> str | None:
         """The Enterprise Grid organization that someone belongs to."""
 
+    def is_guest(self, user: str) -> bool: ...
+
 
 class Accounts(Protocol):
     def pages(self, start: str | None = None) -> Iterator[tuple[list[str], str | None]]:

@@ -65,6 +65,10 @@ class SlackApi:
         found = self._call(WebClient.users_info, user=user)["user"]
         return (found.get("enterprise_user") or {}).get("enterprise_id")
 
+    def is_guest(self, user: str) -> bool:
+        found = self._call(WebClient.users_info, user=user)["user"]
+        return bool(found.get("is_restricted") or found.get("is_ultra_restricted"))
+
     def reply_privately(self, response_url: str, channel: str, user: str, message: Message) -> None:
         """A private reply. The work is done by now, so a failure here is only logged."""
         try:

@@ -3,9 +3,10 @@
 from bot.app.context import Context, log
 from bot.app.jobs import AnswerDiff
 from bot.app.ports import NewerFormat, Unreadable
-from bot.app.records.fleet import load_fleet
+from bot.app.records.fleet import load_fleet, read_stored_fleet
 from bot.app.records.risk import load_evidence
 from bot.app.reports.diff import Schemas, ask_diff, find_pair, read_configurations
+from bot.app.team_part import narrowed
 from bot.app.wording.errors import message_of
 from bot.domain.errors import BadRequest
 from bot.slack.api import SlackApi
@@ -17,6 +18,9 @@ from bot.slack.views.text import code, escape
 def answer_diff(ctx: Context, schemas: Schemas, chat: SlackApi, job: AnswerDiff) -> None:
     """A failure is answered, not retried: by the next delivery, whoever asked has gone."""
     try:
+        if job.teams:
+            teams = [team for team in ctx.config.teams if team.name in job.teams]
+            ctx = narrowed(ctx, read_stored_fleet(ctx), teams)
         now = ctx.clock.now()
         pair = find_pair(load_fleet(ctx), job.addon, job.old, job.new, now)
         diff = ask_diff(pair, *read_configurations(schemas, pair), load_evidence(ctx))

@@ -22,8 +22,8 @@ def scopes(config: Config) -> list[str]:
     needed = ["channels:history", "chat:write", "groups:history"]
     needed += ["commands"] if config.takes_presses else []
     needed += ["usergroups:read"] if groups_of(config) else []
-    # Only users.info says which organization someone who presses a button belongs to.
-    needed += ["users:read"] if config.takes_presses and config.slack_organizations else []
+    # Only users.info says who is a guest, and which organization a presser belongs to.
+    needed += ["users:read"] if config.takes_presses else []
     return sorted(needed)
 
 

@@ -10,6 +10,7 @@ from bot.app.approve.dismissals import skip, snooze
 from bot.app.wording.errors import UNKNOWN_ID
 from bot.domain.errors import Refused
 from bot.slack.actions import ActionId, Choice, unpack
+from bot.slack.audience import Concerns, answered
 from bot.slack.request_presses import review, roll_back, roll_back_version
 from bot.slack.views.blocks import View
 from bot.slack.views.text import escape
@@ -46,7 +47,7 @@ def press(who: Authority, action: str, value: str) -> View | Question:
         if action == ActionId.ROLL_BACK_VERSION and parts[3].isdecimal():
             return roll_back_version(who, *parts)
         if action in (ActionId.REVIEW, ActionId.REVIEW_ROLLBACK):
-            return review(who, action, *parts[:3])
+            return answered(who, Concerns.FLEET, lambda asker: review(asker, action, *parts[:3]))
     raise Refused(UNKNOWN_ID)
 
 

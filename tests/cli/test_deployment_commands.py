@@ -145,6 +145,8 @@ def test_doctor_names_the_cause_and_the_fix_of_each_broken_link(deployed, eksbot
     assert "no members" in failed["group SONCALL"]
     assert "access denied" in failed["reading 000000000000/us-east-1"]
     assert "not_in_channel" in failed["message for platform"]
+    deployed.slack.scopes.remove("users:read")
+    assert "lacks the scope users:read" in failures(eksbot)["Slack token"]
     deployed.slack.scopes.remove("usergroups:read")
     assert "lacks the scope usergroups:read" in failures(eksbot)["Slack token"]
 

@@ -150,4 +150,5 @@ def test_the_manifest_is_valid_and_asks_only_for_what_is_used(approver, extra):
         "commands",
         "groups:history",
         *extra,
+        "users:read",
     ]

@@ -9,6 +9,7 @@ from bot.app.boundary import log_unreadable
 from bot.app.context import Context
 from bot.app.ports import Unreadable
 from bot.app.records.fleet import load_assessment
+from bot.app.team_part import events_in
 from bot.domain.audit import Event
 from bot.domain.errors import NoMatch
 
@@ -26,6 +27,8 @@ def ask_history(ctx: Context, selector: Sequence[str]) -> AuditHistory:
     skipped: list[Unreadable] = []
     events = list(islice(ctx.store.events(skipped=skipped), HISTORY_DEPTH + 1))
     events, complete = events[:HISTORY_DEPTH], len(events) <= HISTORY_DEPTH
+    if ctx.part:
+        events = list(events_in(ctx.part, events))
     for item in skipped:
         log_unreadable(item)
     if selector:

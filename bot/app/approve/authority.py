@@ -52,6 +52,19 @@ class Authority:
             raise Refused(why)
         return False
 
+    def is_guest(self) -> bool:
+        """Raises Rejected or Unavailable if Slack does not say."""
+        return self._directory.is_guest(self.person.id)
+
+    def decides_anything(self) -> bool:
+        """An approver or an admin. One unread group ends the search, since Slack waits 3 s."""
+        config, id = self.ctx.config, self.person.id
+        listed = [*config.admins, *(each for team in config.teams for each in team.approvers)]
+        return id in listed or any(self._among(id, [each]) for each in listed if not self._unread)
+
+    def within(self, ctx: Context) -> "Authority":
+        return Authority(ctx, self._directory, self.asker)
+
     def require_insider(self) -> None:
         asker, listed = self.asker, self.ctx.config.workspaces
         if asker.workspace in listed or self._in_listed_organization:

@@ -100,6 +100,8 @@ class StoredFleet(Struct, frozen=True):
 
 def read_stored_fleet(ctx: Context) -> StoredFleet:
     """Of what is stored, the part that is configured now."""
+    if ctx.part:
+        return StoredFleet(ctx.part.fleet, ctx.part.unreadable)
     for _ in range(_READS):
         records = ctx.store.read_partition(Heartbeat)
         chunks: dict[str, list[ClusterChunk]] = {}

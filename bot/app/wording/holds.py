@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from bot.app.wording.guests import NOT_SHOWN
 from bot.app.wording.phrases import span
 from bot.app.wording.reasons import health_of
 from bot.domain.fleet.holds import Cause, Incident
@@ -49,6 +50,8 @@ def state_now(
 ) -> str | None:
     """None for a cluster that is still in trouble on the version."""
     installed = casualty.installed
+    if casualty.condition is Condition.HIDDEN:
+        return NOT_SHOWN
     if casualty.condition is Condition.GONE:
         return "it is no longer there"
     if casualty.condition is Condition.UNSEEN or not installed:
@@ -64,6 +67,8 @@ def state_now(
 
 
 def in_a_word(casualty: Casualty, code: Markup) -> str:
+    if casualty.condition is Condition.HIDDEN:
+        return "its state is not shown here"
     if casualty.condition is Condition.OFF_IT and casualty.installed:
         return f"now on {code(casualty.installed.version)}"
     if not casualty.incident.is_fault and casualty.condition is not Condition.GONE:

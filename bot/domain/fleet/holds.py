@@ -48,6 +48,11 @@ class Incident(Struct, frozen=True):
         return cluster_name(self.cluster)
 
     @property
+    def is_hidden(self) -> bool:
+        """In an answer about one team, another's cluster has a description in place of its ARN."""
+        return ":" not in self.cluster
+
+    @property
     def alarms(self) -> tuple[str, ...]:
         """Those that fired."""
         return self.why.names if self.why and self.why.code is Code.ALARM_FIRED else ()

@@ -28,6 +28,7 @@ class Condition(Enum):
 
     ILL = auto()  # It has not been seen to heal.
     UNSEEN = auto()
+    HIDDEN = auto()  # It is another team's, and the answer is only about one team.
     WELL = auto()  # It runs the version, is no worse than before, and its alarms are quiet.
     OFF_IT = auto()  # It runs another version.
     GONE = auto()
@@ -118,6 +119,8 @@ class TrackRecord:
 
     def _casualty(self, hold: Hold, incident: Incident) -> Casualty:
         fleet, fired = self._fleet, incident.alarms
+        if incident.is_hidden:
+            return Casualty(incident, Condition.HIDDEN)
         if not (cluster := fleet.by_arn.get(incident.cluster)):
             is_hidden = fleet.may_hide(incident.cluster)
             return Casualty(incident, Condition.UNSEEN if is_hidden else Condition.GONE)

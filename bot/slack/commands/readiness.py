@@ -45,7 +45,15 @@ def diff(typed: TypedCommand) -> View:
         with suppress(Unavailable):
             typed.ctx.queues.send(*(ReadImage(*image) for image in pair.images), *notes)
     typed.ctx.queues.send(
-        AnswerDiff(addon, typed_old, typed_new, asker.channel, asker.person.id, typed.response_url)
+        AnswerDiff(
+            addon,
+            typed_old,
+            typed_new,
+            asker.channel,
+            asker.person.id,
+            typed.response_url,
+            tuple(typed.ctx.part.teams) if typed.ctx.part else (),
+        )
     )
     return Interim(f"Comparing {escape(addon)} {code(old)} with {code(new)}…")
 

@@ -4,10 +4,14 @@ from collections.abc import Callable
 from difflib import get_close_matches
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.app.approve.authority import Authority
+from bot.app.reports.cves import split_id
+from bot.app.reports.ready import split_minor
 from bot.app.wording.errors import suggesting
 from bot.domain.errors import BadRequest
+from bot.slack.audience import Concerns, Topic, answered
 from bot.slack.commands import addons, changes, cves, freezes, questions, readiness
 from bot.slack.commands.typed import TypedCommand, Usage
 from bot.slack.views.blocks import View, context, paragraphs
@@ -80,6 +84,27 @@ _SPELLINGS = {
 }
 
 
+_DECISIONS = ("block", "unblock", "freeze", "unfreeze")
+
+
+def _topic(verb: str, arguments: tuple[str, ...]) -> Topic:
+    """A command that is not named here is taken to be about the whole fleet."""
+    match verb:
+        case "addons" | "installed" | "clusters":
+            return arguments
+        case "history" if arguments:
+            return arguments
+        case "cves":
+            return split_id(arguments)[0]
+        case "ready":
+            return split_minor(arguments)[0]
+        case "versions" | "matrix" | "diff" | "images" | "help":
+            return Concerns.CATALOGUE
+        case "details" | "commands" | "hold":
+            return Concerns.CARD
+    return Concerns.FLEET
+
+
 def run(who: Authority, text: str, response_url: str) -> View:
     typed = TypedCommand(who, read_words(text), response_url)
     verb = _SPELLINGS.get(typed.words.verb, typed.words.verb)
@@ -89,6 +114,9 @@ def run(who: Authority, text: str, response_url: str) -> View:
         commands = (f"/eks {name}" for name in nearest)
         raise BadRequest(suggesting(f"There is no command {verb}.", commands))
     try:
-        return COMMANDS[verb].function(typed)
+        function, topic = COMMANDS[verb].function, _topic(verb, typed.words.arguments)
+        if verb in _DECISIONS:
+            return function(typed)
+        return answered(who, topic, lambda asker: function(replace(typed, who=asker)))
     except Usage:
         raise BadRequest(f"Usage: /eks {verb} {COMMANDS[verb].arguments}") from None

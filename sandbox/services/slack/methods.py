@@ -133,7 +133,7 @@ def user_info(slack: Workspace, call: Call) -> Json:
             "deleted": user.deleted,
             "is_bot": False,
             "is_restricted": user.guest,
-            "is_ultra_restricted": False,
+            "is_ultra_restricted": user.guest and user.single_channel,
             **({"enterprise_user": grid} if organization else {}),
         }
     }

@@ -77,6 +77,7 @@ class SimUser(Struct, eq=False):
     team: str
     guest: bool = False
     deleted: bool = False
+    single_channel: bool = False  # Of a guest.
 
 
 class Workspace:
