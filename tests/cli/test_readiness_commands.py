@@ -149,3 +149,16 @@ def test_ready_fails_a_job_on_a_verdict_or_a_worse_one(eksbot, eks, status, fail
     eks.add_cluster("prod", auto_mode=True).add_insight("Deprecated APIs", status)
 
     assert eksbot("ready", "--fail-on", fail_on).exit_code == exit_code
+
+
+def test_ready_fails_a_job_over_an_unhealthy_addon_and_says_what_it_cannot_see(eksbot, eks):
+    eks.release("coredns", "v1.12.4-eksbuild.1", ["1.33", "1.34"])
+    cluster = eks.add_cluster("prod", auto_mode=True, addons={"coredns": "v1.12.4-eksbuild.1"})
+    cluster.add_insight("Deprecated APIs", "PASSING")
+    assert eksbot("ready", "--fail-on", "partly_checked").exit_code == 0
+
+    cluster.addons["coredns"].status = "DEGRADED"
+    result = eksbot("ready", "--fail-on", "blocked")
+
+    assert (result.exit_code, "coredns is unhealthy: DEGRADED" in result.stdout) == (3, True)
+    assert "blocks and holds" in eksbot("ready", "--json").json["not_examined"][-1]

@@ -28,7 +28,7 @@ SUPPORT_ENDS = datetime(2026, 7, 29, tzinfo=UTC)  # Of 1.33.
 @pytest.fixture
 def prod(bot):
     bot.ssm.publish_amis("1.32", *MINORS, "1.35")
-    cluster = bot.cluster("prod-eu")
+    cluster = bot.cluster("prod-eu", auto_mode=True)
     cluster.add_insight("Kubelet version skew", "PASSING")
     return cluster
 
@@ -97,7 +97,9 @@ def test_the_checklist_is_in_order_with_a_section_a_minor_and_comes_from_the_sto
 
 def test_clusters_with_the_same_steps_share_a_checklist(bot, prod):
     bot.eks.release("coredns", DNS_NEXT, MINORS)
-    bot.cluster("prod-us", addons={"coredns": DNS_NEXT}).add_insight("Skew", "PASSING")
+    bot.cluster("prod-us", auto_mode=True, addons={"coredns": DNS_NEXT}).add_insight(
+        "Skew", "PASSING"
+    )
     bot.start()
 
     assert verdicts(bot) == {"prod-eu": Verdict.READY, "prod-us": Verdict.READY}

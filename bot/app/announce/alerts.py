@@ -22,7 +22,6 @@ from bot.config.model import Team
 from bot.domain.ids import new_id
 from bot.domain.readiness.alerts import Blocker, SupportEnding, follow_blockers, support_endings
 from bot.domain.readiness.facts import Facts
-from bot.domain.versions.advice import State
 from bot.domain.versions.image_repositories import ImageRepository
 
 _IMAGES_ARE_NEWS_FOR = timedelta(days=7)  # So that a team that adds an add-on gets no backlog.
@@ -96,9 +95,7 @@ def _readiness(
     assessment: FleetAssessment, facts: Facts, team: Team, memory: Alerted
 ) -> tuple[Alerted, list[Note]]:
     checklists = ask_ready(assessment, facts, (), team=team).checklists
-    standing, found = follow_blockers(memory.blockers, checklists)
-    known = set(memory.blockers)
-    blockers = tuple(b for b in standing if b in known or not _awaits_listing(b, assessment, team))
+    blockers, found = follow_blockers(memory.blockers, checklists)
     blockers += tuple(
         b for b in memory.blockers if assessment.fleet.may_return(b.cluster) and b not in blockers
     )
@@ -121,12 +118,6 @@ def _readiness(
     memory = replace(memory, blockers=blockers, marks=marks).having_told(keys)
     lines = [*(support_line(e, assessment.now) for e in endings), *map(cleared_line, cleared)]
     return memory, [Note((*lines, SEE_CHECKLIST))] if lines else []
-
-
-def _awaits_listing(blocker: Blocker, assessment: FleetAssessment, team: Team) -> bool:
-    """Whether the installed version is only unlisted, in which case a card tells of its return."""
-    found = assessment.finding(assessment.fleet.by_arn[blocker.cluster], blocker.subject, team)
-    return bool(found and found.advice.state is State.UNLISTED and not found.advice.target)
 
 
 def _just_passed(endings: Sequence[SupportEnding], memory: Alerted) -> Iterator[SupportEnding]:

@@ -2,13 +2,16 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from datetime import datetime
+from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from bot.app.assessment import FleetAssessment
+from bot.app.assessment import Finding, FleetAssessment
 from bot.app.reports.addons import select_for
 from bot.app.wording.errors import minor_not_offered, not_a_minor
 from bot.config.model import Team
+from bot.domain.assessment import Assessment
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.snapshot import Unread
@@ -28,6 +31,8 @@ from bot.domain.readiness.facts import Facts, Minor, minor_order
 from bot.domain.versions.addons import CORE
 from bot.domain.versions.ordering import kubernetes_line
 
+_UPGRADE = Item(Stage.CONTROL_PLANE, Topic.KUBERNETES, "", ItemCode.CONTROL_PLANE)
+
 
 class Group(Struct, frozen=True):
     checklist: Checklist
@@ -41,6 +46,7 @@ class Readiness(Struct, frozen=True):
     unread: tuple[Unread, ...]
     read_at: datetime | None
     now: datetime
+    sees_controls: bool  # Whether blocks and holds could be taken into account.
 
     @property
     def verdict(self) -> Verdict:
@@ -87,6 +93,7 @@ def ask_ready(
         unread=(*unread, *unread_facts(facts, chosen.clusters, assessment.now)),
         read_at=min(filter(None, times), default=None),
         now=assessment.now,
+        sees_controls=assessment.sees_controls,
     )
 
 
@@ -106,21 +113,25 @@ class _Checker:
         doubt = self._assessment.fleet.doubt(cluster, now)
         if not doubt and region.minors_error:
             doubt = ReadProblem(ReadCode.MINORS, cause=region.minors_error)
-        if not own or not region.minors:
+        if not own:
             return Checklist(own, doubt=doubt)
         later = [minor for minor in region.minors if minor_order(minor.name) > minor_order(own)]
         goal = minor_order(self._goal or (later[0].name if later else own))
         minors = tuple(minor for minor in later if minor_order(minor.name) <= goal)
-        columns = zip(
-            insight_items(facts, minors),
-            *self._addons(cluster, minors),
-            node_items(facts, region, minors),
-            strict=True,
-        )
-        sections = [
-            _section(m.name, parts, doubt) for m, parts in zip(minors, columns, strict=True)
-        ]
-        if self._goal and goal > minor_order(own) and not region.minor(self._goal):
+        addons = list(self._addons(cluster, minors))
+        if minors:
+            nodes = node_items(facts, region, minors, cluster.auto_mode)
+            columns = zip(minors, insight_items(facts, minors), *addons, nodes, strict=True)
+            sections = [_section(m.name, [*parts, [_UPGRADE]], doubt) for m, *parts in columns]
+        else:
+            parts = [items for [items] in addons if items]
+            sections = [_section(own, parts, doubt)] if parts else []
+        if (
+            self._goal
+            and region.minors
+            and goal > minor_order(own)
+            and not region.minor(self._goal)
+        ):
             code = ItemCode.MINOR_NOT_OFFERED
             blocker = Item(Stage.BLOCKER, Topic.KUBERNETES, "", code, present=cluster.region)
             sections.append(Section(self._goal, (blocker,)))
@@ -128,22 +139,26 @@ class _Checker:
 
     def _addons(self, cluster: Cluster, minors: tuple[Minor, ...]) -> Iterator[list[list[Item]]]:
         for found in self._assessment.findings(cluster, self._team):
-            addon = found.addon
-            key = (found.available, found.advice, addon.managed, addon.status, addon.image, minors)
+            addon, assessed = found.addon, self._assessment.of(found)
+            # Like add-ons share one assessment, and its identity is quicker to hash than its value.
+            key = (found.available, id(assessed), addon.status, addon.issues, addon.image, minors)
             if key not in self._by_addon:
-                self._by_addon[key] = list(
-                    addon_items(addon, found.advice, found.available, minors)
-                )
+                assess = partial(self._assess, found)
+                self._by_addon[key] = addon_items(addon, assessed, found.available, minors, assess)
             yield self._by_addon[key]
         if not cluster.auto_mode and not self._assessment.config.self_managed:
             for name in (name for name in CORE if not cluster.addon(name)):
                 item = Item(Stage.UNCHECKED, Topic.ADDON, name, ItemCode.NOT_MANAGED)
-                yield [[item] for _ in minors]
+                yield [[item] for _ in range(len(minors) or 1)]
+
+    def _assess(self, found: Finding, start: str, path: Sequence[str]) -> Assessment:
+        """As it will be once earlier steps have brought it to `start`."""
+        addon, advice = replace(found.addon, version=start), replace(found.advice, installed=start)
+        return self._assessment.of(replace(found, addon=addon, advice=advice), path)
 
 
 def _section(minor: str, parts: Sequence[list[Item]], doubt: Why | None) -> Section:
     items = [item for part in parts for item in part]
-    items.append(Item(Stage.CONTROL_PLANE, Topic.KUBERNETES, "", ItemCode.CONTROL_PLANE))
     items += [Item(Stage.UNREAD, Topic.KUBERNETES, "", ItemCode.UNREAD, why=doubt)] if doubt else []
     # Nodes go before add-ons: kube-proxy should not run far ahead of the kubelet.
     items.sort(key=lambda item: (item.stage.order, item.topic is Topic.ADDON))

@@ -2,8 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 
+from bot.app.wording.holds import HAPPENED
 from bot.app.wording.notes import note_text
+from bot.app.wording.phrases import some
+from bot.app.wording.reasons import health_of
+from bot.app.wording.risk import hazard_text, weightiest_reason
 from bot.app.wording.unread import why_text
+from bot.domain.fleet.holds import Hold
+from bot.domain.grouping import grouped
 from bot.domain.readiness.checklist import Item, ItemCode
 from bot.domain.readiness.facts import InsightDetails
 from bot.domain.versions.note_codes import AdviceNote, NoteCode
@@ -16,6 +22,16 @@ _WORDS: Mapping[ItemCode, str] = {
     ItemCode.INSIGHTS_PASS: "upgrade insights: all passing",
     ItemCode.INSIGHTS_LATER: "upgrade insights: ask again on {before}",
     ItemCode.NO_INSIGHTS: "upgrade insights: EKS has none for this cluster yet",
+    ItemCode.UNHEALTHY: "{subject} is unhealthy: {health}",
+    ItemCode.CHANGING: "{subject} is being changed ({health}): let that finish",
+    ItemCode.MUST_CHANGE: "{subject}: {present} → {target}, required: {grounds}",
+    ItemCode.ROLL_BACK: "{subject} {present}: {grounds}",
+    ItemCode.NO_PATH_OFF: "{subject} {present}: {grounds}, but there is {note}",
+    ItemCode.NO_WAY_OFF: "{subject} {present}: {grounds}, and there is nothing to move to",
+    ItemCode.AT_RISK: "{subject} {present} has {risks}",
+    ItemCode.RISKY_TARGET: "{subject}: upgrading it to {present} would meet {risks}",
+    ItemCode.HOLD_UNREAD: "{subject}: a hold on it cannot be read",
+    ItemCode.ADDON_LATER: "{subject}: ask again once it is off the installed version",
     ItemCode.ADDON_OFFERED: "{subject}: {present} is offered on {minor}",
     ItemCode.ADDON_UPGRADE: "{subject}: {present} → {target}, offered on both minors{too_new}",
     ItemCode.ADDON_UPGRADE_AT_ONCE: "{subject}: {present} → {target} straight away: no version "
@@ -32,6 +48,8 @@ _WORDS: Mapping[ItemCode, str] = {
     ItemCode.KUBE_DNS: note_text(AdviceNote(NoteCode.KUBE_DNS)),
     ItemCode.NOT_MANAGED: "{subject}: EKS does not manage it",
     ItemCode.UPGRADE_NODES: "upgrade the managed node groups to {minor}",
+    ItemCode.NO_NODE_GROUPS: "nodes: none is in a managed node group, so check their versions "
+    "and AMIs yourself",
     ItemCode.NODES_BEHIND: "node group {subject}: on {present}, behind the control plane; "
     "upgrade to {before}{release}",
     ItemCode.AMI_DISCONTINUED: "node group {subject}: {minor} has no {present} AMI; move to "
@@ -40,9 +58,14 @@ _WORDS: Mapping[ItemCode, str] = {
     ItemCode.AMI_UNCHECKED: "node group {subject}: its AMI ({ami}) is not checked for {minor}",
 }
 _WAIT_FOR_PUBLISHER = "Wait for its publisher to support {minor}, or remove it if unused"
+_MAKE_A_PATH = "Unblock a build of each minor on the way, or upgrade it by hand"
 _REMEDIES: Mapping[ItemCode, str] = {
     ItemCode.MINOR_NOT_OFFERED: "Wait for AWS to bring it to {present}",
-    ItemCode.NO_PATH: "Unblock a build of each minor on the way, or upgrade it by hand",
+    ItemCode.UNHEALTHY: "Get it healthy first. If an upgrade did this, roll that back",
+    ItemCode.ROLL_BACK: "Nothing higher is on offer. Go back with /eks rollback CLUSTER {subject}",
+    ItemCode.NO_WAY_OFF: "Wait for another version, or change it by hand",
+    ItemCode.NO_PATH_OFF: _MAKE_A_PATH,
+    ItemCode.NO_PATH: _MAKE_A_PATH,
     ItemCode.ALL_BLOCKED: "Unblock one of them, or wait for a later version",
     ItemCode.NOTHING_NEWER: _WAIT_FOR_PUBLISHER,
     ItemCode.NOTHING_OFFERED: _WAIT_FOR_PUBLISHER,
@@ -67,6 +90,9 @@ def item_text(item: Item, minor: str) -> str:
         reason=(insight and insight.reason) or "no reason given",
         note=item.note and note_text(item.note),
         why=why_text(item.why),
+        health=item.state and health_of(item.state),
+        grounds=_grounds(item),
+        risks=" and ".join(["a hold"] * bool(item.holds) + ["a known hazard"] * bool(item.hazards)),
     )
 
 
@@ -74,8 +100,27 @@ def remedy_lines(item: Item, minor: str) -> list[str]:
     """What to do about it. Every blocker has at least one line."""
     if item.insight:
         return list(_insight_remedy(item.insight.details))
-    remedy = _REMEDIES.get(item.code)
-    return [remedy.format(minor=minor, present=item.present)] if remedy else []
+    remedy = _REMEDIES.get(item.code, "")
+    remedy = remedy.format(minor=minor, present=item.present, subject=item.subject)
+    holds = (_hold_line(hold, hold.version in item.unhealed) for hold in item.holds)
+    return [*filter(None, [remedy]), *holds, *map(hazard_text, item.hazards)]
+
+
+def _grounds(item: Item) -> str:
+    reason = weightiest_reason(item.grounds) if item.grounds else ""
+    is_blocked = item.note and item.note.code is NoteCode.INSTALLED_BLOCKED
+    return f"{reason} ({item.note.detail})" if item.note and is_blocked else reason
+
+
+def _hold_line(hold: Hold, is_unhealed: bool) -> str:
+    by_cause = grouped(hold.incidents, lambda incident: incident.cause)
+    events = (
+        f"{HAPPENED[cause]} on {some(dict.fromkeys(incident.name for incident in incidents))}"
+        for cause, incidents in by_cause.items()
+    )
+    since = "Not all has healed" if is_unhealed else "No cluster is still broken by it"
+    more = f"/eks hold {hold.addon} {hold.version}"
+    return f"{hold.version} is on hold: it {' and '.join(events)}. {since}. See {more}"
 
 
 def _insight_remedy(details: InsightDetails) -> Iterator[str]:

@@ -7,7 +7,7 @@ from datetime import datetime
 from bot.app.reports.ready import Group, Readiness
 from bot.app.wording.checklist import item_text, remedy_lines
 from bot.app.wording.phrases import count
-from bot.domain.readiness.checklist import Checklist, Section, Stage, Topic, Verdict
+from bot.domain.readiness.checklist import Checklist, ItemCode, Section, Stage, Topic, Verdict
 
 REMEDY = "→"  # Leads a line that belongs to the step above it.
 
@@ -19,6 +19,14 @@ VERDICTS = {
     Verdict.READY: "ready",
 }
 _TALLIES = VERDICTS | {Verdict.PREPARE: "with steps first"}
+# For a cluster whose control plane has no step to take.
+_BUTS = {
+    Verdict.BLOCKED: " but an add-on is in trouble",
+    Verdict.PREPARE: " but an add-on needs attention",
+    Verdict.PARTLY_CHECKED: " but partly checked",
+    Verdict.NOTHING_TO_DO: "",
+}
+_MOVES = (ItemCode.CONTROL_PLANE, ItemCode.MINOR_NOT_OFFERED)
 _STEPS = (Stage.BLOCKER, Stage.FIRST, Stage.CONTROL_PLANE, Stage.AFTER)
 _LEADS = {
     Stage.BLOCKER: "Blocker",
@@ -33,28 +41,51 @@ _LEADS = {
 def headline(readiness: Readiness) -> str:
     subject = " ".join(readiness.selector) or "All clusters"
     goal = f"Kubernetes {readiness.kubernetes}" if readiness.kubernetes else "the next Kubernetes"
-    found = Counter[Verdict]()
+    found, checklists = Counter[str](), [group.checklist for group in readiness.groups]
+    arrived = _arrived(readiness)
     for group in readiness.groups:
-        found[group.checklist.verdict] += len(group.clusters)
-    tallies = _TALLIES | {Verdict.NOTHING_TO_DO: _arrived(readiness)}
-    tally = ", ".join(f"{found[v]:,} {words}" for v, words in tallies.items() if found[v])
-    hidden = readiness.unread and Verdict.UNKNOWN not in found
+        verdict = group.checklist.verdict
+        said = arrived + _BUTS[verdict] if _stays(group.checklist) else _TALLIES[verdict]
+        found[said] += len(group.clusters)
+    tally = ", ".join(f"{clusters:,} {words}" for words, clusters in found.items())
+    hidden = readiness.unread and all(each.verdict is not Verdict.UNKNOWN for each in checklists)
     doubt = "; not everything could be read" if hidden else ""
     return f"{subject}, for {goal}: {tally or 'no clusters were found'}{doubt}"
 
 
 def verdict_words(checklist: Checklist, readiness: Readiness) -> str:
-    if checklist.verdict is not Verdict.NOTHING_TO_DO:
+    if not _stays(checklist):
         return VERDICTS[checklist.verdict].capitalize()
+    but = _BUTS[checklist.verdict]
     if readiness.kubernetes not in (None, checklist.kubernetes):
-        return "Already past it"
-    return "Already on it" if readiness.kubernetes else "Already on the newest"
+        return f"Already past it{but}"
+    return f"Already on {'it' if readiness.kubernetes else 'the newest'}{but}"
+
+
+def section_heading(section: Section, checklist: Checklist) -> str:
+    return (
+        "As it is now" if section.kubernetes == checklist.kubernetes else f"To {section.kubernetes}"
+    )
+
+
+def never_examined(readiness: Readiness) -> list[str]:
+    """What no verdict takes into account."""
+    unseen = ["Karpenter, self-managed and Fargate nodes", "Helm charts", "vulnerabilities"]
+    return unseen if readiness.sees_controls else [*unseen, "blocks and holds, which are in Slack"]
+
+
+def limits_line(readiness: Readiness) -> str:
+    return f"Not examined: {'; '.join(never_examined(readiness))}"
+
+
+def _stays(checklist: Checklist) -> bool:
+    return not checklist.moves and not checklist.doubt and checklist.verdict in _BUTS
 
 
 def _arrived(readiness: Readiness) -> str:
     if not readiness.kubernetes:
         return "already on the newest"
-    there = (g.checklist for g in readiness.groups if g.checklist.verdict is Verdict.NOTHING_TO_DO)
+    there = (group.checklist for group in readiness.groups if _stays(group.checklist))
     past = any(checklist.kubernetes != readiness.kubernetes for checklist in there)
     return "already on it or past it" if past else "already on it"
 
@@ -90,18 +121,22 @@ def standing(checklist: Checklist, now: datetime) -> str:
 
 def checklist_lines(section: Section) -> Iterator[tuple[str, str]]:
     """A lead and a text for each line: the numbered steps, then what needs none."""
+    moves = any(item.code in _MOVES for item in section.items)
     steps = (item for item in section.items if item.stage in _STEPS)
     for number, item in enumerate(steps, 1):
         lead, text = _LEADS[item.stage], item_text(item, section.kubernetes)
         through = f" (through {', '.join(item.path[:-1])})" if len(item.path) > 1 else ""
         text = text + through if lead else text.capitalize()
-        yield f"{number}. {lead}:" if lead else f"{number}.", text
+        yield f"{number}. {lead}:" if lead and moves else f"{number}.", text
         yield from ((REMEDY, line) for line in remedy_lines(item, section.kubernetes))
     for item in section.items:
         if item.stage in (Stage.UNREAD, Stage.UNCHECKED):
             yield f"{_LEADS[item.stage]}:", item_text(item, section.kubernetes)
     fine = [item for item in section.items if item.stage is Stage.FINE]
-    if addons := [item.subject for item in fine if item.topic is Topic.ADDON]:
+    for item in (item for item in fine if item.holds or item.hazards):
+        yield "Note:", item_text(item, section.kubernetes)
+        yield from ((REMEDY, line) for line in remedy_lines(item, section.kubernetes))
+    if addons := [item.subject for item in fine if item.code is ItemCode.ADDON_OFFERED]:
         yield f"Can stay as installed on {section.kubernetes}:", ", ".join(addons)
     if any(item.topic is Topic.INSIGHT for item in fine):
         yield "EKS's upgrade insights:", "all passing"

@@ -16,6 +16,9 @@ from bot.app.wording.ready import (
     checklist_lines,
     groups_shown,
     headline,
+    limits_line,
+    never_examined,
+    section_heading,
     standing,
     verdict_words,
 )
@@ -52,7 +55,9 @@ def ready(options: Options, words: tuple[str, ...], fail_on: str | None) -> Exit
     if options.json:
         clusters = [_cluster(c, group.checklist) for group in answer.groups for c in group.clusters]
         summary = {"target": answer.kubernetes, "verdict": answer.verdict}
-        print_json({**summary, "clusters": clusters}, answer.unread)
+        print_json(
+            {**summary, "not_examined": never_examined(answer), "clusters": clusters}, answer.unread
+        )
     else:
         _show(answer)
     status = conclude(answer.unread)
@@ -74,6 +79,7 @@ def _read(connection: Connection, clusters: Sequence[Cluster]) -> Facts:
 def _show(answer: Readiness) -> None:
     say(headline(answer), "bold")
     say_unread(answer.unread)
+    say(limits_line(answer))
     names = labels([cluster for group in answer.groups for cluster in group.clusters])
     for group in groups_shown(answer):
         say()
@@ -89,7 +95,7 @@ def _show_group(group: Group, names: Mapping[str, str], answer: Readiness) -> No
         say(why_text(checklist.doubt), indent=2)
     for section in checklist.sections:
         verdict_of_step = f": {VERDICTS[section.verdict]}" if len(checklist.sections) > 1 else ""
-        say(f"To {section.kubernetes}{verdict_of_step}", "bold", 2)
+        say(section_heading(section, checklist) + verdict_of_step, "bold", 2)
         for lead, text in checklist_lines(section):
             say(f"{lead} {text}", indent=7 if lead == REMEDY else 4)
 

@@ -1,4 +1,4 @@
 """What stands between a cluster and a later Kubernetes minor.
 
-Start at `checklist`, which `addon_checks` and `cluster_checks` fill in.
+Start at `checklist`, which `present_checks`, `addon_checks` and `cluster_checks` fill in.
 """

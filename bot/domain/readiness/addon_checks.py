@@ -1,12 +1,14 @@
 """What an add-on needs at each step of the control plane."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from bot.domain.assessment import Assessment
 from bot.domain.fleet.clusters import Addon
 from bot.domain.readiness.checklist import Item, ItemCode, Stage, Topic
 from bot.domain.readiness.facts import Minor
+from bot.domain.readiness.present_checks import health_items, required_item, risk_items, with_risks
 from bot.domain.versions.advice import Advice
 from bot.domain.versions.eligible import EligibleVersions, NoPath
 from bot.domain.versions.ordering import above, kubernetes_line, line_of
@@ -18,15 +20,44 @@ _ABOUT_THE_VERSION = (
     ItemCode.ADDON_UPGRADE,
     ItemCode.ADDON_UPGRADE_AT_ONCE,
 )
+# What follows from the installed version, so means little while the way off it is unknown.
+_MOOT = (ItemCode.ADDON_OFFERED, ItemCode.NOTHING_NEWER, ItemCode.NOTHING_OFFERED)
+
+Assess = Callable[[str, Sequence[str]], Assessment]  # From a version, along a path.
 
 
 def addon_items(
-    addon: Addon, advice: Advice, available: EligibleVersions | None, minors: Sequence[Minor]
+    addon: Addon,
+    assessed: Assessment,
+    available: EligibleVersions | None,
+    minors: Sequence[Minor],
+    assess: Assess,
+) -> list[list[Item]]:
+    """The items for each minor in turn. The first list, even with no minor, has how it is now."""
+    required = None
+    if not available or not addon.version or assessed.advice.stale:
+        steps = [[_unseen(addon, assessed.advice)] for _ in range(len(minors) or 1)]
+    else:
+        required = required_item(addon, assessed, available)
+        start = replace(addon, version=required.path[-1]) if required and required.path else addon
+        steps = list(_steps(start, available, minors, assess)) or [[]]
+    if required:
+        first = [i for i in steps[0] if i.code not in (ItemCode.ADDON_OFFERED, required.code)]
+        steps[0] = [required, *first]
+    if required and required.stage is Stage.BLOCKER:
+        later = Item(Stage.UNCHECKED, Topic.ADDON, addon.name, ItemCode.ADDON_LATER)
+        steps = [[item for item in items if item.code not in _MOOT] or [later] for items in steps]
+    risks = risk_items(addon, assessed, [item for items in steps for item in items])
+    now = [*health_items(addon, assessed), *risks]
+    if any(item.stage is not Stage.FINE for item in now):
+        steps[0] = [item for item in steps[0] if item.stage is not Stage.FINE]
+    return [[*now, *steps[0]], *steps[1:]]
+
+
+def _steps(
+    addon: Addon, available: EligibleVersions, minors: Sequence[Minor], assess: Assess
 ) -> Iterator[list[Item]]:
-    """The items for each minor in turn, each starting from where the one before ended."""
-    if not available or not addon.version or advice.stale:
-        yield from ([_unseen(addon, advice)] for _ in minors)
-        return
+    """Each minor starts from where the one before ended."""
     for minor in minors:
         there = EligibleVersions(
             available.catalogue,
@@ -37,9 +68,11 @@ def addon_items(
             available.now,
         )
         items = _Step(addon, available, there).items()
+        for index, item in enumerate(items):
+            if item.path and addon.version:
+                items[index] = with_risks(item, assess(addon.version, item.path))
+                addon = replace(addon, version=item.path[-1])
         yield items
-        if reached := [version for item in items for version in item.path]:
-            addon = replace(addon, version=reached[-1])
         available = there
 
 

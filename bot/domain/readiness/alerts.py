@@ -7,7 +7,7 @@ from hashlib import sha256
 from msgspec import Struct
 
 from bot.domain.fleet.clusters import Cluster
-from bot.domain.readiness.checklist import Checklist, Stage, Topic
+from bot.domain.readiness.checklist import Checklist, Stage, Topic, Verdict
 from bot.domain.readiness.facts import Facts, minor_order
 
 WARNING_DAYS = (30, 90)
@@ -48,14 +48,17 @@ class SupportEnding(Struct, frozen=True):
 def follow_blockers(
     known: Iterable[Blocker], checklists: Mapping[str, Checklist]
 ) -> tuple[tuple[Blocker, ...], list[Cleared]]:
-    """The blockers to remember, and those seen to have cleared. `checklists` is by ARN."""
+    """The blockers to remember, and those seen to have cleared. `checklists` is by ARN.
+
+    An add-on's present faults are not followed: health news and cards tell when they end.
+    """
     standing = {
         Blocker(section.kubernetes, item.topic, item.subject, arn)
         for arn, checklist in checklists.items()
         if not checklist.doubt
         for section in checklist.sections
         for item in section.items
-        if item.stage is Stage.BLOCKER
+        if item.stage is Stage.BLOCKER and not item.is_fault
     }
     gone: dict[tuple[str, Topic, str], list[str]] = {}
     for blocker in sorted(set(known) - standing):
@@ -69,6 +72,9 @@ def follow_blockers(
         else:
             standing.add(blocker)
     blocked = {blocker.cluster for blocker in standing}
+    blocked |= {
+        a for arns in gone.values() for a in arns if checklists[a].verdict is Verdict.BLOCKED
+    }
     cleared = [
         Cleared(*what, tuple(arns), tuple(arn for arn in arns if arn in blocked))
         for what, arns in gone.items()
@@ -96,6 +102,9 @@ def support_endings(
 def _was_seen(blocker: Blocker, checklist: Checklist) -> bool:
     section = next((s for s in checklist.sections if s.kubernetes == blocker.kubernetes), None)
     if checklist.doubt or not section:
+        return False
+    # While the add-on is at fault, it is too early to say that it is out of the way.
+    if any(i.is_fault and i.subject == blocker.subject for i in checklist.sections[0].items):
         return False
     return not any(
         item.stage in (Stage.UNREAD, Stage.UNCHECKED)

@@ -5,8 +5,12 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from bot.domain.fleet.health import AddonState
+from bot.domain.fleet.holds import Hold
 from bot.domain.read_problems import Why
 from bot.domain.readiness.facts import Insight, Minor
+from bot.domain.risk.hazards import HazardMatch
+from bot.domain.risk.verdict import UpgradeVerdict
 from bot.domain.versions.note_codes import AdviceNote
 
 
@@ -70,7 +74,19 @@ class ItemCode(StrEnum):
     INSIGHTS_LATER = auto()  # EKS has insights only for the next minor.
     NO_INSIGHTS = auto()
 
+    # How an add-on is now.
+    UNHEALTHY = auto()
+    CHANGING = auto()
+    MUST_CHANGE = auto()  # Its version cannot stay, and there is a path.
+    ROLL_BACK = auto()
+    NO_PATH_OFF = auto()
+    NO_WAY_OFF = auto()
+    AT_RISK = auto()  # The installed version has a hold or a hazard.
+    RISKY_TARGET = auto()  # So has the path to its target, which the checklist does not need.
+    HOLD_UNREAD = auto()
+
     ADDON_OFFERED = auto()
+    ADDON_LATER = auto()  # Which version it will be on by then is not known.
     ADDON_UPGRADE = auto()  # To a version that is offered on both minors.
     ADDON_UPGRADE_AT_ONCE = auto()  # No version is offered on both.
     MATCH_CONTROL_PLANE = auto()
@@ -85,10 +101,22 @@ class ItemCode(StrEnum):
     NOT_MANAGED = auto()
 
     UPGRADE_NODES = auto()
+    NO_NODE_GROUPS = auto()
     NODES_BEHIND = auto()
     AMI_DISCONTINUED = auto()
     AMI_UNREAD = auto()
     AMI_UNCHECKED = auto()
+
+
+_FAULTS = frozenset(
+    {
+        ItemCode.UNHEALTHY,
+        ItemCode.MUST_CHANGE,
+        ItemCode.ROLL_BACK,
+        ItemCode.NO_PATH_OFF,
+        ItemCode.NO_WAY_OFF,
+    }
+)
 
 
 class Ami(Struct, frozen=True):
@@ -110,10 +138,23 @@ class Item(Struct, frozen=True):
     insight: Insight | None = None
     note: AdviceNote | None = None
     why: Why | None = None
+    state: AddonState | None = None
+    grounds: UpgradeVerdict | None = None  # Why the installed version cannot stay.
+    holds: tuple[Hold, ...] = ()
+    unhealed: frozenset[str] = frozenset()  # The held versions that left a cluster broken.
+    hazards: tuple[HazardMatch, ...] = ()
+
+    @property
+    def is_fault(self) -> bool:
+        """Whether it is wrong with an add-on today, even if the control plane never moves."""
+        return self.code in _FAULTS
 
 
 class Section(Struct, frozen=True):
-    """One step of the control plane. It assumes that the sections before it were done."""
+    """One step of the control plane. It assumes that the sections before it were done.
+
+    A cluster with no step to take has one for its own minor, if there is anything to say.
+    """
 
     kubernetes: str
     items: tuple[Item, ...]
@@ -131,7 +172,14 @@ class Checklist(Struct, frozen=True):
     doubt: Why | None = None  # Why the cluster, or which minors exist, cannot be relied on.
 
     @property
+    def moves(self) -> bool:
+        """Whether the control plane has a step to take."""
+        return any(section.kubernetes != self.kubernetes for section in self.sections)
+
+    @property
     def verdict(self) -> Verdict:
-        verdicts = [section.verdict for section in self.sections]
+        verdicts = [
+            s.verdict for s in self.sections if self.moves or s.verdict is not Verdict.READY
+        ]
         verdicts += [Verdict.UNKNOWN] if self.doubt else []
         return min(verdicts, key=lambda verdict: verdict.order, default=Verdict.NOTHING_TO_DO)

@@ -44,7 +44,7 @@ def insight_items(facts: ClusterFacts, minors: Sequence[Minor]) -> Iterator[list
 
 
 def node_items(
-    facts: ClusterFacts, region: RegionFacts, minors: Sequence[Minor]
+    facts: ClusterFacts, region: RegionFacts, minors: Sequence[Minor], auto_mode: bool
 ) -> Iterator[list[Item]]:
     if facts.nodegroups_error:
         why = ReadProblem(ReadCode.NODE_GROUPS, cause=facts.nodegroups_error)
@@ -67,6 +67,8 @@ def node_items(
             groups[index] = NodeGroup(group.name, minor.name, ami_type)
         if groups:
             items.append(Item(Stage.AFTER, Topic.NODES, "", ItemCode.UPGRADE_NODES))
+        elif not auto_mode:  # There, EKS replaces the nodes itself.
+            items.append(Item(Stage.UNCHECKED, Topic.NODES, "", ItemCode.NO_NODE_GROUPS))
         yield items
         own = minor.name
 

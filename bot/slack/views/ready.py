@@ -9,12 +9,16 @@ from bot.app.wording.ready import (
     checklist_lines,
     groups_shown,
     headline,
+    limits_line,
+    section_heading,
     standing,
     verdict_words,
 )
+from bot.app.wording.titles import title
 from bot.app.wording.unread import why_text
-from bot.domain.readiness.checklist import Verdict
-from bot.slack.views.blocks import Block, View, paragraphs
+from bot.domain.readiness.checklist import Item, ItemCode, Verdict
+from bot.slack.actions import ActionId, pack
+from bot.slack.views.blocks import Block, View, actions, button, paragraphs
 from bot.slack.views.freshness import freshness
 from bot.slack.views.text import dotted, escape, every_name, names
 
@@ -32,13 +36,21 @@ _NAMES_A_GROUP = 12
 def ready_view(readiness: Readiness) -> View:
     return View(
         title=f"*{escape(headline(readiness))}*",
-        head=freshness(readiness.read_at, readiness.now, readiness.unread),
+        head=freshness(readiness.read_at, readiness.now, readiness.unread, limits_line(readiness)),
         items=[_group(group, readiness) for group in groups_shown(readiness)],
     )
 
 
 def _group(group: Group, readiness: Readiness) -> list[Block]:
-    return [block for item in paragraphs(_lines(group, readiness), 2800) for block in item]
+    text = [block for item in paragraphs(_lines(group, readiness), 2800) for block in item]
+    items = (item for section in group.checklist.sections for item in section.items)
+    back = (_roll_back(item, readiness) for item in items if item.code is ItemCode.ROLL_BACK)
+    return text + actions(*back)
+
+
+def _roll_back(item: Item, readiness: Readiness) -> Block:
+    value = pack(" ".join(readiness.selector), item.subject, item.present)
+    return button(f"Roll back {title(item.subject)}", ActionId.REVIEW_ROLLBACK, value)
 
 
 def _lines(group: Group, readiness: Readiness) -> Iterator[str]:
@@ -51,8 +63,9 @@ def _lines(group: Group, readiness: Readiness) -> Iterator[str]:
     if checklist.doubt and not checklist.sections:
         yield escape(why_text(checklist.doubt))
     for section in checklist.sections:
+        heading = f"*{escape(section_heading(section, checklist))}*"
         several = len(checklist.sections) > 1
-        yield dotted(f"*To {escape(section.kubernetes)}*", several and VERDICTS[section.verdict])
+        yield dotted(heading, several and VERDICTS[section.verdict])
         yield from (f"{lead} {escape(text)}" for lead, text in checklist_lines(section))
     if many:
         yield "*These clusters*"
