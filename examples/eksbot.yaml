@@ -54,3 +54,4 @@ teams:
     track: latest
     addons: [coredns, kube-proxy, vpc-cni, aws-ebs-csi-driver]
     digest: weekly
+    health_alerts: on

@@ -58,6 +58,7 @@ def _facts(config: Config) -> Lines:
         yield f"Channel of team {team.name}", team.channel
         yield f"Add-ons of team {team.name}", team.addons
         yield f"Track of team {team.name}", team.track or "latest"
+        yield f"Health alerts for team {team.name}", team.health_alerts
     for name, environment in config.environments.items():
         yield f"Clusters in {name}", environment.match
         usual = dict(_policy(environment.policy))

@@ -14,6 +14,7 @@ from bot.app.reports.briefing import Briefing, Cves
 from bot.app.reports.digest import AddonChange, WaitingCard
 from bot.domain.fleet.holds import Incident
 from bot.domain.news.cards import Card, Fate, Kind
+from bot.domain.news.health import HealthNotice, Illness
 from bot.domain.news.offers import Offer, Route
 from bot.domain.risk.urgency import Urgency
 from bot.domain.rollout.progress import UNWELL, ClusterProgress, ClusterState, PlanProgress
@@ -152,6 +153,15 @@ class Note(Struct, frozen=True):
     calls: tuple[str, ...] = ()  # The ids of the people and groups that must act.
 
 
+class HealthNews(Struct, frozen=True):
+    team: str
+    notice: HealthNotice
+
+
+class Recovery(Struct, frozen=True):
+    illnesses: tuple[Illness, ...]
+
+
 class CardCommands(Struct, frozen=True):
     """For the Commands button or, in an install that has no buttons, for a card's thread."""
 
@@ -174,7 +184,9 @@ class Digest(Struct, frozen=True):
     changes: tuple[AddonChange, ...]
 
 
-Subject = CardView | RoundView | CallView | CardCommands | Note | Opening | Digest
+Subject = (
+    CardView | RoundView | CallView | CardCommands | Note | Opening | Digest | HealthNews | Recovery
+)
 
 
 class Chat(Directory, Protocol):

@@ -54,6 +54,7 @@ def _team(name: str, values: Values, environments: Mapping[str, Environment]) ->
         digest_time=_digest_time(values.get("digest", {})),
         notify=Urgency(values.get("notify", Urgency.OPTIONAL)),
         image_alerts=is_on(values.get("image_alerts", "off")),
+        health_alerts=is_on(values.get("health_alerts", "on")),
         mention=is_on(values.get("mention", "on")),
         environments={
             environment: _policy(overrides, environments[environment].policy)

@@ -34,6 +34,7 @@ class Team(Struct, frozen=True):
     image_alerts: bool = False
     notify: Urgency = Urgency.OPTIONAL  # The least urgent news that gets a card.
     mention: bool = True
+    health_alerts: bool = True
     # Whole policies: the environment's own, with this team's overrides already laid over it.
     environments: Mapping[str, Policy] = field(default_factory=dict)
 

@@ -40,6 +40,8 @@ def line_of(text, needle):
         ("digest: weekly", "digest: mondy", "did you mean 'monday'?"),
         ("digest: weekly", "digest: {hour: 9}", "unknown key 'hour'"),
         ("digest: weekly", "digest: {at: 9am}", "24-hour clock"),
+        ("health_alerts: on", "health_alerts: daily", "not 'daily'"),
+        ("health_alerts: on", "health_alert: off", "did you mean 'health_alerts'?"),
         ("approvals: 2", "approvals: 0", "a whole number from 1 to 999"),
         ("approvals: 2", "approvals: [2]", "not a list"),
         ("rollback_approvals: 1", "rollback_approvals: 0", "a whole number from 1 to 999"),

@@ -25,6 +25,7 @@ def changed(old, new):
         ("soak: 24h", "soak: 90m", {"Soak time in prod": "90m"}),
         ("auto: patch", "auto: off", {"Patches need no approval in dev": "no"}),
         ('["prod-*"]', '["prod-*", pay]', {"Clusters in prod": "name is prod-* or pay"}),
+        ("health_alerts: on", "health_alerts: off", {"Health alerts for team platform": "no"}),
         ("base: main", "base: next", {"Base branch in prod for team payments": "next"}),
     ],
 )

@@ -1,6 +1,6 @@
-"""What a team hears apart from cards: its opening summary, its digest, and lasting outages."""
+"""What a team hears apart from cards: its opening summary, its digest, ill health and outages."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
@@ -8,9 +8,11 @@ from typing import Any
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from bot.app.announce.health import health_news
 from bot.app.announce.outages import outage_news
 from bot.app.assessment import FleetAssessment
 from bot.app.boundary import Failures
+from bot.app.card_views import CardViews
 from bot.app.context import Context
 from bot.app.messages import Chat, Digest, Opening, Subject
 from bot.app.records.failures import Work
@@ -23,11 +25,13 @@ from bot.app.reports.digest import (
     first_asked,
     waiting_cards,
 )
+from bot.app.sightings import Sightings
 from bot.app.turns import in_turns
 from bot.config.model import Team
 from bot.domain.grouping import grouped
 from bot.domain.ids import new_id
 from bot.domain.news.cards import Card
+from bot.domain.news.health import HealthMemory
 from bot.domain.rollout.plans import Plan
 
 _TOO_SOON = timedelta(days=1)  # After the opening summary, or after a change of the day.
@@ -41,23 +45,25 @@ class TeamMemory(Struct, frozen=True):
     outages: frozenset[str] = frozenset()  # The sources that the team was told are failing.
     last_summary: PostedSummary | None = None
     first_asked: FirstAsked = field(default_factory=dict)
+    health: HealthMemory | None = None  # None until the first look, which tells of nothing.
     rev: int = 0
 
 
 def post_digests(
     ctx: Context,
     chat: Chat,
-    assessment: FleetAssessment,
+    views: CardViews,
     memories: Mapping[str, TeamMemory],
     cards: Sequence[Card],
     plans: Sequence[Plan],
-    posts: Iterable[OutboxMessage],
+    posts: Mapping[str, OutboxMessage],
     put_off: Collection[str],
     failures: Failures,
     until: datetime,
 ) -> None:
     """A team in `put_off` waits, since its clusters count as known only once its cards saw them."""
-    refused = (post for post in posts if post.refused and not post.claimed_at)
+    assessment, sightings = views.situations.assessment, Sightings(views.situations)
+    refused = (post for post in posts.values() if post.refused and not post.claimed_at)
     unsent = {post.team: post for post in refused if post.purpose is Purpose.OPENING}
     cards_of, plans_of = grouped(cards, lambda c: c.team), grouped(plans, lambda p: p.team)
     # Read again for a digest, because this very pass may have made or closed cards.
@@ -79,6 +85,11 @@ def post_digests(
             if opening and memory.digest_at and now - memory.digest_at >= _TOO_SOON:
                 # Whenever the channel opens, the team is greeted with the fleet as it is then.
                 memory = replace(memory, digest_at=None)
+            health = stored.health or HealthMemory()
+            newcomers = memory.known - stored.known if stored.health else None
+            seen = sightings.of(team, health.remembered(now), newcomers)
+            health, health_posts = health_news(chat, team.name, health, seen, posts, now)
+            memory = replace(memory, health=health)
             memory, summary = _summary(assessment, team, memory, current)
             messages = [
                 OutboxMessage(
@@ -94,7 +105,7 @@ def post_digests(
             if opening and isinstance(summary, Opening):
                 messages[0] = replace(opening, body=messages[0].body)
             if memory != stored:
-                ctx.store.commit(memory, *messages)
+                ctx.store.commit(memory, *messages, *health_posts)
 
 
 def _taken_in(assessment: FleetAssessment, team: Team, memory: TeamMemory) -> frozenset[str]:

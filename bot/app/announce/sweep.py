@@ -21,6 +21,7 @@ from bot.app.records.calls import Calls
 from bot.app.records.failures import Work
 from bot.app.records.fleet import read_stored_fleet
 from bot.app.records.holds import load_controls
+from bot.app.records.outbox import OutboxMessage
 from bot.domain.fleet.snapshot import Fleet
 from bot.domain.grouping import grouped
 from bot.domain.news.announced import AnnouncedVersions
@@ -90,7 +91,10 @@ def _of_teams(ctx: Context, failures: Failures) -> Iterator[tuple[str, Record]]:
         *failures.readable(AnnouncedFreezes),
         *failures.readable(TeamMemory),
     ]
-    yield from ((f"team {m.team}", m) for m in memories if not ctx.config.team(m.team))
+    for memory in (each for each in memories if not ctx.config.team(each.team)):
+        health = memory.health if isinstance(memory, TeamMemory) else None
+        posts = (ctx.store.get(OutboxMessage, n.key) for n in (health.notices if health else ()))
+        yield from ((f"team {memory.team}", each) for each in (*filter(None, posts), memory))
     # Read before the cards: a new card is stored with this record, so archiving it then conflicts.
     empty = [told for told in failures.readable(AnnouncedVersions) if not told.clusters]
     with_cards = {(card.team, card.addon) for card in failures.readable(Card)}

@@ -17,7 +17,7 @@ class Work(StrEnum):
     PLAN = "plan"  # Advancing a plan, or approving it automatically. Named by its id.
     CARDS = "cards"  # A team's cards for one add-on, named by the add-on.
     MESSAGE = "message"  # Delivering a message, named by its key.
-    DIGEST = "digest"  # A team's opening summary, digest and outage messages.
+    DIGEST = "digest"  # A team's opening summary, digest, health and outage messages.
     ALERTS = "alerts"  # A team's image and readiness alerts.
     CALLS = "calls"  # Calling a team about trouble.
     ARCHIVE = "archive"  # Archiving a finished card or plan, named by its id.

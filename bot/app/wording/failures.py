@@ -11,7 +11,7 @@ _WHAT = {
     Work.PLAN: "The plan {name} for {team} is stuck",
     Work.CARDS: "The {name} cards for {team} are not being updated",
     Work.MESSAGE: "The message {name} for {team} cannot be sent",
-    Work.DIGEST: "The digest and outage messages for {team} are held up",
+    Work.DIGEST: "The digest, health and outage messages for {team} are held up",
     Work.ALERTS: "The image and readiness alerts for {team} are held up",
     Work.CALLS: "The calls about trouble for {team} are held up",
     Work.ARCHIVE: "The card or plan {name} for {team} cannot be archived",

@@ -88,6 +88,7 @@ class Addon(Struct, frozen=True):
     pod_identity: bool = False  # Whether it owns any pod identity association.
     keys: ConfiguredKeys | None = None  # Of its custom configuration, if it has one.
     last_read_at: datetime | None = None  # While reads of it fail: when the last one succeeded.
+    changing_since: datetime | None = None  # Since when EKS has been working on it.
 
     @property
     def known_keys(self) -> ConfiguredKeys | None:
@@ -220,6 +221,7 @@ def _continued(known: Addon | None, fresh: Addon, interval: Interval) -> Addon:
         since=known.since,
         past=known.past,
         lacking_since=lacking_since,
+        changing_since=(known.changing_since or interval.end) if fresh.state.busy else None,
         health_changed_after=known.health_changed_after if known.state == fresh.state else seen_at,
         well_until=seen_at if known.state.healthy and not fresh.healthy else known.well_until,
     )
@@ -232,6 +234,7 @@ def _begun(fresh: Addon, interval: Interval) -> Addon:
         since=interval.end,
         healthy_since=interval.end if fresh.healthy and interval.quiet else None,
         lacking_since=interval.end if fresh.state.lacks_only_replicas else None,
+        changing_since=interval.end if fresh.state.busy else None,
     )
 
 

@@ -52,6 +52,11 @@ class History:
         times = (run.changed_at for run in self.runs if run.phase is not Phase.PROPOSED)
         return any(time and (read_at is None or read_at <= time) for time in times)
 
+    def is_judging(self, version: str | None, polled_at: datetime) -> bool:
+        """A step judges its own cluster, and a poll that began before it ended may be outdated."""
+        is_applied = any(r.phase is Phase.PROPOSED and r.version == version for r in self.runs)
+        return is_applied or self.is_newer_than(polled_at)
+
     def bringing(self, version: str | None) -> Run | None:
         """The last run that asked for this version from another."""
         runs = (run for run in self.runs if version in run.sent)

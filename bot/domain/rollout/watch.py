@@ -14,7 +14,6 @@ from bot.domain.fleet.snapshot import POLL_INTERVAL
 from bot.domain.rollout.effects import state_before
 from bot.domain.rollout.history import History
 from bot.domain.rollout.reasons import Code, Reason
-from bot.domain.rollout.runs import Phase
 from bot.domain.versions.ordering import above
 
 
@@ -39,10 +38,8 @@ class Look(Struct, frozen=True):
 
 def trouble_on(look: Look, holds: Holds) -> Iterator[tuple[str, Incident]]:
     """Each version that goes on hold, with an incident that its hold does not have yet."""
-    # A step judges its own cluster, and a poll that began before it ended may be out of date.
-    runs, version = look.history.runs, look.addon.version
-    is_applied = any(run.phase is Phase.PROPOSED and run.version == version for run in runs)
-    if is_applied or look.history.is_newer_than(look.polled_at):
+    version = look.addon.version
+    if look.history.is_judging(version, look.polled_at):
         return
     yield from _way_back(look, holds)
     if version and (fault := _fault(look)):

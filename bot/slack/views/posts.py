@@ -7,8 +7,10 @@ from bot.app.messages import (
     CardCommands,
     CardView,
     Digest,
+    HealthNews,
     Note,
     Opening,
+    Recovery,
     RoundView,
     Subject,
 )
@@ -16,6 +18,7 @@ from bot.slack.views.blocks import Message, section
 from bot.slack.views.card import card_message
 from bot.slack.views.commands import commands_view
 from bot.slack.views.digest import digest_view, opening_view
+from bot.slack.views.health import health_message, recovery_message
 from bot.slack.views.notify_only import without_buttons
 from bot.slack.views.round import round_message
 from bot.slack.views.text import escape, link, mentions
@@ -33,7 +36,7 @@ def _command_for_more(subject: Subject) -> str | None:
     match subject:
         case CardView() | CardCommands():
             return f"eksbot card {subject.card.id}"
-        case Opening() | Digest():
+        case Opening() | Digest() | HealthNews():
             return f"eksbot addons {quote(subject.team)}"
     return None
 
@@ -46,6 +49,10 @@ def _with_buttons(subject: Subject) -> Message:
             return round_message(subject)
         case CallView():
             return call_message(subject)
+        case HealthNews():
+            return health_message(subject)
+        case Recovery():
+            return recovery_message(subject)
         case Opening():
             return opening_view(subject).excerpt(f"addons {subject.team}")
         case Digest():

@@ -71,6 +71,11 @@ def in_a_release_with_a_new_setting(config, **chosen):
             "digest: off",
             "teams.web.digest: on → off; teams.web.track: default → unset",
         ),
+        (
+            WEB,
+            WEB.replace("track:", "health_alerts: off, track:"),
+            "teams.web.health_alerts: on → off",
+        ),
         ("regions:", "images: {}\nregions:", "images: unset → as listed"),
         (WEB, "", "teams.web removed"),
         (PAY, "  ops: {channel: COPS}\n" + PAY, "teams.ops added (channel: COPS)"),

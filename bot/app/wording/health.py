@@ -1,0 +1,26 @@
+"""The words for ill health that no upgrade accounts for, and for its end."""
+
+from bot.domain.fleet.health import AddonState
+from bot.domain.news.health import Course
+
+COURSES = {
+    Course.UNSEEN: "health not known now",
+    Course.RELAPSED: "was well again, but did not stay so",
+    Course.GONE: "removed, or no longer this team's",
+    Course.WELL: "well again",
+}
+FLAPS = "It was well in between. eksbot tells of it at most once a day."
+
+
+def headline(course: Course, subject: str, several: bool, where: str, state: AddonState) -> str:
+    """The names come with any markup that they need."""
+    present, past = ("are", "were") if several else ("is", "was")
+    trouble = "stuck changing" if state.busy else "unhealthy"
+    if course is Course.ILL:
+        return f"{subject} {present} {trouble} on {where}"
+    ending = {Course.UNSEEN: ", and cannot be read now", Course.WELL: ", and recovered"}
+    return f"{subject} {past} {trouble} on {where}{ending.get(course, '')}"
+
+
+def recovery(addon: str, where: str) -> str:
+    return f"{addon} is well again on {where}"
