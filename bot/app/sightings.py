@@ -30,7 +30,7 @@ class Sightings:
 
         `summarized` are the clusters that the team sees for the first time. None: all of them.
         """
-        fleet, seen = self._assessment.fleet, {}
+        fleet, seen = self._assessment.fleet, dict[Installed, Sighting]()
         for arn, addon in {*remembered, *self._suspects.get(team.name, ())}:
             cluster = fleet.by_arn.get(arn)
             if not cluster:
