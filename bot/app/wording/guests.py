@@ -6,8 +6,8 @@ from bot.app.wording.phrases import some
 
 OTHER_CLUSTER = "another team's cluster"
 OTHER_ACCOUNT = "another account"
-OTHER_SOURCE = "something outside this team"
-MAY_HAVE_CLUSTERS = "which may hide clusters of its own"
+OTHER_SOURCE = "another account, region or cluster"
+MAY_HAVE_CLUSTERS = "so clusters of this team may be missing"
 NOT_SHOWN = "not shown in an answer about one team"
 
 
