@@ -87,6 +87,7 @@ class AnswerDiff(Private, frozen=True):
     user: str
     response_url: str  # Whoever has it can post to the channel.
     teams: tuple[str, ...] = ()  # The only ones that the answer may be about. Empty: all.
+    page: int = 1
 
 
 class PrivateReply(Private, frozen=True):

@@ -38,7 +38,7 @@ def _lines(report: Report) -> Iterator[_Cells]:
                 "state": advice.state,
                 "urgency": row.assessment.verdict.urgency if row.assessment.verdict else None,
                 "installed": advice.installed,
-                "target": advice.target,
+                "target": row.target,
                 "default": advice.default,
                 "latest": advice.latest,
                 "notes": "; ".join(notes),

@@ -12,6 +12,7 @@ from bot.app.poll.risk_sources import RiskSources, read_advisories, read_evidenc
 from bot.cli.connection import Connection
 from bot.cli.output import progress
 from bot.domain.risk.evidence import TURNED_OFF, RiskEvidence
+from bot.domain.risk.hazards import HazardMatch
 from bot.domain.risk.vulnerabilities import MAIN_MODULES, Vulnerability
 
 _GRACE_SECONDS = 1
@@ -51,7 +52,7 @@ def advisories_meanwhile(connection: Connection) -> Callable[[], RiskEvidence]:
         return RiskEvidence(found)
 
     if not connection.config.advisories:
-        return RiskEvidence
+        return lambda: RiskEvidence(absent=TURNED_OFF)
     reader = Thread(target=read, daemon=True)  # The command does not wait for it to end.
     reader.start()
     return so_far
@@ -59,3 +60,8 @@ def advisories_meanwhile(connection: Connection) -> Callable[[], RiskEvidence]:
 
 def vulnerability_fields(vulnerability: Vulnerability) -> dict[str, object]:
     return {name: getattr(vulnerability, name) for name in ("id", "aliases", "module", "summary")}
+
+
+def hazard_fields(found: HazardMatch) -> dict[str, object]:
+    said = {name: getattr(found.hazard, name) for name in ("id", "problem", "remedy", "source")}
+    return said | {"stage": found.stage, "certain": found.certain}

@@ -63,7 +63,7 @@ def build_app(ctx: Context, chat: SlackApi, require_ready: Callable[[], None]) -
             result = press(who, action["action_id"].partition(":")[0], value)
             if isinstance(result, View):
                 return result.page()
-            if isinstance(view := _answer(who, result.text, url), Interim):
+            if isinstance(view := _answer(who, result.text, url, result.page), Interim):
                 return None
             replaces = result.turns_page and bool(private)
             return view.page(result.page, result.text) | {"replace_original": replaces}
@@ -91,9 +91,9 @@ def _presser(body: dict[str, Any]) -> Asker:
     return Asker(person, workspace, channel, organization)
 
 
-def _answer(who: Authority, text: str, response_url: str) -> View:
+def _answer(who: Authority, text: str, response_url: str, page: int = 1) -> View:
     who.require_insider()
-    return run(who, text, response_url)
+    return run(who, text, response_url, page)
 
 
 def _guarded(answer: Callable[[], Message | None], context: BoltContext) -> Message:

@@ -8,6 +8,7 @@ from bot.app.records.risk import load_evidence
 from bot.app.reports.diff import Schemas, ask_diff, find_pair, read_configurations
 from bot.app.team_part import narrowed
 from bot.app.wording.errors import message_of
+from bot.config.hazards import known_hazards
 from bot.domain.errors import BadRequest
 from bot.slack.api import SlackApi
 from bot.slack.views.blocks import View
@@ -23,8 +24,10 @@ def answer_diff(ctx: Context, schemas: Schemas, chat: SlackApi, job: AnswerDiff)
             ctx = narrowed(ctx, read_stored_fleet(ctx), teams)
         now = ctx.clock.now()
         pair = find_pair(load_fleet(ctx), job.addon, job.old, job.new, now)
-        diff = ask_diff(pair, *read_configurations(schemas, pair), load_evidence(ctx))
-        view = diff_view(diff, pair.listing.read_at, now)
+        diff = ask_diff(
+            pair, *read_configurations(schemas, pair), load_evidence(ctx), known_hazards(ctx.config)
+        )
+        view = diff_view(diff, pair)
     except (BadRequest, NewerFormat, Unreadable) as error:
         view = View(escape(message_of(error)))
     except Exception:
@@ -33,5 +36,6 @@ def answer_diff(ctx: Context, schemas: Schemas, chat: SlackApi, job: AnswerDiff)
             f"Sorry, eksbot could not compare {code(job.old)} with {code(job.new)}. Try again; if "
             "it keeps happening, the notifier's logs have the cause."
         )
-    message = {"response_type": "ephemeral", **view.page()}
+    page = view.page(job.page, f"diff {job.addon} {job.old} {job.new}")
+    message = {"response_type": "ephemeral", **page}
     chat.reply_privately(job.response_url, job.channel, job.user, message)

@@ -43,7 +43,7 @@ def ask(sim, monkeypatch):
         beat = Heartbeat("catalogue/us-east-1", NOW, NOW)
         fleet = Fleet((), {"us-east-1": eks.catalogue("us-east-1")}, {beat.source: beat})
         pair = find_pair(fleet, "cni", old, new, NOW)
-        return ask_diff(pair, *read_configurations(eks, pair), RiskEvidence())
+        return ask_diff(pair, *read_configurations(eks, pair), RiskEvidence(), ())
 
     with Server(sim.handle) as server:
         monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)

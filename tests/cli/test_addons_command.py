@@ -42,6 +42,8 @@ def test_json_gives_each_cluster_and_its_advice(eks, eksbot):
                         "reasons": ["below-default"],
                         "advisories_unread": True,
                         "hazards": [],
+                        "health": "healthy",
+                        "unexamined": ["advisories", "controls"],
                     }
                 ],
                 "unchecked": ["coredns", "kube-proxy"],
@@ -155,6 +157,32 @@ def test_a_selector_narrows_and_a_typo_gets_the_nearest_name(add_cluster, eksbot
 def test_fail_on_finds_that_state_or_a_worse_one(add_cluster, eksbot, state, status):
     add_cluster("a", OLD_CNI)
     assert eksbot("addons", "--fail-on", state).exit_code == status
+
+
+@pytest.mark.parametrize(
+    ("status", "health", "exit_code"),
+    [("ACTIVE", "healthy", 0), ("UPDATING", "changing", 0), ("DEGRADED", "unhealthy", 3)],
+)
+def test_fail_on_unhealthy_goes_by_the_health_in_the_json(
+    add_cluster, eksbot, status, health, exit_code
+):
+    add_cluster("a").addons[DNS].status = status
+    result = eksbot("addons", "--json", "--fail-on", "unhealthy")
+    assert (by_name(result)["a"][DNS]["health"], result.exit_code) == (health, exit_code)
+
+
+def test_fail_on_required_finds_an_unlisted_version_with_nothing_to_upgrade_to(add_cluster, eksbot):
+    add_cluster("a", {DNS: "v9.0.0-eksbuild.1"})
+    result = eksbot("addons", "--json", "--fail-on", "required")
+    assert (by_name(result)["a"][DNS]["target"], result.exit_code) == (None, 3)
+
+
+def test_an_all_clear_says_what_was_not_examined(add_cluster, eksbot):
+    add_cluster("a")
+    said = eksbot("addons").stdout
+    assert "all up to date" in said
+    assert "Not examined: blocks and holds" in said
+    assert "Not examined: the advisories of coredns, kube-proxy, vpc-cni" in said
 
 
 def test_fail_on_outranks_a_failed_read(eks, add_cluster, eksbot):

@@ -121,5 +121,5 @@ def test_markup_and_escapes_in_an_error_stay_text(eks, add_cluster, eksbot):
     eks.denied_message = "[red]no[/nope] :fire: \x1b[2J\x9b"
     eks.fail("DescribeAddon", "denied", addon="coredns")
     result = eksbot("addons")
-    for stream in (result.stdout, result.stderr):
-        assert r"[red]no[/nope] :fire: \x1b[2J\x9b" in stream
+    assert "\x1b" not in result.stdout + result.stderr
+    assert r"[red]no[/nope] :fire: \x1b[2J\x9b" in result.stderr

@@ -83,6 +83,21 @@ def test_without_an_image_diff_still_has_the_own_advisories_and_its_exit_status(
     assert "In its libraries: not read" in eksbot("diff", "coredns", DEFAULT, NEW).stdout
 
 
+@pytest.mark.parametrize(
+    ("when", "certain"), [("{}", True), ("{ip_family: ipv6}", False)], ids=["always", "on-some"]
+)
+def test_diff_lists_the_hazards_between_two_versions(eksbot, flawed, configure, when, certain):
+    hazard = f"addon: coredns, from: {NEW}, when: {when}, problem: It breaks., remedy: Wait."
+    configure(f"hazards: {{breaks: {{{hazard}}}}}")
+
+    def listed(*ends):
+        found = eksbot("diff", "coredns", *ends, "--json").json["hazards"]
+        return [(each["id"], each["stage"], each["certain"]) for each in found]
+
+    assert (listed(DEFAULT, NEW), listed(OLD, DEFAULT)) == ([("breaks", "ahead", certain)], [])
+    assert "It breaks. Wait." in eksbot("diff", "coredns", DEFAULT, NEW).stdout
+
+
 def test_advisories_off_reads_nothing_outside(eksbot, flawed, configure, add_cluster):
     add_cluster("prod", {"coredns": DEFAULT})
     configure("advisories: off")

@@ -65,7 +65,7 @@ def test_a_schema_that_was_not_read_is_named_and_no_key_is_compared(released):
     assert "`legacy`" not in text
 
 
-def test_a_long_answer_fits_one_message_and_says_what_was_cut(released):
+def test_a_long_answer_begins_every_list_on_its_first_page_and_pages_the_rest(released):
     for version, kind in ((DNS, "string"), (NEW, "integer")):
         own = {f"{kind}<!here>{n}": {} for n in range(300)}
         shared = {f"both{n}": {"type": kind, "default": kind * 40} for n in range(300)}
@@ -73,7 +73,8 @@ def test_a_long_answer_fits_one_message_and_says_what_was_cut(released):
 
     text = answer(released)
 
-    assert text.count(" more\n") == 4
-    assert f"`eksbot diff coredns {DNS} {NEW}`" in text
+    assert text.count(" more, further on") == 4
+    while "Next page" in buttons(released.slack.ephemeral[-1]):
+        text += released.press(released.slack.ephemeral[-1], "Next page")
+    assert all(f"`integer&lt;!here&gt;{n}`" in text for n in range(300))
     assert "<!here>" not in text
-    assert "Next page" not in buttons(released.slack.ephemeral[-1])

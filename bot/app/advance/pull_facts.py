@@ -62,4 +62,6 @@ def _diff(
         pair = find_pair(assessment.fleet, addon, old, new, assessment.now)
     except BadRequest as error:
         return error
-    return ask_diff(pair, *read_configurations(schemas, pair), assessment.evidence)
+    return ask_diff(
+        pair, *read_configurations(schemas, pair), assessment.evidence, assessment.known_hazards
+    )

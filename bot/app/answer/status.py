@@ -1,9 +1,11 @@
 """How eksbot itself is doing."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
+from itertools import chain
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from bot.app.assessment import FleetAssessment
 from bot.app.card_views import CardViews, each_cluster_once
@@ -12,22 +14,35 @@ from bot.app.messages import OpenRollback, TroubleView
 from bot.app.ports import Unreadable, readable
 from bot.app.records.facts import load_facts
 from bot.app.records.failures import Failure, load_failures
-from bot.app.records.fleet import read_stored_fleet
+from bot.app.records.fleet import assess, read_stored_fleet
 from bot.app.records.images import load_watched
 from bot.app.records.outbox import OutboxMessage
+from bot.app.reports.addons import Row, rows_of
 from bot.app.reports.ready import unread_facts
 from bot.app.situations import Situations
 from bot.app.trouble_views import TroubleViews
+from bot.domain.assessment import AddonHealth
 from bot.domain.fleet.controls import Controls
 from bot.domain.fleet.snapshot import Fleet, Unread
 from bot.domain.news.cards import Card
+from bot.domain.risk.evidence import UnreadEvidence
+from bot.domain.risk.vulnerabilities import MAIN_MODULES
 from bot.domain.rollout.plans import Plan
 from bot.domain.rollout.progress import UNWELL, ClusterState, PlanProgress, progress_of
+from bot.domain.versions.advice import State
+from bot.domain.versions.note_codes import NoteCode
+
+_IN_UNREAD = (NoteCode.UNREAD, NoteCode.NO_CATALOGUE)
+_ILL = (*UNWELL, ClusterState.STILL_ILL)
 
 
 class Health(Struct, frozen=True):
     fleet: Fleet
     unread: tuple[Unread, ...]  # Of the fleet, the slow facts and the image repositories.
+    evidence_unread: tuple[UnreadEvidence, ...]  # The advisories and images that `cves` needs.
+    new_clusters: int  # Those whose slow facts are still on their way.
+    unsettled: tuple[Row, ...]  # Unhealthy or changing now, and in no trouble or rollout here.
+    unjudged: tuple[Row, ...]  # They were read, but what they run cannot be told or ordered.
     undelivered: tuple[OutboxMessage, ...]
     rollouts: tuple[PlanProgress, ...]  # Those under way, and rollbacks that left a cluster ill.
     now: datetime
@@ -36,6 +51,7 @@ class Health(Struct, frozen=True):
     troubles: tuple[TroubleView, ...] = ()
     rollbacks: tuple[OpenRollback, ...] = ()  # Those that wait for votes, besides the troubles'.
     approvers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # By team.
+    advisories_on: bool = True
 
 
 def ask_status(ctx: Context) -> Health:
@@ -48,15 +64,16 @@ def ask_status(ctx: Context) -> Health:
     )
     met = (item for item in (*stored.unreadable, *posts, *plans) if isinstance(item, Unreadable))
     failures = (*(Failure.of(item, now) for item in met), *load_failures(ctx))
-    # A new cluster's facts are on their way, which is no problem.
     tried = [cluster for cluster in fleet.clusters if cluster.arn in facts.clusters]
-    assessment = FleetAssessment(fleet, ctx.config, now)
+    assessment = assess(ctx, fleet)
+    rows = rows_of(assessment, (f for each in fleet.clusters for f in assessment.findings(each)))
     situations = Situations(assessment, ctx.store, (p for p in plans if isinstance(p, Plan)))
     posted = {post.key: post for post in posts if isinstance(post, OutboxMessage)}
     views = TroubleViews(CardViews(situations, readable(ctx.store, Card)), posted)
     troubles = tuple(views.unhealed())
     told = {each.progress.plan.id for trouble in troubles for each in trouble.rollbacks}
     waiting = (each for each in views.rollbacks if not each.progress.plan.approved_at)
+    rollouts = tuple(_rollouts(situations))
     return Health(
         fleet=fleet,
         unread=(
@@ -68,14 +85,53 @@ def ask_status(ctx: Context) -> Health:
         undelivered=tuple(
             p for p in posts if isinstance(p, OutboxMessage) and p.is_owed and p.error
         ),
-        rollouts=tuple(_rollouts(situations)),
+        evidence_unread=_unread_evidence(assessment, rows) if ctx.config.advisories else (),
+        new_clusters=sum(not c.error and c.arn not in facts.clusters for c in fleet.clusters),
+        unsettled=tuple(_unsettled(rows, troubles, rollouts)),
+        unjudged=tuple(filter(_is_unjudged, rows)),
+        rollouts=rollouts,
         now=now,
         failures=tuple({failure.key: failure for failure in failures}.values()),
         controls_known=not any(item.kind is Controls for item in stored.unreadable),
         troubles=troubles,
         rollbacks=tuple(each for each in waiting if each.progress.plan.id not in told),
         approvers={team.name: team.approvers for team in ctx.config.teams},
+        advisories_on=ctx.config.advisories,
     )
+
+
+def _unread_evidence(
+    assessment: FleetAssessment, rows: Sequence[Row]
+) -> tuple[UnreadEvidence, ...]:
+    """Only versions that EKS lists have an image to read."""
+    matched = (row for row in rows if row.advice.addon in MAIN_MODULES)
+    found = (
+        assessment.evidence.unread_vulnerabilities(
+            row.advice.addon, row.findings[0].listed_versions, assessment.now
+        )
+        for row in matched
+    )
+    return tuple(dict.fromkeys(chain.from_iterable(found)))
+
+
+def _is_unjudged(row: Row) -> bool:
+    causes = {note.code for note in row.advice.notes}
+    return row.advice.state is State.UNKNOWN and causes.isdisjoint(_IN_UNREAD)
+
+
+def _unsettled(
+    rows: Sequence[Row], troubles: Sequence[TroubleView], rollouts: Sequence[PlanProgress]
+) -> Iterator[Row]:
+    """A cluster that a trouble or a rollout already shows that way is named only there."""
+    ill = {(t.addon, each.incident.cluster) for t in troubles for each in t.casualties}
+    ill |= {(p.plan.addon, c.change.cluster) for p in rollouts for c in p.in_state(*_ILL)}
+    moving = {(p.plan.addon, arn) for p in rollouts for arn in p.plan.clusters}
+    told = {AddonHealth.UNHEALTHY: ill, AddonHealth.CHANGING: ill | moving}
+    for row in rows:
+        if (shown := told.get(row.assessment.health)) is not None:
+            left = tuple(f for f in row.findings if (f.addon.name, f.cluster.arn) not in shown)
+            if left:
+                yield replace(row, findings=left)
 
 
 def _rollouts(situations: Situations) -> list[PlanProgress]:
@@ -86,6 +142,7 @@ def _rollouts(situations: Situations) -> list[PlanProgress]:
         progress_of(situations.of(plan), lambda _: False)
         for plan in filter(situations.readable_rollout, plans)
     ]
-    ill = (*UNWELL, ClusterState.STILL_ILL)
-    listed = (each for each in each_cluster_once(begun) if each.plan.is_live or each.in_state(*ill))
+    listed = (
+        each for each in each_cluster_once(begun) if each.plan.is_live or each.in_state(*_ILL)
+    )
     return sorted(listed, key=lambda p: (p.plan.team, p.plan.addon, p.plan.environment))

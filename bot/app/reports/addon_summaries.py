@@ -9,6 +9,7 @@ from msgspec import Struct
 from bot.app.reports.addons import Report, Row
 from bot.domain.assessment import Priority
 from bot.domain.fleet.clusters import Cluster
+from bot.domain.fleet.holds import Hold
 from bot.domain.fleet.policy import Apply
 from bot.domain.risk.verdict import UpgradeVerdict, combine
 from bot.domain.versions.ordering import Distance, above, distance, line_of, sort_key
@@ -30,6 +31,11 @@ class AddonSummary(Struct, frozen=True):
     def verdict(self) -> UpgradeVerdict:
         """Why the worst rows matter."""
         return combine([row.assessment.grounds for row in self.worst])
+
+    @property
+    def holds(self) -> list[Hold]:
+        """Those of the worst rows first."""
+        return list(dict.fromkeys(hold for row in self.rows for hold in row.assessment.holds))
 
     @property
     def behind(self) -> list[Row]:

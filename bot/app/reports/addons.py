@@ -1,21 +1,24 @@
 """The answer to `addons`: worst first, with like rows grouped."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from operator import attrgetter
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from bot.app.assessment import Finding, FleetAssessment
 from bot.app.wording.errors import may_be_unread
 from bot.config.model import Team
-from bot.domain.assessment import Assessment, Priority
+from bot.domain.assessment import Assessment, Priority, Unexamined
 from bot.domain.errors import BadRequest, NoMatch
 from bot.domain.fleet.clusters import Cluster
+from bot.domain.fleet.holds import Hold
 from bot.domain.fleet.policy import Track
 from bot.domain.fleet.selectors import Selection
 from bot.domain.fleet.snapshot import Unread, catalogue_source
 from bot.domain.grouping import grouped
+from bot.domain.read_problems import Why
+from bot.domain.rollout.track_record import Casualty
 from bot.domain.versions.addons import CORE
 from bot.domain.versions.advice import Advice, State
 from bot.domain.versions.ages import outdated_since
@@ -92,6 +95,12 @@ class Report(Struct, frozen=True):
     now: datetime
     self_managed: bool = False  # Whether add-ons that EKS does not manage were looked for.
     addons: frozenset[str] = frozenset()  # Those that the selector names. Empty: all.
+    advisories_problem: Why | None = None  # Only if some row lacks them.
+    casualties: Mapping[Hold, Sequence[Casualty]] = field(default_factory=dict)  # Of rows' holds.
+
+    def lacking(self, part: Unexamined) -> list[str]:
+        """The add-ons of which this part was not examined."""
+        return sorted({row.advice.addon for row in self.rows if part in row.assessment.unexamined})
 
     @property
     def tracks(self) -> list[Track]:
@@ -117,15 +126,20 @@ def ask_addons(
     chosen, team = select_for(assessment, selector, team, unread)
     everything = (f for cluster in chosen.clusters for f in assessment.findings(cluster, team))
     findings = [finding for finding in everything if chosen.covers(finding.addon.name)]
+    rows = rows_of(assessment, findings)
+    holds = {hold for row in rows for hold in row.assessment.holds}
+    lacks_advisories = any(Unexamined.ADVISORIES in row.assessment.unexamined for row in rows)
     return Report(
         selector=tuple(selector or ([team.name] if team else [])),
         clusters=tuple(chosen.clusters),
-        rows=_group(assessment, findings),
+        rows=rows,
         unread=tuple(unread),
         read_at=assessment.fleet.read_at,
         now=assessment.now,
         self_managed=assessment.config.self_managed,
         addons=chosen.addons,
+        advisories_problem=assessment.advisories_problem if lacks_advisories else None,
+        casualties={hold: assessment.casualties(hold) for hold in holds},
     )
 
 
@@ -146,18 +160,7 @@ def select_for(
         raise BadRequest(may_be_unread(error.miss, hiding)) from error
 
 
-def like_findings(findings: Iterable[Finding]) -> Iterable[list[Finding]]:
-    """Those that get the same verdict and hazards, so that each kind need be weighed only once."""
-    kinds: dict[Hashable, list[Finding]] = {}
-    for f in findings:
-        setting = f.cluster.kubernetes, f.cluster.ip_family, f.addon.managed
-        configuration = bool(f.addon.config_hash), f.addon.keys
-        # Like clusters share one Advice, and its identity is much quicker to hash than its value.
-        kinds.setdefault((id(f.advice), setting, configuration), []).append(f)
-    return kinds.values()
-
-
-def _group(assessment: FleetAssessment, findings: Sequence[Finding]) -> tuple[Row, ...]:
+def rows_of(assessment: FleetAssessment, findings: Iterable[Finding]) -> tuple[Row, ...]:
     groups = grouped(findings, assessment.of)
     rows = [Row(tuple(sorted(alike, key=_BY_NAME)), each) for each, alike in groups.items()]
     rows.sort(key=_worst_first)

@@ -98,7 +98,7 @@ def brief(
     addon, evidence = moves[0][0].addon.name, assessment.evidence
     ahead, back = _steps(upgrades), _steps(rollbacks)
     unread = (
-        evidence.unread_vulnerabilities(addon, _versions(*ahead, *back))
+        evidence.unread_vulnerabilities(addon, _versions(*ahead, *back), assessment.now)
         if addon in MAIN_MODULES
         else []
     )

@@ -6,15 +6,20 @@ from datetime import datetime
 from functools import cache, partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from bot.app.assessment import Finding
-from bot.app.reports.addons import Report, like_findings
+from bot.app.reports.addons import Report, Row
 from bot.app.wording.errors import NOT_MATCHED_FOR_CVES, several_ids
+from bot.domain.assessment import Unexamined
 from bot.domain.errors import BadRequest
 from bot.domain.fleet.clusters import Cluster
+from bot.domain.fleet.holds import Hold
 from bot.domain.fleet.snapshot import Unread
+from bot.domain.grouping import grouped
 from bot.domain.risk.evidence import RiskEvidence, UnreadEvidence
+from bot.domain.risk.hazards import HazardMatch
 from bot.domain.risk.vulnerabilities import MAIN_MODULES, Vulnerability
+from bot.domain.versions.eligible import EligibleVersions
 from bot.domain.versions.ordering import above, sort_key
 
 _ID = re.compile(r"(CVE|GO)-\d{4}-\d{1,12}|GHSA(-[0-9A-Z]{4}){3}", re.ASCII)
@@ -36,6 +41,8 @@ class ExposedVersion(Struct, frozen=True):
     clusters: tuple[Cluster, ...]
     exposures: tuple[Exposure, ...]
     libraries_read: bool
+    holds: tuple[Hold, ...]
+    hazards: tuple[HazardMatch, ...]
 
 
 class CveReport(Struct, frozen=True):
@@ -62,11 +69,11 @@ def split_id(words: Sequence[str]) -> tuple[list[str], str | None]:
     return [word for word in words if spelled[word] not in ids], next(iter(ids), None)
 
 
-def covered(fleet: Report) -> list[Finding]:
+def covered(fleet: Report) -> list[Row]:
     """The add-ons whose images can be matched."""
     if fleet.addons and fleet.addons.isdisjoint(MAIN_MODULES):
         raise BadRequest(NOT_MATCHED_FOR_CVES)
-    return [f for row in fleet.rows for f in row.findings if f.addon.name in MAIN_MODULES]
+    return [row for row in fleet.rows if row.advice.addon in MAIN_MODULES]
 
 
 def ask_cves(
@@ -77,37 +84,36 @@ def ask_cves(
 ) -> CveReport:
     """`known_ids` is asked only about an id that matches nothing."""
     exposures = cache(partial(_exposures, evidence, id))
-    groups: dict[tuple[str, str, str | None, tuple[Exposure, ...]], list[Cluster]] = {}
+    groups: dict[ExposedVersion, list[Cluster]] = {}
     versions: dict[str, dict[str, None]] = {}
     checked: set[tuple[str, str]] = set()
-    for alike in like_findings(covered(fleet)):
-        finding, clusters = alike[0], [each.cluster for each in alike]
-        addon, installed, target = finding.addon.name, finding.addon.version, finding.advice.target
+    problem = evidence.advisories_problem(fleet.now)
+    for row in covered(fleet):
+        known_of, addon, installed = row.assessment, row.advice.addon, row.advice.installed
         if not installed:
             continue
         versions.setdefault(addon, {})[installed] = None
-        if not finding.advice.stale and evidence.vulnerabilities(addon, installed) is not None:
-            checked.update((cluster.arn, addon) for cluster in clusters)
-        if found := exposures(addon, installed, target, _offered(finding)):
-            groups.setdefault((addon, installed, target, found), []).extend(clusters)
-            versions[addon] |= {target: None} if target else {}
+        libraries_read = evidence.vulnerabilities(addon, installed) is not None
+        if libraries_read and not problem and Unexamined.CLUSTER not in known_of.unexamined:
+            checked.update((cluster.arn, addon) for cluster in row.clusters)
+        for available, alike in grouped(row.findings, lambda f: f.available).items():
+            if found := exposures(addon, installed, row.target, _offered(available)):
+                warnings = known_of.holds, known_of.hazards
+                kind = ExposedVersion(
+                    addon, installed, row.target, (), found, libraries_read, *warnings
+                )
+                groups.setdefault(kind, []).extend(finding.cluster for finding in alike)
+                versions[addon] |= {row.target: None} if row.target else {}
 
     rows = [
-        ExposedVersion(
-            addon,
-            installed,
-            target,
-            tuple(sorted(where, key=lambda cluster: cluster.name)),
-            found,
-            libraries_read=evidence.vulnerabilities(addon, installed) is not None,
-        )
-        for (addon, installed, target, found), where in groups.items()
+        replace(kind, clusters=tuple(sorted(where, key=lambda cluster: cluster.name)))
+        for kind, where in groups.items()
     ]
     rows.sort(key=lambda r: (not r.exposures[0].vulnerability.own, r.addon, sort_key(r.installed)))
     unread = (
         item
         for addon in versions
-        for item in evidence.unread_vulnerabilities(addon, versions[addon])
+        for item in evidence.unread_vulnerabilities(addon, versions[addon], fleet.now)
     )
     known = None
     if id and (rows or (ids := known_ids()) is not None):
@@ -124,8 +130,7 @@ def ask_cves(
     )
 
 
-def _offered(finding: Finding) -> tuple[str, ...]:
-    available = finding.available
+def _offered(available: EligibleVersions | None) -> tuple[str, ...]:
     return tuple(available.offered.keys() - available.rules.blocked.keys()) if available else ()
 
 

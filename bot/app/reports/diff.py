@@ -8,9 +8,11 @@ from msgspec import Struct
 
 from bot.app.ports import Unavailable
 from bot.app.reports.catalogue import AddonCatalogues, ask_catalogue
+from bot.domain.fleet.controls import Block
 from bot.domain.fleet.snapshot import Fleet, Unread
 from bot.domain.risk.addon_images import REPOSITORIES
 from bot.domain.risk.evidence import RiskEvidence, UnreadEvidence, releases_between
+from bot.domain.risk.hazards import Hazard, HazardMatch, hazards_between
 from bot.domain.risk.release_warnings import NOTES, ReleaseWarning
 from bot.domain.risk.vulnerabilities import VulnerabilityChanges
 from bot.domain.versions.catalogue import Release
@@ -42,6 +44,8 @@ class Pair(Struct, frozen=True):
     old: Side
     new: Side
     guessed: tuple[str, ...] = ()  # The versions that were typed without a build, and have several.
+    held: tuple[str, ...] = ()
+    blocks: tuple[Block, ...] = ()
 
     @property
     def images(self) -> list[tuple[str, str]]:
@@ -79,6 +83,7 @@ class Diff(Struct, frozen=True):
     unread: tuple[Unread, ...]
     vulnerabilities: VulnerabilityChanges | None  # Needs both images.
     own_vulnerabilities: VulnerabilityChanges | None  # Follows from the release numbers.
+    hazards: tuple[HazardMatch, ...]
     warnings: tuple[ReleaseWarning, ...]
     risks_unread: tuple[UnreadEvidence, ...]  # Unlike `unread`, these fail no command.
     guessed: tuple[str, ...]
@@ -100,7 +105,13 @@ def find_pair(fleet: Fleet, word: str, old: str, new: str, now: datetime) -> Pai
         return min(found, key=lambda side: bool(side.release.withdrawn_at))
 
     guessed = tuple(dict.fromkeys(found[0] for found in builds if len(found) > 1))
-    return Pair(listing, side(versions[0]), side(versions[1]), guessed)
+    held = tuple(v for v in dict.fromkeys(versions) if fleet.holds.on(listing.addon, v))
+    blocks = tuple(
+        each
+        for each in fleet.controls.blocks
+        if each.addon == listing.addon and each.version in versions
+    )
+    return Pair(listing, side(versions[0]), side(versions[1]), guessed, held, blocks)
 
 
 def read_configurations(schemas: Schemas, pair: Pair) -> tuple[Configuration, Configuration]:
@@ -113,7 +124,11 @@ def read_configurations(schemas: Schemas, pair: Pair) -> tuple[Configuration, Co
 
 
 def ask_diff(
-    pair: Pair, before: Configuration, after: Configuration, evidence: RiskEvidence
+    pair: Pair,
+    before: Configuration,
+    after: Configuration,
+    evidence: RiskEvidence,
+    hazards: Sequence[Hazard],
 ) -> Diff:
     addon, old, new = pair.listing.addon, pair.old.release, pair.new.release
     keys = policies = None
@@ -124,7 +139,7 @@ def ask_diff(
     ends = old.version, new.version
     warnings, risks_unread = evidence.warnings(addon, *ends, pair.listed)
     if pair.images:
-        risks_unread = evidence.unread_vulnerabilities(addon, ends) + risks_unread
+        risks_unread = evidence.unread_vulnerabilities(addon, ends, pair.listing.now) + risks_unread
     failures = (Unread(f"schema/{c.version}", c.error) for c in (before, after) if c.error)
     return Diff(
         addon=addon,
@@ -142,6 +157,7 @@ def ask_diff(
         unread=(*pair.listing.unread, *failures),
         vulnerabilities=evidence.changes(addon, *ends),
         own_vulnerabilities=evidence.own_changes(addon, *ends),
+        hazards=hazards_between(hazards, addon, *ends),
         warnings=warnings,
         risks_unread=tuple(risks_unread),
         guessed=pair.guessed,

@@ -5,8 +5,7 @@ from datetime import datetime, timedelta
 
 from bot.app.reports.addon_summaries import AddonSummary
 from bot.app.reports.digest import AddonChange
-from bot.app.wording.addons import TALLIES
-from bot.app.wording.notes import note_text
+from bot.app.wording.addons import TALLIES, shown_notes
 from bot.app.wording.phrases import count, some, span
 from bot.app.wording.risk import weightiest_reason
 from bot.domain.assessment import Priority
@@ -23,14 +22,16 @@ def verdict_parts(summary: AddonSummary, say_where: bool = False) -> list[str]:
         return list(troubles(summary))
     worst = summary.clusters(lambda row: row.priority is priority)
     if priority is Priority.HELD:
-        held = {hold.version for row in summary.worst for hold in row.assessment.pressing_holds}
-        return [f"a hold on {some(sorted(held))} concerns {where(worst)}"]
+        # Beside a hold, "nothing known makes it urgent" would read as "nothing is known".
+        urged = summary.verdict.reasons and summary.behind
+        why = [f"otherwise recommended: {weightiest_reason(summary.verdict)}"] if urged else []
+        return [f"on hold for {where(worst)}", *why]
     if priority is Priority.CHANGING:
         return [f"being changed on {where(worst)}"]
     whole = not say_where and len(worst) > _NAMED_CLUSTERS and summary.worst == summary.behind
     word = priority.name.lower() + ("" if whole else f" on {where(worst)}")
     if priority is Priority.UNKNOWN:
-        return [word, *map(note_text, first.advice.notes[:1])]
+        return [word, *shown_notes(first.advice)[:1]]
     # The reason is the worst rows' weightiest, which need not hold for all of them.
     reason = summary.verdict.reasons[:1]
     holding = summary.clusters(lambda row: row.assessment.grounds.reasons[:1] == reason)
@@ -79,5 +80,5 @@ def change_parts(change: AddonChange, quote: Callable[[str], str]) -> Iterator[s
     if before.behind != now.behind and Priority.UNKNOWN not in (before.priority, now.priority):
         yield f"{now.behind:,} behind (was {before.behind:,})"
     if before.priority is not now.priority:
-        unwell = now.priority is Priority.UNWELL
+        unwell = now.priority in (Priority.UNWELL, Priority.HELD, Priority.CHANGING)
         yield f"now {TALLIES[now.priority] if unwell else now.priority.name.lower()}"

@@ -2,14 +2,18 @@
 
 from bot.app.reports.addon_summaries import tally
 from bot.app.reports.addons import Report, Row
+from bot.app.wording.notes import note_text
 from bot.app.wording.phrases import count
-from bot.domain.assessment import Priority
+from bot.app.wording.risk import verdict_text
+from bot.domain.assessment import AddonHealth, Priority
 from bot.domain.fleet.policy import Track
 from bot.domain.versions.advice import Advice, State
+from bot.domain.versions.note_codes import NoteCode
 from bot.domain.versions.ordering import Distance
 
 AUTO_MODE = "In Auto Mode, which needs no networking add-ons"
 UNREAD_CLUSTERS = "Could not be read"
+_NOT_READ = "it could not be read lately"
 NO_ADDONS = "no EKS add-ons"
 TRACKS = {
     Track.LATEST: "the latest version",
@@ -19,7 +23,7 @@ TRACKS = {
 TALLIES = {
     Priority.REQUIRED: "must act",
     Priority.UNWELL: "to look into",
-    Priority.HELD: "with a hold",
+    Priority.HELD: "on hold",
     Priority.UNKNOWN: "unknown",
     Priority.CHANGING: "being changed",
     Priority.RECOMMENDED: "should upgrade",
@@ -50,10 +54,31 @@ def state_word(advice: Advice) -> str:
 
 
 def state_and_health(row: Row) -> str:
+    found = row.assessment
     word, is_current = state_word(row.advice), row.advice.state is State.CURRENT
-    if row.assessment.is_unhealthy:
-        return f"{word}, {'but' if is_current else 'and'} unhealthy"
-    return "current, but has a known hazard" if is_current and row.assessment.hazards else word
+    besides = {
+        "unhealthy": found.is_unhealthy,
+        "being changed": found.health is AddonHealth.CHANGING,
+        "on hold": found.pressing_holds,
+        "has a known hazard": is_current and found.hazards,
+    }
+    amiss = " and ".join(said for said, applies in besides.items() if applies)
+    return f"{word}, {'but' if is_current else 'and'} {amiss}" if amiss else word
+
+
+def grounds_text(row: Row) -> str:
+    """Empty where there is nothing to take, and nothing to leave."""
+    found = row.assessment
+    if not found.verdict and found.priority is not Priority.REQUIRED:
+        return ""
+    if found.pressing_holds and not found.grounds.reasons:
+        return "Optional, and better left until you have read the hold"
+    return verdict_text(found.grounds)
+
+
+def shown_notes(advice: Advice) -> list[str]:
+    """Why something was not read is said once, at the head of the answer, and not on each row."""
+    return [_NOT_READ if n.code is NoteCode.UNREAD else note_text(n) for n in advice.notes]
 
 
 def distance_text(distance: Distance | None) -> str:

@@ -11,6 +11,11 @@ from bot.domain.versions.diff import Altered, KeyChanges
 
 
 def headline(diff: Diff) -> str:
+    threats = sum(hazard.threatens for hazard in diff.hazards)
+    return f"{count(threats, 'known hazard')}; {_keys(diff)}" if threats else _keys(diff)
+
+
+def _keys(diff: Diff) -> str:
     if diff.keys is None:
         return "configuration keys were not compared"
     if not diff.has_schema:

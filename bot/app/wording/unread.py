@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from bot.app.wording.phrases import count, some, span
 from bot.domain.fleet.snapshot import MOST_IN_A_SCOPE, MOST_IN_ALL, Unread
-from bot.domain.read_problems import ReadCode, Why
+from bot.domain.read_problems import ReadCode, ReadProblem, Why
 
 _LIMITS = (
     f"eksbot watches at most {MOST_IN_ALL:,} clusters, "
@@ -70,13 +70,17 @@ def why_text(why: Why | None) -> str:
     )
 
 
-def unread_text(unread: Unread) -> str:
-    return f"{unread.scope}, {why_text(unread.why)}"
+def by_cause(unread: Iterable[Unread]) -> dict[str, list[str]]:
+    """What each cause kept from being read. One denial can do that to every cluster."""
+    found: dict[str, dict[str, None]] = {}
+    for item in unread:
+        what, why = item.scope, item.why
+        if isinstance(why, ReadProblem) and why.code is ReadCode.PART and why.cause:
+            what, why = f"{' '.join(why.names)} in {what}", why.cause
+        found.setdefault(why_text(why), {})[what] = None
+    return {cause: list(what) for cause, what in found.items()}
 
 
 def lines_by_cause(unread: Iterable[Unread], most_named: int) -> list[str]:
     """A line for each cause, which names what it kept from being read."""
-    scopes: dict[str, dict[str, None]] = {}
-    for item in unread:
-        scopes.setdefault(why_text(item.why), {})[item.scope] = None
-    return [f"{some(where, most_named)}: {cause}" for cause, where in scopes.items()]
+    return [f"{some(what, most_named)}: {cause}" for cause, what in by_cause(unread).items()]

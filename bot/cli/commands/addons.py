@@ -4,27 +4,36 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import click
 
-from bot.app.assessment import Finding, FleetAssessment
+from bot.app.assessment import FleetAssessment
 from bot.app.reports.addons import Report, Row, ask_addons
 from bot.app.reports.names import labels
-from bot.app.wording.addons import AUTO_MODE, UNREAD_CLUSTERS, standing, state_word
+from bot.app.wording.addons import (
+    AUTO_MODE,
+    UNREAD_CLUSTERS,
+    grounds_text,
+    shown_notes,
+    standing,
+    state_word,
+)
+from bot.app.wording.assessment import NO_CONTROLS, ONLY_CORE_MATCHED, no_advisories
 from bot.app.wording.notes import note_text
 from bot.app.wording.phrases import some
-from bot.app.wording.risk import hazard_text, verdict_text
+from bot.app.wording.risk import hazard_text
 from bot.app.wording.unread import why_text
 from bot.cli.failures import ExitStatus, NothingRead, conclude
 from bot.cli.inventory import print_inventory
 from bot.cli.options import Options, common_options, self_managed_option
 from bot.cli.output import print_json, say, say_unread
-from bot.cli.risk import advisories_meanwhile
+from bot.cli.risk import advisories_meanwhile, hazard_fields
 from bot.cli.table import TableLine, print_table
-from bot.domain.assessment import Priority
+from bot.domain.assessment import AddonHealth, Assessment, Priority, Unexamined
 from bot.domain.errors import BadRequest
-from bot.domain.risk.hazards import HazardMatch
 from bot.domain.risk.urgency import Urgency
+from bot.domain.risk.vulnerabilities import MAIN_MODULES
 from bot.domain.versions.advice import State
 
 _URGENCIES = (Urgency.REQUIRED, Urgency.RECOMMENDED)
+_FAILURES = (*State, *_URGENCIES, AddonHealth.UNHEALTHY)
 _COLOURS = {
     Priority.UNKNOWN: "magenta",
     Priority.CHANGING: "yellow",
@@ -40,11 +49,12 @@ _COLOURS = {
 @self_managed_option
 @click.option(
     "--fail-on",
-    type=click.Choice([word.value for word in (*State, *_URGENCIES)], case_sensitive=False),
+    type=click.Choice([word.value for word in _FAILURES], case_sensitive=False),
     metavar="STATE",
     help=(
         f"Exit with 3 on this state or a worse one. Worst first: {', '.join(State)}. "
-        f"Or on this verdict or a more urgent one: {', '.join(_URGENCIES)}."
+        f"Or on this verdict or a more urgent one: {', '.join(_URGENCIES)}. "
+        f"Or if any add-on is {AddonHealth.UNHEALTHY}."
     ),
 )
 @click.option(
@@ -92,10 +102,12 @@ def select(assessment: FleetAssessment, selector: Sequence[str]) -> Report:
 
 
 def _reaches(row: Row, word: str) -> bool:
+    found = row.assessment
+    if word == AddonHealth.UNHEALTHY:
+        return found.is_unhealthy
     if word in _URGENCIES:
-        return row.assessment.verdict is not None and row.assessment.verdict.urgency.reaches(
-            Urgency(word)
-        )
+        is_required = found.priority is Priority.REQUIRED  # Even with nothing to upgrade to.
+        return is_required or bool(found.verdict and found.verdict.urgency.reaches(Urgency(word)))
     return row.advice.state.order <= State(word).order
 
 
@@ -123,8 +135,8 @@ def _standing(report: Report, regions: Sequence[str]) -> str:
 def _line(row: Row, names: Mapping[str, str]) -> TableLine:
     advice = row.advice
     remarks = [f"on: {', '.join(names[cluster.arn] for cluster in row.clusters)}"]
-    if row.assessment.verdict:
-        remarks.append(verdict_text(row.assessment.verdict))
+    if grounds := grounds_text(row):
+        remarks.append(grounds)
     remarks += [
         f"{hazard_text(each)} {each.hazard.source or ''}".strip() for each in row.assessment.hazards
     ]
@@ -132,10 +144,10 @@ def _line(row: Row, names: Mapping[str, str]) -> TableLine:
         remarks.append(f"path: {' -> '.join(advice.path)}")
     if not row.managed:
         remarks.append("note: not managed by EKS")
-    versions = (advice.installed, advice.target, advice.default, advice.latest)
+    versions = (advice.installed, row.target, advice.default, advice.latest)
     return TableLine(
         (state_word(advice), advice.addon, *versions),
-        remarks=[*remarks, *(f"note: {note_text(note)}" for note in advice.notes)],
+        remarks=[*remarks, *(f"note: {note}" for note in shown_notes(advice))],
         style=_COLOURS.get(row.priority, "red"),
     )
 
@@ -150,13 +162,20 @@ def _footnotes(report: Report, names: Mapping[str, str]) -> Iterator[str]:
         yield f"{', '.join(missing)} not managed by EKS: version not checked on {where}"
     if auto := [names[cluster.arn] for cluster in report.clusters if cluster.auto_mode]:
         yield f"{AUTO_MODE}: {', '.join(auto)}"
+    if lacking := report.lacking(Unexamined.ADVISORIES):
+        yield no_advisories(lacking, report.advisories_problem)
+    if any(row.advice.addon not in MAIN_MODULES for row in report.rows):
+        yield ONLY_CORE_MATCHED
+    if report.lacking(Unexamined.CONTROLS):
+        yield NO_CONTROLS
 
 
 def _clusters(report: Report) -> list[object]:
     found: dict[str, list[object]] = {cluster.arn: [] for cluster in report.clusters}
     for row in report.rows:
-        for finding in row.findings:
-            found[finding.cluster.arn].append(_addon(finding, row))
+        fields = _addon(row.assessment)
+        for cluster in row.clusters:
+            found[cluster.arn].append(fields)
     unchecked = {addon: {c.arn for c in where} for addon, where in report.unchecked.items()}
     return [
         {
@@ -175,27 +194,22 @@ def _clusters(report: Report) -> list[object]:
     ]
 
 
-def _addon(finding: Finding, row: Row) -> object:
-    advice = finding.advice
+def _addon(found: Assessment) -> object:
+    advice, verdict = found.advice, found.verdict
     return {
         "name": advice.addon,
-        "managed": finding.addon.managed,
+        "managed": found.managed,
         "installed": advice.installed,
         "default": advice.default,
         "latest": advice.latest,
-        "target": advice.target,
+        "target": found.target,
         "state": advice.state,
+        "health": found.health,
         "path": advice.path,
         "notes": list(map(note_text, advice.notes)),
-        "urgency": row.assessment.verdict and row.assessment.verdict.urgency,
-        "reasons": row.assessment.verdict.reasons if row.assessment.verdict else [],
-        "advisories_unread": bool(
-            row.assessment.verdict and row.assessment.verdict.advisories_unread
-        ),
-        "hazards": list(map(_hazard, row.assessment.hazards)),
+        "urgency": verdict and verdict.urgency,
+        "reasons": verdict.reasons if verdict else [],
+        "advisories_unread": bool(verdict and verdict.advisories_unread),
+        "hazards": list(map(hazard_fields, found.hazards)),
+        "unexamined": sorted(found.unexamined),
     }
-
-
-def _hazard(found: HazardMatch) -> object:
-    said = {name: getattr(found.hazard, name) for name in ("id", "problem", "remedy", "source")}
-    return said | {"stage": found.stage, "certain": found.certain}

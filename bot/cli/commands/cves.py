@@ -7,8 +7,9 @@ import click
 from bot.app.ports import Unavailable
 from bot.app.reports.cves import CveReport, ExposedVersion, ask_cves, covered, split_id
 from bot.app.reports.names import labels
+from bot.app.wording.assessment import NO_CONTROLS
 from bot.app.wording.cves import headline, tally, way_out
-from bot.app.wording.risk import MATCH_CAVEAT, as_unread, vulnerability_text
+from bot.app.wording.risk import MATCH_CAVEAT, as_unread, hazard_text, vulnerability_text
 from bot.cli.commands.addons import select
 from bot.cli.failures import ExitStatus, conclude
 from bot.cli.options import Options, common_options, self_managed_option
@@ -29,7 +30,8 @@ def cves(options: Options, words: tuple[str, ...]) -> ExitStatus:
     selector, id = split_id(words)
     connection = options.connect()
     fleet = select(connection.assessment(options.track), selector)
-    images = [(f.addon.name, version) for f in covered(fleet) for version in f.listed_versions]
+    findings = (finding for row in covered(fleet) for finding in row.findings)
+    images = [(f.addon.name, version) for f in findings for version in f.listed_versions]
     unread = list(fleet.unread)
 
     def known_ids() -> tuple[str, ...] | None:
@@ -48,6 +50,8 @@ def cves(options: Options, words: tuple[str, ...]) -> ExitStatus:
         say(MATCH_CAVEAT)
         say_unread(unread)
         _show(report, labels(report.clusters))
+        say()
+        say(NO_CONTROLS)
     return conclude(unread)
 
 
@@ -58,6 +62,8 @@ def _show(report: CveReport, names: Mapping[str, str]) -> None:
         say(f"on: {', '.join(names[cluster.arn] for cluster in row.clusters)}", indent=2)
         if not report.id:
             say(tally(row), indent=2)
+        for hazard in row.hazards:
+            say(hazard_text(hazard), indent=2)
         for exposure in row.exposures:
             found = exposure.vulnerability
             say(f"{found.name} {vulnerability_text(found)}: {way_out(row, exposure)}", indent=2)

@@ -6,6 +6,7 @@ from msgspec.structs import asdict
 
 from bot.app.reports.diff import Diff, ask_diff, find_pair, read_configurations
 from bot.app.wording.addons import distance_text
+from bot.app.wording.assessment import NO_CONTROLS
 from bot.app.wording.diff import (
     compatibility,
     guesses,
@@ -15,11 +16,18 @@ from bot.app.wording.diff import (
     vulnerability_lists,
     vulnerability_tally,
 )
-from bot.app.wording.risk import MATCH_CAVEAT, as_unread, unread_lines, vulnerability_text
+from bot.app.wording.risk import (
+    MATCH_CAVEAT,
+    as_unread,
+    hazard_text,
+    unread_lines,
+    vulnerability_text,
+)
 from bot.cli.failures import ExitStatus, conclude
 from bot.cli.options import Options, common_options
 from bot.cli.output import print_json, say, say_unread, unread_fields
-from bot.cli.risk import pull_evidence, vulnerability_fields
+from bot.cli.risk import hazard_fields, pull_evidence, vulnerability_fields
+from bot.config.hazards import known_hazards
 from bot.domain.risk.vulnerabilities import VulnerabilityChanges
 
 
@@ -37,7 +45,9 @@ def diff(options: Options, addon: str, old: str, new: str) -> ExitStatus:
     pair = find_pair(connection.catalogues(), addon, old, new, connection.now)
     notes = {pair.listing.addon: pair.noted_releases} if pair.noted_releases else {}
     evidence = pull_evidence(connection, pair.images, notes)
-    answer = ask_diff(pair, *read_configurations(connection.eks, pair), evidence)
+    answer = ask_diff(
+        pair, *read_configurations(connection.eks, pair), evidence, known_hazards(connection.config)
+    )
     if options.json:
         print_json(_fields(answer), answer.unread)
     else:
@@ -54,6 +64,7 @@ def _show(answer: Diff) -> None:
     say_unread(answer.unread)
     tally = list(vulnerability_tally(answer))
     lists = {
+        "Hazards": [f"{hazard_text(h)} {h.hazard.source or ''}".strip() for h in answer.hazards],
         "Warnings": [f"{w.release}: {w.text} {w.url}" for w in answer.warnings],
         "Vulnerabilities": [*tally, MATCH_CAVEAT] if tally else [],
         **{
@@ -71,6 +82,8 @@ def _show(answer: Diff) -> None:
             say(heading, "bold")
         for line in lines:
             say(line, indent=2)
+    say()
+    say(NO_CONTROLS)
 
 
 def _fields(answer: Diff) -> dict[str, object]:
@@ -79,6 +92,7 @@ def _fields(answer: Diff) -> dict[str, object]:
     if answer.keys is not None:
         fields["keys"]["types"] = to_builtins(type_changes(answer.keys))
     fields["risks_unread"] = [unread_fields(as_unread(each)) for each in answer.risks_unread]
+    fields["hazards"] = list(map(hazard_fields, answer.hazards))
     fields["needs_iam"] = dict(zip(("before", "after"), answer.needs_iam, strict=True))
     fields["vulnerabilities"] = _changes(answer.vulnerabilities)
     fields["own_vulnerabilities"] = _changes(answer.own_vulnerabilities)

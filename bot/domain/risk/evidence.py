@@ -161,7 +161,9 @@ class RiskEvidence:
         )
         return tuple(altered), change(before.policies, after.policies).gained
 
-    def unread_vulnerabilities(self, addon: str, versions: Iterable[str]) -> list[UnreadEvidence]:
+    def unread_vulnerabilities(
+        self, addon: str, versions: Iterable[str], now: datetime
+    ) -> list[UnreadEvidence]:
         """Why `vulnerabilities` has no answer for these, or an answer that may be out of date."""
         found = []
         unmatched = MAIN_MODULES[addon] not in self.advisories.by_module
@@ -172,9 +174,11 @@ class RiskEvidence:
                 found.append(UnreadEvidence(EvidenceKind.IMAGE, why, addon, version))
             elif self.vulnerabilities(addon, version) is None:
                 unmatched = True
-        if unmatched or self.advisories.error:
-            kind = EvidenceKind.ADVISORIES if unmatched else EvidenceKind.LATEST_ADVISORIES
-            found.append(UnreadEvidence(kind, self.advisories.error or self.absent))
+        if unmatched:
+            why = self.advisories.error or self.absent
+            found.append(UnreadEvidence(EvidenceKind.ADVISORIES, why))
+        elif problem := self.advisories_problem(now) or self.advisories.error:
+            found.append(UnreadEvidence(EvidenceKind.LATEST_ADVISORIES, problem))
         return found
 
     def unread_defaults(self, addon: str, versions: Iterable[str]) -> list[UnreadEvidence]:

@@ -22,6 +22,11 @@ class HazardCondition(Struct, frozen=True):
     skips_a_minor: bool = False
     unseen: bool = False  # It also depends on something that eksbot cannot see.
 
+    @property
+    def depends_on_the_cluster(self) -> bool:
+        keys = self.enabled + self.disabled + self.not_disabled + self.configured
+        return bool(self.unseen or self.ip_family or keys)
+
 
 class Hazard(Struct, frozen=True):
     """Without `fixed` or `last` it is permanent, and only the upgrade past `first` meets it."""
@@ -89,6 +94,18 @@ def hazards_on(
             if False not in answers:
                 found.append(HazardMatch(hazard, stage, certain=None not in answers))
     return tuple(found)
+
+
+def hazards_between(
+    known: Iterable[Hazard], addon: str, old: str, new: str
+) -> tuple[HazardMatch, ...]:
+    """In one step, on no cluster in particular: any condition on the cluster is left in doubt."""
+    staged = ((each, _stage(each, old, (new,))) for each in known if each.addon == addon)
+    return tuple(
+        HazardMatch(each, stage, certain=not each.when.depends_on_the_cluster)
+        for each, stage in staged
+        if stage
+    )
 
 
 def _stage(hazard: Hazard, installed: str, path: Sequence[str]) -> HazardStage | None:

@@ -53,6 +53,7 @@ def diff(typed: TypedCommand) -> View:
             asker.person.id,
             typed.response_url,
             tuple(typed.ctx.part.teams) if typed.ctx.part else (),
+            typed.page,
         )
     )
     return Interim(f"Comparing {escape(addon)} {code(old)} with {code(new)}…")

@@ -105,8 +105,8 @@ def _topic(verb: str, arguments: tuple[str, ...]) -> Topic:
     return Concerns.FLEET
 
 
-def run(who: Authority, text: str, response_url: str) -> View:
-    typed = TypedCommand(who, read_words(text), response_url)
+def run(who: Authority, text: str, response_url: str, page: int = 1) -> View:
+    typed = TypedCommand(who, read_words(text), response_url, page)
     verb = _SPELLINGS.get(typed.words.verb, typed.words.verb)
     if verb not in COMMANDS:
         listed = [name for name, command in COMMANDS.items() if command.summary]

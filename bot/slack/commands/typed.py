@@ -26,6 +26,7 @@ class TypedCommand(Struct, frozen=True, dict=True):
     who: Authority
     words: Words
     response_url: str
+    page: int = 1  # Needed only by an answer that is sent later.
 
     @property
     def ctx(self) -> Context:

@@ -1,23 +1,34 @@
 """`/eks addons`: one entry an add-on, worst first. `installed` has all that this leaves out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
+from bot.app.messages import HoldView
 from bot.app.reports.addon_summaries import AddonSummary, summaries
 from bot.app.reports.addons import Report, Row
 from bot.app.wording.addon_summaries import behind_text, troubles, verdict_parts, where
 from bot.app.wording.addons import TRACKS, standing
+from bot.app.wording.assessment import (
+    ADVISORIES_OFF,
+    ONLY_CORE_MATCHED,
+    unread_advisories,
+    unread_holds,
+)
 from bot.app.wording.phrases import some
 from bot.app.wording.titles import title
-from bot.domain.assessment import Priority
+from bot.domain.assessment import AddonHealth, Priority, Unexamined
 from bot.domain.fleet.clusters import Cluster
+from bot.domain.fleet.holds import Hold
 from bot.domain.fleet.selectors import ALL
+from bot.domain.risk.evidence import TURNED_OFF
 from bot.domain.risk.urgency import Urgency
+from bot.domain.risk.vulnerabilities import MAIN_MODULES
 from bot.slack.actions import ActionId, pack
 from bot.slack.views.blocks import Block, View, actions, ask_button, button, context, section
 from bot.slack.views.freshness import freshness
 from bot.slack.views.risk import URGENCY_MARKS
 from bot.slack.views.text import code, dotted, escape, lines, names
+from bot.slack.views.trouble import hold_line
 
 MARKS = {
     Priority.REQUIRED: URGENCY_MARKS[Urgency.REQUIRED],
@@ -29,6 +40,7 @@ MARKS = {
     Priority.OPTIONAL: URGENCY_MARKS[Urgency.OPTIONAL],
     Priority.CURRENT: "✅",
 }
+_VERDICTS = (Priority.REQUIRED, Priority.RECOMMENDED, Priority.OPTIONAL)
 _NAMED_TARGETS = 6
 
 
@@ -48,10 +60,26 @@ def report_title(report: Report, subject: str = "") -> str:
 
 
 def report_head(report: Report) -> list[Block]:
+    """How old the answer is, and all that it did not examine."""
     following = " or ".join(TRACKS[track] for track in report.tracks)
-    return freshness(
-        report.read_at, report.now, report.unread, following and f"following {following}"
+    unmatched = any(row.advice.addon not in MAIN_MODULES for row in report.rows)
+    problem = report.advisories_problem
+    also = dotted(
+        following and f"following {following}",
+        ADVISORIES_OFF if problem == TURNED_OFF else unmatched and ONLY_CORE_MATCHED,
     )
+    besides = [*unread_holds(report.lacking(Unexamined.HOLD)), *unread_advisories(problem)]
+    return freshness(report.read_at, report.now, [*besides, *report.unread], also)
+
+
+def hold_lines(holds: Iterable[Hold], report: Report) -> Iterator[str]:
+    for hold in holds:
+        casualties = tuple(report.casualties[hold])
+        yield hold_line(HoldView(hold.addon, hold.version, hold.incidents, casualties))
+
+
+def hold_button(hold: Hold) -> Block:
+    return ask_button("Hold details", f"hold {hold.addon} {hold.version}")
 
 
 def report_buttons(report: Report) -> list[Block]:
@@ -77,7 +105,7 @@ def roll_back_button(row: Row, report: Report) -> Block:
 
 
 def entry(summary: AddonSummary, report: Report, every_target: bool = False) -> list[Block]:
-    """Three lines at most: the verdict and why, who is behind, and what else is amiss."""
+    """The verdict and why, who is behind, what else is amiss, and the first hold."""
     back = next((roll_back_button(row, report) for row in summary.rows if row.rolls_back), None)
     review = None
     if any(row.can_review for row in summary.rows):
@@ -86,8 +114,16 @@ def entry(summary: AddonSummary, report: Report, every_target: bool = False) -> 
         f"{MARKS[summary.priority]} *{escape(title(summary.addon))}*: {_verdict(summary)}",
         _behind(summary, report.now, len(summary.targets) if every_target else _NAMED_TARGETS),
         dotted(*_warnings(summary)),
+        _first_hold(summary, report),
     )
-    return section(text, back or review) + actions(back and review)
+    return section(text, back or review) + actions(
+        back and review, *map(hold_button, summary.holds[:1])
+    )
+
+
+def _first_hold(summary: AddonSummary, report: Report) -> str:
+    others = ", ".join(code(hold.version) for hold in summary.holds[1:])
+    return dotted(*hold_lines(summary.holds[:1], report), others and f"also on hold: {others}")
 
 
 def _verdict(summary: AddonSummary, say_where: bool = False) -> str:
@@ -106,11 +142,15 @@ def _warnings(summary: AddonSummary) -> Iterator[str]:
     unknown = summary.clusters(lambda row: row.priority is Priority.UNKNOWN)
     if unknown and summary.priority is not Priority.UNKNOWN:
         yield f"❔ unknown on {_where(unknown)}"
-    calm = tuple(row for row in summary.behind if row.priority > Priority.UNKNOWN)
-    if calm and summary.priority in (Priority.UNWELL, Priority.UNKNOWN):
+    changing = summary.clusters(lambda row: row.assessment.health is AddonHealth.CHANGING)
+    if changing and summary.priority is not Priority.CHANGING:
+        yield f"{MARKS[Priority.CHANGING]} being changed on {_where(changing)}"
+    if summary.priority not in _VERDICTS:
         # One cluster that is unwell or unread must not hide the verdict on the others.
-        rest = AddonSummary(summary.addon, calm)
-        yield f"{MARKS[rest.priority]} {_verdict(rest, say_where=True)}"
+        others = (row for row in summary.behind if row.priority > summary.priority)
+        if rows := tuple(row for row in others if row.priority in (Priority.HELD, *_VERDICTS)):
+            rest = AddonSummary(summary.addon, rows)
+            yield f"{MARKS[rest.priority]} {_verdict(rest, say_where=True)}"
     if pathless := summary.clusters(lambda row: row.is_behind and not row.advice.path):
         yield f"⚠️ no upgrade path on {_where(pathless)}"
     if own := summary.clusters(lambda row: row.needs_attention and not row.managed):
@@ -122,8 +162,10 @@ def _where(clusters: Sequence[Cluster]) -> str:
 
 
 def _remainder(every: Sequence[AddonSummary], report: Report) -> Iterator[list[Block]]:
-    if current := [title(each.addon) for each in every if each.priority is Priority.CURRENT]:
+    if current := [each for each in every if each.priority is Priority.CURRENT]:
         seen = " where it could be read" if report.unread else ""
-        yield section(f"✅ Current{seen}: {names(current, len(current))}")
+        listed = names((title(each.addon) for each in current), len(current))
+        healed = (f"{escape(title(s.addon))}: {_first_hold(s, report)}" for s in current if s.holds)
+        yield section(lines(f"✅ Current{seen}: {listed}", *healed))
     if unchecked := [f"{title(a)} on {_where(found)}" for a, found in report.unchecked.items()]:
         yield context(f"Not managed by EKS, so not checked: {'; '.join(unchecked)}")

@@ -1,10 +1,9 @@
-"""`/eks diff`. It is sent once, by `response_url`, so it is cut to one page and says where."""
+"""`/eks diff`. The first page has the start of every list, and the rest of them follows."""
 
-from collections.abc import Iterable
-from datetime import datetime
+from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
-from bot.app.reports.diff import Diff
+from bot.app.reports.diff import Diff, Pair
 from bot.app.wording.addons import distance_text
 from bot.app.wording.diff import (
     compatibility,
@@ -14,43 +13,53 @@ from bot.app.wording.diff import (
     vulnerability_lists,
     vulnerability_tally,
 )
-from bot.app.wording.risk import MATCH_CAVEAT, unread_lines, vulnerability_text
+from bot.app.wording.risk import MATCH_CAVEAT, as_unread, vulnerability_text
 from bot.app.wording.titles import title
 from bot.domain.risk.vulnerabilities import Vulnerability
-from bot.slack.views.blocks import View, context, section
-from bot.slack.views.freshness import freshness
-from bot.slack.views.risk import warning_line
+from bot.slack.views.blocks import View, paragraphs, section
+from bot.slack.views.freshness import all_unread, freshness
+from bot.slack.views.risk import hazard_line, warning_line
 from bot.slack.views.text import code, dotted, escape, lines, link
 
 _ROOM_A_LIST, _ROOM_IN_ALL = 1150, 6900  # With the head, the lists stay within a page.
 _LONGEST_LINE = 200
 
 
-def diff_view(diff: Diff, read_at: datetime | None, now: datetime) -> View:
+def diff_view(diff: Diff, pair: Pair) -> View:
     tally = list(vulnerability_tally(diff))
     lists = {
+        "Hazards": [*_controls(pair), *map(hazard_line, diff.hazards)],
         "Warnings": [warning_line(warning) for warning in diff.warnings],
         "Vulnerabilities": [*tally, MATCH_CAVEAT] if tally else [],
         **{head: list(map(_vulnerability, v)) for head, v in vulnerability_lists(diff).items()},
-        "Not read": [escape(_short(line)) for line in unread_lines(diff.risks_unread)],
+        "Not read": list(all_unread(map(as_unread, diff.risks_unread), lead="")),
         "Compatibility": [escape(line) for line in compatibility(diff)],
         **{head: [code(_short(k)) for k in keys] for head, keys in key_lists(diff.keys).items()},
         "Release notes": [link(note.url, note.release) for note in reversed(diff.release_notes)],
     }
     room = min(_ROOM_A_LIST, _ROOM_IN_ALL // sum(map(bool, lists.values())))
     items = [section(_list(heading, found, room)) for heading, found in lists.items() if found]
-    if any(len(_fitting(found, room)) < len(found) for found in lists.values()):
-        whole = code(f"eksbot diff {diff.addon} {diff.old} {diff.new}")
-        items.append(context(f"Cut to fit. In a terminal, {whole} lists everything."))
+    for heading, found in lists.items():
+        if rest := found[len(_fitting(found, room)) :]:
+            items += paragraphs([f"*{heading}, continued*", *rest])
     versions = dotted(f"{code(diff.old)} → {code(diff.new)}", distance_text(diff.distance))
     return View(
         title=f"*{escape(title(diff.addon))}: {headline(diff)}*",
         head=[
             *section(lines(versions, *map(escape, guesses(diff)))),
-            *freshness(read_at, now, diff.unread),
+            *freshness(pair.listing.read_at, pair.listing.now, diff.unread),
         ],
         items=items,
     )
+
+
+def _controls(pair: Pair) -> Iterator[str]:
+    for block in pair.blocks:
+        team = escape(block.applies_to.team or "all teams")
+        yield f"🔴 {code(block.version)} is blocked for {team}"
+    for version in pair.held:
+        command = code(f"/eks hold {pair.listing.addon} {version}")
+        yield f"✋ {code(version)} is on hold: {command} says why"
 
 
 def _vulnerability(found: Vulnerability) -> str:
@@ -60,7 +69,7 @@ def _vulnerability(found: Vulnerability) -> str:
 def _list(heading: str, found: list[str], room: int) -> str:
     shown = _fitting(found, room)
     rest = len(found) - len(shown)
-    return lines(f"*{heading}*", *shown, rest and f"…and {rest:,} more")
+    return lines(f"*{heading}*", *shown, rest and f"…and {rest:,} more, further on")
 
 
 def _fitting(found: list[str], room: int) -> list[str]:

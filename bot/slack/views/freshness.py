@@ -1,22 +1,37 @@
 """The lines that every answer has: how old its data is, and what could not be read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from bot.app.wording.phrases import ago
-from bot.app.wording.unread import unread_text
+from bot.app.wording.unread import by_cause
 from bot.domain.fleet.snapshot import Unread
 from bot.slack.views.blocks import Block, context
-from bot.slack.views.text import dotted, escape, lines
+from bot.slack.views.text import dotted, escape, every_name, lines, names
 
-_NAMED = 3
+_CAUSES, _NAMED = 3, 4
 
 
 def freshness(
     read_at: datetime | None, now: datetime, unread: Sequence[Unread], also: str = ""
 ) -> list[Block]:
+    """Each cause is said once."""
     age = f"Checked {ago(read_at, now)}" if read_at else "Nothing has been read yet"
-    named = [f"⚠️ Not read: {escape(unread_text(u)[:300])}" for u in unread[:_NAMED]]
-    rest = len(unread) - _NAMED
-    more = f"⚠️ {rest:,} more not read: `/eks status` names them all" if rest > 0 else ""
+    causes = list(by_cause(unread).items())
+    named = [
+        f"⚠️ Not read: {names(what, _NAMED)} · {escape(cause[:300])}"
+        for cause, what in causes[:_CAUSES]
+    ]
+    rest = sum(len(what[_NAMED if at < _CAUSES else 0 :]) for at, (_, what) in enumerate(causes))
+    more = f"⚠️ {rest:,} more not read: `/eks status` names them all" if rest else ""
     return context(lines(dotted(age, also), *named, more))
+
+
+def all_unread(unread: Iterable[Unread], lead: str = "⚠️ Not read: ") -> Iterator[str]:
+    """Each cause once, with all that it kept from being read, on lines that can be paged."""
+    for cause, what in by_cause(unread).items():
+        if len(what) <= _NAMED:
+            yield f"{lead}{names(what, _NAMED)} · {escape(cause)}"
+        else:
+            yield f"{lead}the {len(what):,} below · {escape(cause)}"
+            yield from every_name(what)

@@ -10,26 +10,36 @@ from bot.app.wording.addons import (
     AUTO_MODE,
     NO_ADDONS,
     UNREAD_CLUSTERS,
+    grounds_text,
+    shown_notes,
     state_and_health,
 )
-from bot.app.wording.notes import note_text
-from bot.app.wording.phrases import count, span
-from bot.app.wording.risk import verdict_text
+from bot.app.wording.phrases import span
 from bot.domain.fleet.clusters import Cluster
+from bot.domain.versions.advice import State
 from bot.domain.versions.ordering import above
 from bot.slack.actions import ActionId, pack
 from bot.slack.views.addons import (
     MARKS,
+    hold_button,
+    hold_lines,
     report_head,
     report_title,
     roll_back_button,
     selector_words,
 )
-from bot.slack.views.blocks import Block, View, ask_button, button, context, paragraphs, section
+from bot.slack.views.blocks import (
+    Block,
+    View,
+    actions,
+    ask_button,
+    button,
+    context,
+    paragraphs,
+    section,
+)
 from bot.slack.views.risk import hazard_line
-from bot.slack.views.text import code, dotted, escape, every_name, lines, names
-
-_NAMES_IN_A_HEADING = 12
+from bot.slack.views.text import code, dotted, escape, headed_names, lines
 
 
 def installed_view(report: Report) -> View:
@@ -37,7 +47,10 @@ def installed_view(report: Report) -> View:
     called = labels(report.clusters)
     attention = [_row(row, report, called) for row in report.rows if row.needs_attention]
     current = (
-        line for row in report.rows if not row.needs_attention for line in _current(row, called)
+        line
+        for row in report.rows
+        if not row.needs_attention
+        for line in _current(row, report, called)
     )
     return View(
         title=report_title(report),
@@ -51,11 +64,14 @@ def clusters_view(report: Report) -> View:
     found: dict[str, list[str]] = {cluster.arn: [] for cluster in report.clusters}
     for row in report.rows:
         state = f"{MARKS[row.priority]} {escape(row.advice.addon)} {state_and_health(row)}"
-        hazard = row.assessment.is_threatened and row.assessment.verdict and "⚠️ a known hazard"
+        verdict, holds = row.assessment.verdict, row.assessment.holds
         line = dotted(
             f"{state}: {_move(row)}",
-            row.assessment.verdict and row.assessment.verdict.urgency,
-            hazard,
+            verdict and verdict.urgency,
+            row.assessment.is_threatened
+            and row.advice.state is not State.CURRENT
+            and "⚠️ a known hazard",
+            holds and f"a hold on {', '.join(code(hold.version) for hold in holds)}",
         )
         for cluster in row.clusters:
             found[cluster.arn].append(line)
@@ -81,14 +97,10 @@ def _move(row: Row) -> str:
 
 
 def _named(clusters: Sequence[Cluster], called: Mapping[str, str]) -> tuple[str, list[str]]:
-    """For a heading, and for below it: a long list follows the facts, so as not to bury them."""
-    every = [called[cluster.arn] for cluster in clusters]
-    if len(every) > _NAMES_IN_A_HEADING:
-        return count(len(every), "cluster"), list(every_name(every))
-    return names(every, _NAMES_IN_A_HEADING), []
+    return headed_names([called[cluster.arn] for cluster in clusters])
 
 
-def _current(row: Row, called: Mapping[str, str]) -> Iterator[str]:
+def _current(row: Row, report: Report, called: Mapping[str, str]) -> Iterator[str]:
     """One line, unless there is more to say: a newer version that the track leaves, or a note."""
     advice, (where, below) = row.advice, _named(row.clusters, called)
     yield lines(
@@ -99,7 +111,8 @@ def _current(row: Row, called: Mapping[str, str]) -> Iterator[str]:
             code(advice.installed),
         ),
         above(advice.latest, advice.installed) and row.managed and _references(row),
-        *(escape(note_text(note)) for note in advice.notes),
+        *hold_lines(row.assessment.holds, report),
+        *map(escape, shown_notes(advice)),
     )
     yield from below
 
@@ -114,20 +127,21 @@ def _row(row: Row, report: Report, called: Mapping[str, str]) -> list[Block]:
             where,
             age >= timedelta(days=1) and span(age),
         ),
-        (row.target or row.assessment.goes_back) and escape(verdict_text(row.assessment.grounds)),
+        escape(grounds_text(row)),
         advice.installed and _move(row),
         row.target
         and len(advice.path) > 1
         and f"{len(advice.path)} steps: {' → '.join(map(code, advice.path))}",
+        *hold_lines(row.assessment.holds, report),
         *map(hazard_line, row.assessment.hazards),
         _references(row),
-        *(escape(note_text(note)) for note in advice.notes),
+        *map(escape, shown_notes(advice)),
         *below,
     )
-    if row.rolls_back:
-        return section(text, roll_back_button(row, report))
     value = pack(" ".join(report.selector), advice.addon, advice.installed)
-    return section(text, button("Review", ActionId.REVIEW, value) if row.can_review else None)
+    review = button("Review", ActionId.REVIEW, value) if row.can_review else None
+    blocks = section(text, roll_back_button(row, report) if row.rolls_back else review)
+    return blocks + actions(*map(hold_button, row.assessment.holds[:1]))
 
 
 def _references(row: Row) -> str:

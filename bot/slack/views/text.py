@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
-from bot.app.wording.phrases import moment, some
+from bot.app.wording.phrases import count, moment, some
 from bot.domain.people import Person
 
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "`": "ˋ"})
@@ -13,7 +13,7 @@ _MARKER = re.compile(r"(?<![^\W_])[*_~]|[*_~](?![^\W_])")
 _LOOK_ALIKES = {"*": "∗", "_": "ˍ", "~": "∼"}
 _CALL_TO_ALL = re.compile(r"@(?=here|channel|everyone)", re.IGNORECASE)
 _LONGEST = 700
-_NAMES_A_LINE = 20
+_NAMES_A_LINE, _NAMES_IN_A_HEADING = 20, 12
 
 
 def escape(text: str, in_code: bool = False) -> str:
@@ -59,6 +59,13 @@ def every_name(items: Sequence[str]) -> Iterator[str]:
     """All of them, on lines that are short enough to be paged."""
     for start in range(0, len(items), _NAMES_A_LINE):
         yield names(items[start : start + _NAMES_A_LINE], _NAMES_A_LINE)
+
+
+def headed_names(items: Sequence[str]) -> tuple[str, list[str]]:
+    """Clusters for a heading, and for below it: a long list must not bury the facts."""
+    if len(items) > _NAMES_IN_A_HEADING:
+        return count(len(items), "cluster"), list(every_name(items))
+    return names(items, _NAMES_IN_A_HEADING), []
 
 
 def who(person: Person) -> str:

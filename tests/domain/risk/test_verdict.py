@@ -1,4 +1,5 @@
 import json
+from datetime import UTC, datetime
 
 import pytest
 from msgspec.structs import replace
@@ -79,9 +80,9 @@ def test_a_module_that_was_never_looked_up_gives_no_answer():
     found = evidence({}, (("a", "1.0.0"),), ())
 
     assert found.changes("kube-proxy", OLD, NEW) is None
-    assert [u.kind for u in found.unread_vulnerabilities("kube-proxy", [OLD])] == [
-        EvidenceKind.ADVISORIES
-    ]
+    assert [
+        u.kind for u in found.unread_vulnerabilities("kube-proxy", [OLD], datetime.now(UTC))
+    ] == [EvidenceKind.ADVISORIES]
 
 
 def test_a_flaw_in_the_kubelet_is_not_in_the_own_code_of_kube_proxy():

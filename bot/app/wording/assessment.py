@@ -1,0 +1,28 @@
+"""What an answer could not examine, in Slack and in the terminal alike. It is plain text."""
+
+from collections.abc import Iterable
+
+from bot.app.wording.titles import title
+from bot.app.wording.unread import why_text
+from bot.domain.fleet.snapshot import Unread
+from bot.domain.read_problems import Why
+from bot.domain.risk.evidence import TURNED_OFF
+
+NO_CONTROLS = "Not examined: blocks and holds, which only the bot in Slack can see"
+ADVISORIES_OFF = "advisories are off"
+ONLY_CORE_MATCHED = "CVEs are matched only for CoreDNS, kube-proxy and VPC CNI"
+HOLD_UNREADABLE = "what eksbot stored about it cannot be read"
+
+
+def unread_advisories(problem: Why | None) -> list[Unread]:
+    """Advisories that are turned off are no fault, and `ADVISORIES_OFF` says so instead."""
+    return [Unread("the advisories", problem)] if problem and problem != TURNED_OFF else []
+
+
+def unread_holds(addons: Iterable[str]) -> list[Unread]:
+    return [Unread(f"a hold on {title(addon)}", HOLD_UNREADABLE) for addon in addons]
+
+
+def no_advisories(addons: Iterable[str], problem: Why | None) -> str:
+    cause = f" ({why_text(problem)})" if problem else ""
+    return f"Not examined: the advisories of {', '.join(addons)}{cause}"
