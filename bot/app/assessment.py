@@ -18,8 +18,8 @@ from bot.domain.fleet.selectors import Selectors
 from bot.domain.fleet.snapshot import Fleet
 from bot.domain.read_problems import Why
 from bot.domain.risk.evidence import RiskEvidence
-from bot.domain.risk.hazards import HazardMatch, hazards_on
-from bot.domain.risk.verdict import UpgradeVerdict, decide
+from bot.domain.risk.hazards import hazards_on
+from bot.domain.risk.verdict import decide
 from bot.domain.risk.vulnerabilities import MAIN_MODULES, Vulnerability
 from bot.domain.rollout.track_record import Casualty, TrackRecord
 from bot.domain.versions.advice import Advice, judge
@@ -188,12 +188,6 @@ class FleetAssessment:
 
     def _is_unhealed(self, hold: Hold) -> bool:
         return any(casualty.is_unhealed for casualty in self.casualties(hold))
-
-    def hazards(self, finding: Finding, path: Sequence[str] = ()) -> tuple[HazardMatch, ...]:
-        return self.of(finding, path).hazards
-
-    def verdict(self, finding: Finding, path: Sequence[str] = ()) -> UpgradeVerdict | None:
-        return self.of(finding, path).verdict
 
     @cached_property
     def _candidates(self) -> dict[str, list[Cluster]]:

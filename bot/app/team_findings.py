@@ -52,7 +52,7 @@ def reliable_finding(
     if last := history.last_sent:
         team_finding = replace(team_finding, sent=last.sent)
     team_finding = with_way_back(team_finding, history)
-    if team.notify is not Urgency.OPTIONAL and (verdict := assessment.verdict(finding)):
+    if team.notify is not Urgency.OPTIONAL and (verdict := assessment.of(finding).verdict):
         team_finding = replace(team_finding, for_digest=not verdict.urgency.reaches(team.notify))
     return team_finding
 

@@ -6,7 +6,7 @@ from bot.app.records.fleet import load_assessment
 from bot.domain.assessment import AddonHealth, Priority, Unexamined
 from bot.domain.fleet.holds import Hold
 from tests.support.advisories import COREDNS, push
-from tests.support.bot import CNI, DAY, DNS, DNS_NEXT, MINORS, POLL, PROXY, buttons, text_of
+from tests.support.bot import CNI, DAY, DNS, DNS_NEXT, MINORS, POLL, PROXY, buttons, team, text_of
 from tests.support.damage import damaged
 from tests.support.rollouts import a_while, degrade, fail_first, heal
 
@@ -222,3 +222,14 @@ def test_diff_says_that_a_version_is_on_hold_and_blocked(bot):
     said = text_of(bot.slack.ephemeral[-1])
     assert f"`{DNS_NEXT}` is on hold" in said
     assert f"`{DNS_NEXT}` is blocked for platform" in said
+
+
+@pytest.mark.parametrize("is_listed", [True, False])
+def test_upgrade_all_is_offered_for_guardduty_only_if_the_team_lists_it(bot, is_listed):
+    agent = "aws-guardduty-agent"
+    for version in ("v1.10.0-eksbuild.1", "v1.10.0-eksbuild.2"):
+        bot.eks.release(agent, version, MINORS)
+    bot.cluster("prod-a", addons={agent: "v1.10.0-eksbuild.1"})
+    bot.start(teams={"platform": team(addons=[agent if is_listed else "coredns"])})
+
+    assert ("Upgrade all" in buttons(bot.ask("addons"))) is is_listed

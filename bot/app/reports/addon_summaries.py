@@ -68,8 +68,14 @@ class AddonSummary(Struct, frozen=True):
         rows = [r for r in self.behind if r.can_review and above(r.target, r.advice.installed)]
         if any(row.assessment.is_unhealthy or row.assessment.is_threatened for row in self.behind):
             return False
-        findings = (finding for row in rows if row.managed for finding in row.findings)
-        return any(f.placement.owner and f.policy.apply is not Apply.OFF for f in findings)
+        return any(
+            (team := f.placement.owner)
+            and f.policy.apply is not Apply.OFF
+            and (not row.assessment.manager or self.addon in team.addons)
+            for row in rows
+            if row.managed
+            for f in row.findings
+        )
 
     def clusters(self, where: Callable[[Row], object]) -> list[Cluster]:
         found = (cluster for row in self.rows if where(row) for cluster in row.clusters)
