@@ -50,7 +50,9 @@ def narrowed(ctx: Context, stored: StoredFleet, teams: Sequence[Team]) -> Contex
             freezes=tuple(each for each in fleet.controls.freezes if binds(each.applies_to)),
         ),
         holds=replace(
-            fleet.holds, known={on: without_others(h) for on, h in fleet.holds.known.items()}
+            fleet.holds,
+            known={on: without_others(h) for on, h in fleet.holds.known.items()},
+            unhealed=frozenset(on for on, h in fleet.holds.known.items() if whole.is_unhealed(h)),
         ),
     )
     unreadable = tuple(item for item in stored.unreadable if item.kind in (Controls, Hold))

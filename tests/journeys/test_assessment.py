@@ -6,9 +6,22 @@ from bot.app.records.fleet import load_assessment
 from bot.domain.assessment import AddonHealth, Priority, Unexamined
 from bot.domain.fleet.holds import Hold
 from tests.support.advisories import COREDNS, push
-from tests.support.bot import CNI, DAY, DNS, DNS_NEXT, MINORS, POLL, PROXY, buttons, team, text_of
+from tests.support.bot import (
+    CNI,
+    DAY,
+    DNS,
+    DNS_NEXT,
+    MINORS,
+    POLL,
+    PROXY,
+    buttons,
+    environment,
+    team,
+    text_of,
+)
 from tests.support.damage import damaged
 from tests.support.rollouts import a_while, degrade, fail_first, heal
+from tests.support.trouble import WEB, start, two_teams
 
 FIXED = "v1.12.5-eksbuild.1"
 QUESTIONS = ("addons", "installed", "clusters")
@@ -75,6 +88,20 @@ def test_a_hold_on_the_installed_version_is_trouble_until_its_cluster_heals(bot)
     said = bot.say("addons dev-a")
     assert assessed(bot)["dev-a"].priority is Priority.CURRENT
     assert "is on hold: it failed on prod-a in prod (since healed)" in said
+
+
+def test_another_teams_unhealed_cluster_counts_in_a_teams_own_channel_too(bot):
+    broken, fine = start(bot, "prod-a web/prod-web", two_teams(), prod={})
+    broken.version = fine.version = DNS_NEXT
+    degrade(broken)
+    a_while(bot)
+
+    said = bot.say("addons", channel=WEB)
+    assert ("1 on hold" in said, "prod-a" in said) == (True, False)
+
+    heal(broken)
+    a_while(bot)
+    assert "all up to date" in bot.say("addons", channel=WEB)
 
 
 def test_a_hold_that_cannot_be_read_is_not_taken_for_none(bot):
@@ -230,6 +257,7 @@ def test_upgrade_all_is_offered_for_guardduty_only_if_the_team_lists_it(bot, is_
     for version in ("v1.10.0-eksbuild.1", "v1.10.0-eksbuild.2"):
         bot.eks.release(agent, version, MINORS)
     bot.cluster("prod-a", addons={agent: "v1.10.0-eksbuild.1"})
-    bot.start(teams={"platform": team(addons=[agent if is_listed else "coredns"])})
+    teams = {"platform": team(addons=[agent if is_listed else "coredns"])}
+    bot.start(teams=teams, environments={"prod": environment("prod")})
 
     assert ("Upgrade all" in buttons(bot.ask("addons"))) is is_listed

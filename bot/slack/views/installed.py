@@ -65,6 +65,8 @@ def clusters_view(report: Report) -> View:
     for row in report.rows:
         state = f"{MARKS[row.priority]} {escape(row.advice.addon)} {state_and_health(row)}"
         verdict, holds = row.assessment.verdict, row.assessment.holds
+        if not row.target and row.assessment.pressing_holds:
+            holds = ()  # Its state has said so, and there is only one version to mean.
         line = dotted(
             f"{state}: {_move(row)}",
             verdict and verdict.urgency,
