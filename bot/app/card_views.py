@@ -58,6 +58,7 @@ class CardViews:
         planned = {(c.change.cluster, c.change.target) for plan in plans for c in plan.clusters}
         upgrades = [offer for offer in offers if not card.is_rollback(offer)]
         ahead = [offer for offer in upgrades if offer.is_open and offer.path]
+        briefing = self._briefing(card, offers)
         return CardView(
             card=card,
             entries=offers,
@@ -71,8 +72,8 @@ class CardViews:
             approvers=team.approvers if team else (),
             environments=tuple(config.environments),
             mention=bool(team and team.mention),
-            briefing=self._briefing(card, offers),
-            holds=self._holds(card, offers, plans),
+            briefing=briefing,
+            holds=self._holds(card, offers, plans, briefing),
             withdrawals=self._withdrawals(card.addon, ahead),
             experience={v: self.experience(card.addon, v) for v in {o.path[-1] for o in ahead}},
         )
@@ -111,12 +112,13 @@ class CardViews:
         return way_back(*found, self.situations.holds).target if found else None
 
     def _holds(
-        self, card: Card, offers: Sequence[Offer], plans: Sequence[PlanProgress]
+        self, card: Card, offers: Sequence[Offer], plans: Sequence[PlanProgress], briefing: Briefing
     ) -> tuple[HoldView, ...]:
-        """On the versions that it offers, or has put on its clusters."""
+        """Those of its assessments, and on any version that it offers or has put on a cluster."""
         if not (holds := self.situations.holds.of(card.addon)):
             return ()
         versions = {v for offer in offers if offer.is_open for v in offer.path}
+        versions.update(hold.version for hold in briefing.holds)
         done = (o for o in offers if o.status is EntryStatus.DONE and not card.is_rollback(o))
         versions.update(offer.target or "" for offer in done)
         for each in (each for each in plans if not each.plan.rollback):

@@ -63,7 +63,10 @@ class CardView(Struct, frozen=True):
     def urged(self) -> Briefing:
         """A version that has gone wrong is not urged on anyone, unless staying is worse."""
         verdict, is_ill = self.briefing.verdict, any(c.state in UNWELL for c in self.clusters)
-        went_wrong = is_ill or (self.holds and verdict and verdict.urgency is not Urgency.REQUIRED)
+        leaving = {entry.installed for entry in self.offered}
+        leaving -= {version for entry in self.offered for version in entry.path}
+        is_held = any(hold.version not in leaving for hold in self.holds)
+        went_wrong = is_ill or (is_held and verdict and verdict.urgency is not Urgency.REQUIRED)
         return (
             replace(self.briefing, verdicts=(), library_fixes=Cves())
             if went_wrong

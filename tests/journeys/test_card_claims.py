@@ -3,7 +3,7 @@
 from tests.support.advisories import COREDNS, push
 from tests.support.bot import DNS, DNS_NEXT, MINORS, POLL, environment, text_of
 from tests.support.pull_requests import REPOSITORY, by_pull_request, pin
-from tests.support.rollouts import a_while, approve, offer
+from tests.support.rollouts import a_while, approve, fail_first, offer
 
 PATCH, LATER = "v1.12.5-eksbuild.1", "v1.12.6-eksbuild.1"
 PROD = {"prod": environment("prod")}
@@ -115,3 +115,13 @@ def test_a_failure_that_is_retried_twice_repeats_no_line(bot):
     marked = [line for line in shown if line.startswith(("⚠️", "🔴", "🟠", "⚪"))]
     assert len(marked) == len(set(marked)), "\n".join(shown)
     assert sum("is on hold: it failed" in line for line in shown) == 1
+
+
+def test_a_card_that_leads_off_a_held_version_shows_the_hold_and_keeps_its_verdict(bot):
+    fail_first(bot)
+
+    bot.release("coredns", PATCH)
+
+    assert bot.paths() == {"prod-a": (DNS_NEXT, PATCH)}
+    assert f"`{DNS_NEXT}` is on hold" in head(bot)[1]
+    assert "Optional" in head(bot)[2]

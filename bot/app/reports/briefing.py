@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from bot.app.assessment import Finding, FleetAssessment
 from bot.domain.assessment import Manager
+from bot.domain.fleet.holds import Hold
 from bot.domain.grouping import Key, grouped
 from bot.domain.risk.evidence import UnreadEvidence
 from bot.domain.risk.hazards import HazardMatch
@@ -60,6 +61,7 @@ class Briefing(Struct, frozen=True):
     clusters: int = 0  # All that its reader has in view. What holds for fewer must name them.
     verdicts: tuple[SharedVerdict, ...] = ()  # Most urgent first. A rollback has none.
     hazards: Mapping[HazardMatch, Names] = field(default_factory=dict)  # Those that threaten first.
+    holds: frozenset[Hold] = frozenset()  # On the way, or installed and not yet healed.
     library_fixes: Cves = Cves()
     introduced: Cves = Cves()
     brought_back: Cves = Cves()  # By a rollback.
@@ -122,6 +124,7 @@ def brief(
         clusters=len(moves) + besides,
         verdicts=tuple(SharedVerdict.of(by_urgency[order]) for order in sorted(by_urgency)),
         hazards={each: hazards[each] for each in sorted(hazards, key=lambda h: not h.threatens)},
+        holds=frozenset(hold for _, each in assessed for hold in each.pressing_holds),
         library_fixes=Cves.of((f.cluster.name, cves(old, new)[0]) for f, old, new in ahead),
         introduced=Cves.of((f.cluster.name, cves(old, new)[1]) for f, old, new in ahead),
         brought_back=Cves.of((f.cluster.name, cves(old, new)[1]) for f, old, new in back),
