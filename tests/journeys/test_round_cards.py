@@ -122,6 +122,7 @@ def test_a_round_and_auto_leave_out_what_guardduty_updates_and_say_why(bot):
 
     assert bot.updates == [("prod-a", CNI[1])]
     assert f"{AGENT} (GuardDuty can update it" in text_of(card)
+    assert "Upgrade all" not in buttons(bot.ask("addons prod"))
     bot.press(answer := bot.ask("upgrade prod all"), f"Review {AGENT}")
     assert "GuardDuty can update it" in text_of(answer)
     assert "rounds and auto: patch leave it out" in text_of(bot.card)
