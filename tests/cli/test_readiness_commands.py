@@ -162,3 +162,11 @@ def test_ready_fails_a_job_over_an_unhealthy_addon_and_says_what_it_cannot_see(e
 
     assert (result.exit_code, "coredns is unhealthy: DEGRADED" in result.stdout) == (3, True)
     assert "blocks and holds" in eksbot("ready", "--json").json["not_examined"][-1]
+
+
+def test_a_slip_draws_the_nearest_version_or_name(eksbot, eks):
+    eks.add_cluster("prod", addons={"vpc-cni": OLD})
+
+    assert f"Did you mean {NEW}?" in eksbot("diff", "vpccni", OLD, "1.12.0-eksbuild.1").stderr
+    assert "Did you mean vpc-cni?" in eksbot("addons", "prod", "vpc-nci").stderr
+    assert "Did you mean vpc-cni?" in eksbot("images", "aws-nod").stderr

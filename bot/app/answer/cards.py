@@ -11,6 +11,8 @@ from bot.app.situations import Situations
 from bot.app.wording.errors import UNKNOWN_ID, not_on_hold
 from bot.domain.errors import BadRequest
 from bot.domain.news.cards import Card
+from bot.domain.versions.addons import addon_called, nearest_addons
+from bot.domain.versions.nearest import nearest_versions
 
 
 def look_up_cards(ctx: Context, card_id: str) -> list[Card]:
@@ -29,10 +31,14 @@ def look_up_views(ctx: Context, card_id: str) -> list[CardView]:
 
 def look_up_hold(ctx: Context, addon: str, version: str) -> tuple[HoldView, Experience]:
     views = CardViews(Situations(load_assessment(ctx), ctx.store, ()), ())
-    if not (hold := views.situations.holds.on(addon, version)):
-        raise BadRequest(not_on_hold(addon, version))
+    holds = views.situations.holds
+    held = {name for name, _ in holds.known}
+    addon = addon_called(addon, held) or addon
+    if not (hold := holds.on(addon, version) or holds.on(addon, f"v{version}")):
+        nearest = nearest_versions(version, (each.version for each in holds.of(addon)))
+        raise BadRequest(not_on_hold(addon, version, nearest or nearest_addons(addon, held)))
     besides = {incident.cluster for incident in hold.incidents}
-    return views.hold(hold), views.experience(addon, version, besides)
+    return views.hold(hold), views.experience(addon, hold.version, besides)
 
 
 def look_up_commands(ctx: Context, card_id: str) -> list[CardCommands]:

@@ -10,10 +10,12 @@ from bot.app.context import retrying
 from bot.app.jobs import Advance, Announce
 from bot.app.wording import audit
 from bot.app.wording import controls as words
+from bot.app.wording.errors import suggesting
 from bot.config.model import Team
 from bot.domain.audit import Action, Event
 from bot.domain.errors import BadRequest, Refused
 from bot.domain.fleet.controls import Block, Controls, Freeze, TeamScope
+from bot.domain.versions.nearest import nearest_versions
 
 MOST_CONTROLS = 200  # Of each kind, because all share one item.
 
@@ -43,7 +45,11 @@ def unblock(who: Authority, addon: str, version: str) -> str:
 
     def edit(controls: Controls) -> Edited:
         found = [b for b in controls.blocks if (b.addon, b.version) == (addon, version)]
-        lifted = liftable(who, found, BadRequest(words.not_blocked(addon, version)), event)
+        nearest = nearest_versions(
+            version, (b.version for b in controls.blocks if b.addon == addon)
+        )
+        missing = BadRequest(suggesting(words.not_blocked(addon, version), nearest))
+        lifted = liftable(who, found, missing, event)
         kept = tuple(b for b in controls.blocks if b not in lifted)
         return replace(controls, blocks=kept), [lifting(event, lifted)]
 

@@ -1,6 +1,7 @@
 """Cards on demand: an upgrade that someone asks for, and what a rollback shares with it."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
@@ -15,6 +16,7 @@ from bot.app.ports import Unreadable, Write, readable
 from bot.app.records.runs import StoredRuns
 from bot.app.team_findings import last_known_finding, with_way_back
 from bot.app.wording import requests as words
+from bot.app.wording.errors import for_some
 from bot.app.wording.notes import note_text
 from bot.app.wording.unread import why_text
 from bot.config.model import Team
@@ -36,6 +38,7 @@ from bot.domain.news.cards import (
     Trouble,
 )
 from bot.domain.rollout.plans import Plan, Status
+from bot.domain.versions.nearest import nearest_versions
 from bot.domain.versions.ordering import above
 
 NAMED_VERSIONS = ("latest", "default")  # Each cluster has its own.
@@ -70,16 +73,31 @@ def request_upgrade(
     """Anyone in the workspace may ask: a card changes nothing until it is approved."""
     result, runs = RequestResult(), StoredRuns(who.ctx.store)
     for team, findings in owned(assessment, clusters, addon, result):
-        entries = {}
+        entries, nearest = {}, dict[Hashable, list[str]]()
         for found in findings:
             if found.trouble and not version:
                 found = with_way_back(found, runs.history(found.cluster.arn, found.addon))
             try:
                 entries[Entry.of(found, _upgrade_target(found, version), bool(version))] = found
             except BadRequest as why:
-                result.leave_out(found.cluster.name, str(why))
+                if (kind := (found.available, found.installed)) not in nearest:
+                    is_slip = version not in (None, found.installed, *NAMED_VERSIONS)
+                    choices = _takeable(found) if is_slip else ()
+                    nearest[kind] = nearest_versions(version or "", choices)[:1]
+                result.leave_out(found.cluster.name, words.with_nearest(str(why), nearest[kind]))
         result.add(retrying(partial(post_card, who, team, addon, Kind.REQUEST, entries)))
     return result
+
+
+def upgrade_choices(
+    assessment: FleetAssessment, clusters: Sequence[Cluster], addon: str
+) -> dict[str, str]:
+    """What a request for these clusters could name, saying for how many where that is not all."""
+    findings = [f for _, own in owned(assessment, clusters, addon, RequestResult()) for f in own]
+    takers = Counter[str]()
+    for alike in grouped(findings, lambda f: (f.available, f.installed)).values():
+        takers.update(dict.fromkeys(_takeable(alike[0]), len(alike)))
+    return {version: for_some(version, n, len(findings)) for version, n in takers.items()}
 
 
 def owned(
@@ -188,7 +206,7 @@ def _upgrade_target(finding: TeamFinding, version: str | None) -> str:
         version = named
     if version == installed:
         raise BadRequest(words.already_runs(version))
-    if above(installed, version) and finding.trouble is not Trouble.INCOMPATIBLE:
+    if _is_below(finding, version):
         raise BadRequest(words.is_below(version))
     if fate := finding.fate_of(version):
         raise BadRequest(words.is_lost(version, fate))
@@ -197,6 +215,16 @@ def _upgrade_target(finding: TeamFinding, version: str | None) -> str:
     if version not in available.eligible:
         raise BadRequest(words.not_eligible(version))
     return version
+
+
+def _is_below(finding: TeamFinding, version: str) -> bool:
+    """Off an incompatible version, a step down is no rollback."""
+    return above(finding.installed, version) and finding.trouble is not Trouble.INCOMPATIBLE
+
+
+def _takeable(finding: TeamFinding) -> list[str]:
+    others = (version for version in finding.available.eligible if version != finding.installed)
+    return [version for version in others if not _is_below(finding, version)]
 
 
 def _spoken_for(

@@ -1,23 +1,30 @@
 """The answers to `versions` and `matrix`: the catalogue itself, whatever is installed."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 
 from msgspec import Struct
 
 from bot.app.wording.errors import (
+    no_build_fits,
     no_catalogue,
     no_such_version,
     not_listed_for_minor,
     several_builds,
 )
 from bot.domain.errors import BadRequest
+from bot.domain.fleet.clusters import Cluster
 from bot.domain.fleet.snapshot import Fleet, Unread, catalogue_source
 from bot.domain.versions.addons import find_addon
 from bot.domain.versions.catalogue import Catalogue, Release
+from bot.domain.versions.eligible import EligibleVersions, Rules
+from bot.domain.versions.nearest import nearest_versions
 from bot.domain.versions.ordering import kubernetes_line, rank, sort_key
 
 _FEW = 3
+
+# The versions that may be suggested for a mistyped one, each with how to name it.
+Choices = Callable[[], Mapping[str, str]]
 
 
 class VersionRow(Struct, frozen=True):
@@ -43,6 +50,7 @@ class AddonCatalogues(Struct, frozen=True):
     unread: tuple[Unread, ...]
     read_at: datetime | None
     now: datetime
+    clusters: Sequence[Cluster]  # Those that the question is about.
 
     @property
     def regions(self) -> tuple[str, ...]:
@@ -53,14 +61,17 @@ class AddonCatalogues(Struct, frozen=True):
         releases = (r for catalogue in self.catalogues for r in catalogue.listed(self.addon))
         return _in_order({offer.kubernetes for release in releases for offer in release.offers})
 
-    def find_version(self, word: str) -> str:
+    def find_version(self, word: str, choices: Choices | None = None) -> str:
         """The version that a typed word means. The `v` may be left out, and so may a lone build."""
-        builds = self.builds(word)
-        if len(builds) > 1:
-            raise BadRequest(several_builds(self.addon, word, builds))
-        return builds[0]
+        builds = self.builds(word, choices)
+        if len(builds) == 1:
+            return builds[0]
+        fitting = (choices or self._offered)()
+        if among := [fitting[v] for v in nearest_versions(word, fitting.keys() & builds)]:
+            raise BadRequest(several_builds(self.addon, word, len(builds), among))
+        raise BadRequest(no_build_fits(self.addon, word, _nearest(word, fitting)))
 
-    def builds(self, word: str) -> list[str]:
+    def builds(self, word: str, choices: Choices | None = None) -> list[str]:
         """Every version that a typed word could mean: newest first, and the withdrawn last."""
         rows = self.versions()
         newest = [row.release.version for row in sorted(rows, key=lambda row: not row.regions)]
@@ -69,8 +80,28 @@ class AddonCatalogues(Struct, frozen=True):
             return [typed]
         if builds := [version for version in newest if version.startswith(f"{typed}-")]:
             return builds
-        near = [version for version in newest if version.startswith(typed.rpartition(".")[0] + ".")]
-        raise BadRequest(no_such_version(self.addon, word, near or newest))
+        nearest = _nearest(word, (choices or self._offered)())
+        raise BadRequest(no_such_version(self.addon, word, nearest))
+
+    def _offered(self) -> Mapping[str, str]:
+        """What the clusters run or are offered. Without any, all that EKS still lists."""
+        having = [cluster for cluster in self.clusters if cluster.addon(self.addon)]
+        if not self.clusters:
+            found = {r.version for each in self.catalogues for r in each.listed(self.addon)}
+            return {version: version for version in found}
+        kinds = {(c.region, c.kubernetes, c.platform) for c in having or self.clusters}
+        found = {
+            version
+            for each in self.catalogues
+            for region, minor, platform in kinds
+            if region == each.region
+            for version in EligibleVersions(
+                each, self.addon, minor, platform, Rules(), self.now
+            ).offered
+        }
+        installed = {a.version for c in having for a in c.addons if a.name == self.addon}
+        known = (row.release.version for row in self.versions())
+        return {version: version for version in known if version in found or version in installed}
 
     def find_minor(self, word: str) -> str:
         minor = word.lower().removeprefix("v")
@@ -116,19 +147,46 @@ class AddonCatalogues(Struct, frozen=True):
         return rows
 
 
-def ask_catalogue(fleet: Fleet, word: str, now: datetime) -> AddonCatalogues:
+def ask_catalogue(
+    fleet: Fleet,
+    word: str,
+    now: datetime,
+    clusters: Sequence[Cluster] | None = None,
+    only_installed: bool = False,
+) -> AddonCatalogues:
+    """A slip draws only what these clusters have or, unless `only_installed`, could install."""
+    clusters = fleet.clusters if clusters is None else clusters
     unread = tuple(u for u in fleet.unread(now) if u.scope.startswith(catalogue_source("")))
     if not fleet.catalogues:
         raise BadRequest(no_catalogue(unread))
     names = {name for catalogue in fleet.catalogues.values() for name in catalogue.addons}
     times = (fleet.heartbeats[catalogue_source(region)].read_at for region in fleet.catalogues)
     return AddonCatalogues(
-        addon=find_addon(word, sorted(names)),
+        addon=find_addon(word, names, lambda: names & _addons_for(fleet, clusters, only_installed)),
         catalogues=tuple(fleet.catalogues.values()),
         unread=unread,
         read_at=min(filter(None, times), default=None),
         now=now,
+        clusters=clusters,
     )
+
+
+def _addons_for(fleet: Fleet, clusters: Sequence[Cluster], only_installed: bool) -> set[str]:
+    installed = {addon.name for cluster in clusters for addon in cluster.addons}
+    if only_installed:
+        return installed
+    places = {(cluster.region, cluster.kubernetes) for cluster in clusters}
+    return installed | {
+        name
+        for region, catalogue in fleet.catalogues.items()
+        for name in catalogue.addons
+        for release in catalogue.listed(name)
+        if not places or any((region, offer.kubernetes) in places for offer in release.offers)
+    }
+
+
+def _nearest(word: str, choices: Mapping[str, str]) -> list[str]:
+    return [choices[version] for version in nearest_versions(word, choices)]
 
 
 def _version_row(found: list[tuple[str, Release]], kubernetes: str | None) -> VersionRow:

@@ -97,7 +97,8 @@ def find_repositories(fleet: Fleet, config: Config, word: str) -> tuple[str, tup
     """The add-on that a typed word means, and the repositories to read for it."""
     repositories = watched(config.images)
     listed = {name for catalogue in fleet.catalogues.values() for name in catalogue.addons}
-    addon = find_addon(word, sorted({*CORE, *repositories, *listed}))
+    choices = [name for name, found in repositories.items() if found]
+    addon = find_addon(word, {*CORE, *repositories, *listed}, lambda: choices)
     if not repositories.get(addon):
         raise BadRequest(no_repository(addon))
     return addon, repositories[addon]

@@ -1,6 +1,6 @@
 """Why a question cannot be answered as it was asked."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from bot.app.wording.phrases import count, some
 from bot.app.wording.unread import why_text
@@ -18,7 +18,6 @@ _MISSES = {
     MissCode.NO_CLUSTER_WITH_ADDON: "No cluster has {} as an EKS add-on.",
     MissCode.NO_ADDON: "EKS lists no add-on called {}.",
 }
-_SUGGESTED = 3
 
 
 def message_of(error: Exception) -> str:
@@ -42,13 +41,21 @@ def no_catalogue(unread: Iterable[Unread]) -> str:
     return f"No add-on catalogue has been read yet ({_causes(unread)})."
 
 
-def no_such_version(addon: str, typed: str, nearest: list[str]) -> str:
-    return suggesting(f"EKS lists no {addon} {typed}.", nearest[:_SUGGESTED])
+def no_such_version(addon: str, typed: str, nearest: Sequence[str]) -> str:
+    return suggesting(f"EKS lists no {addon} {typed}.", nearest)
 
 
-def several_builds(addon: str, typed: str, builds: list[str]) -> str:
-    message = f"{addon} {typed} has {count(len(builds), 'build')}; name one."
-    return suggesting(message, builds[:_SUGGESTED])
+def several_builds(addon: str, typed: str, builds: int, nearest: Sequence[str]) -> str:
+    return suggesting(f"{addon} {typed} has {count(builds, 'build')}; name one.", nearest)
+
+
+def no_build_fits(addon: str, typed: str, nearest: Sequence[str]) -> str:
+    message = f"{addon} {typed} has several builds, but none that applies to these clusters."
+    return suggesting(message, nearest)
+
+
+def for_some(version: str, clusters: int, selected: int) -> str:
+    return version if clusters == selected else f"{version} ({clusters:,} of {selected:,} clusters)"
 
 
 def not_listed_for_minor(addon: str, typed: str, minors: Iterable[str]) -> str:
@@ -71,8 +78,8 @@ def no_repository(addon: str) -> str:
     return f"No image repository is watched for {addon}. Name one under `images`."
 
 
-def not_on_hold(addon: str, version: str) -> str:
-    return f"{addon} {version} is not on hold."
+def not_on_hold(addon: str, version: str, nearest: Sequence[str]) -> str:
+    return suggesting(f"{addon} {version} is not on hold.", nearest)
 
 
 def _causes(unread: Iterable[Unread]) -> str:

@@ -1,6 +1,9 @@
 """Why a request for an upgrade or a rollback leaves a cluster out, or is refused."""
 
+from collections.abc import Sequence
+
 from bot.app.wording.cards import FATES, why_left_out, why_not_back
+from bot.app.wording.errors import suggesting
 from bot.domain.news.cards import CardNote, Fate, TeamFinding
 from bot.domain.rollout.rollback import WayBack
 
@@ -46,6 +49,10 @@ def is_lost(version: str, fate: Fate) -> str:
 
 def not_offered(version: str, kubernetes: str, platform: str) -> str:
     return f"{version} is not offered on {kubernetes}, {platform}"
+
+
+def with_nearest(why: str, nearest: Sequence[str]) -> str:
+    return suggesting(f"{why}.", nearest) if nearest else why
 
 
 def not_eligible(version: str) -> str:

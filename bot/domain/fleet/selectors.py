@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from bot.domain.errors import MissCode, NoMatch
 from bot.domain.fleet.clusters import Cluster, Match, Scope
-from bot.domain.versions.addons import CORE, addon_called
+from bot.domain.versions.addons import CORE, addon_called, nearest_addons
 from bot.domain.versions.ordering import kubernetes_line
 
 ALL = "all"
@@ -58,7 +58,7 @@ class Selectors:
         for word in words:
             meaning = self._meaning(word)
             if not meaning or not any(map(meaning.takes, self.clusters)):
-                raise self._no_match(word)
+                raise self._no_match(word, words)
         selection = self.matching(words)
         if words and not selection.clusters:
             raise NoMatch(MissCode.NO_CLUSTER_FOR_ALL, " ".join(words))
@@ -69,7 +69,7 @@ class Selectors:
         chosen, addons = list(self.clusters), set()
         for word in words:
             if not (meaning := self._meaning(word)):
-                raise self._no_match(word)
+                raise self._no_match(word, words)
             if meaning.addon:
                 addons.add(meaning.addon)
             else:
@@ -149,7 +149,7 @@ class Selectors:
             return _Meaning(lambda _: False, bounds=Match(accounts=(word,)))
         return None
 
-    def _no_match(self, word: str) -> NoMatch:
+    def _no_match(self, word: str, words: Sequence[str]) -> NoMatch:
         clusters = self.clusters
         word = next((part for part in word.split(",") if part and not self._meaning(part)), word)
         if kubernetes_line(word.lower()):
@@ -157,13 +157,22 @@ class Selectors:
             return NoMatch(MissCode.NO_CLUSTER_ON_MINOR, word, minors)
         if (meaning := self._meaning(word)) and meaning.addon:
             return NoMatch(MissCode.NO_CLUSTER_WITH_ADDON, meaning.addon)
-        names = {*self.environments, *self.teams, *self.addons}
+        names = {*self.environments, *self.teams}
         names |= {name for cluster in clusters for name in (cluster.name, cluster.region)}
         if not self.environments:
             names |= {guess for cluster in clusters for guess in guesses(cluster)}
         others = {name.lower(): name for name in sorted(names) if name.lower() != word.lower()}
-        nearest = get_close_matches(word.lower(), others, cutoff=0.5)
-        return NoMatch(MissCode.NO_CLUSTER, word, (others[name] for name in nearest))
+        is_like_addon = _PLAIN.fullmatch(word) and nearest_addons(word, self.addons)
+        addons = nearest_addons(word, self._addons_on(words)) if is_like_addon else []
+        # For such a word, a faint likeness to a cluster's name is noise.
+        nearest = get_close_matches(word.lower(), others, cutoff=0.7 if is_like_addon else 0.5)
+        return NoMatch(MissCode.NO_CLUSTER, word, [*map(others.__getitem__, nearest), *addons][:3])
+
+    def _addons_on(self, words: Sequence[str]) -> set[str]:
+        """Of the clusters that those of the words select which mean something."""
+        tests = [each.takes for each in map(self._meaning, words) if each and not each.addon]
+        chosen = (c for c in self.clusters if all(takes(c) for takes in tests))
+        return {addon.name for cluster in chosen for addon in cluster.addons}
 
 
 def guesses(cluster: Cluster) -> list[str]:

@@ -1,7 +1,7 @@
 """What is known about particular add-ons beyond the catalogue: names, habits and links."""
 
-from collections.abc import Collection
-from difflib import get_close_matches
+from collections.abc import Callable, Collection
+from difflib import SequenceMatcher
 
 from bot.domain.errors import MissCode, NoMatch
 from bot.domain.versions.ordering import rank
@@ -47,12 +47,26 @@ def spellings(names: Collection[str]) -> dict[str, str]:
     return short | nicknames | {_squeeze(name): name for name in names}
 
 
-def find_addon(word: str, names: Collection[str]) -> str:
-    """As `addon_called`, for a word that has to be one."""
+def find_addon(
+    word: str, names: Collection[str], choices: Callable[[], Collection[str]] | None = None
+) -> str:
+    """As `addon_called`, for a word that has to be one. `choices` narrows what is suggested."""
     if name := addon_called(word, names):
         return name
-    near = get_close_matches(word.lower(), names) or [n for n in names if word.lower() in n][:3]
-    raise NoMatch(MissCode.NO_ADDON, word, near)
+    raise NoMatch(MissCode.NO_ADDON, word, nearest_addons(word, choices() if choices else names))
+
+
+def nearest_addons(word: str, names: Collection[str]) -> list[str]:
+    """Up to three, likeliest first. A slip in a short name or a nickname counts too."""
+    typed, likeness = _squeeze(word), dict[str, float]()
+    for spelling, name in sorted(spellings(names).items()):
+        like = SequenceMatcher(None, typed, spelling).ratio()
+        # The ratio misses swapped letters in a short name, and a part of a long one.
+        if sorted(typed) == sorted(spelling) or (len(typed) > 2 and typed in spelling):
+            like = max(like, 0.85)
+        likeness[name] = max(like, likeness.get(name, 0))
+    least = max(0.7, max(likeness.values(), default=0) - 0.03)
+    return sorted((n for n in likeness if likeness[n] >= least), key=lambda n: -likeness[n])[:3]
 
 
 def repository_of(addon: str) -> str | None:

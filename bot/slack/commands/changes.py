@@ -1,9 +1,14 @@
 """Commands that change something: cards on demand, and blocks."""
 
+from difflib import get_close_matches
+from functools import partial
+
 from bot.app.approve import controls
-from bot.app.approve.requests import NAMED_VERSIONS, request_upgrade
+from bot.app.approve.requests import NAMED_VERSIONS, request_upgrade, upgrade_choices
 from bot.app.approve.rollbacks import request_rollback
 from bot.app.approve.rounds import request_round
+from bot.app.wording.errors import no_such_version
+from bot.domain.errors import BadRequest
 from bot.slack.commands.typed import TypedCommand, Usage
 from bot.slack.views.blocks import View
 from bot.slack.views.outcome import outcome_view
@@ -13,7 +18,7 @@ from bot.slack.views.text import escape
 def upgrade(typed: TypedCommand) -> View:
     *selector, addon = typed.arguments(2)
     version = None
-    if addon.lower() in NAMED_VERSIONS or addon.lower().removeprefix("v")[:1].isdigit():
+    if _named_like(addon) or addon.lower().lstrip("v.")[:1].isdigit():
         *selector, addon, version = *selector, addon
     if not selector:
         raise Usage
@@ -21,21 +26,27 @@ def upgrade(typed: TypedCommand) -> View:
         if version:
             raise Usage
         return outcome_view(request_round(typed.who, typed.assessment, selector))
-    listing = typed.listing(addon)
     clusters, target = typed.assessment.select(selector), version and version.lower()
+    listing = typed.listing(addon, clusters)
     if version and target not in NAMED_VERSIONS:
-        target = listing.find_version(version)
+        if meant := _named_like(version):
+            raise BadRequest(no_such_version(listing.addon, version, meant))
+        choices = partial(upgrade_choices, typed.assessment, clusters, listing.addon)
+        target = listing.find_version(version, choices)
     return outcome_view(
         request_upgrade(typed.who, typed.assessment, clusters, listing.addon, target)
     )
 
 
+def _named_like(word: str) -> list[str]:
+    return get_close_matches(word.lower(), NAMED_VERSIONS, n=1, cutoff=0.8)
+
+
 def rollback(typed: TypedCommand) -> View:
     *selector, addon = typed.arguments(2)
     clusters = typed.assessment.select(selector)
-    return outcome_view(
-        request_rollback(typed.who, typed.assessment, clusters, typed.listing(addon).addon)
-    )
+    listing = typed.listing(addon, clusters)
+    return outcome_view(request_rollback(typed.who, typed.assessment, clusters, listing.addon))
 
 
 def block(typed: TypedCommand) -> View:
@@ -50,4 +61,6 @@ def block(typed: TypedCommand) -> View:
 def unblock(typed: TypedCommand) -> View:
     addon, version, *_ = typed.arguments(2)
     listing = typed.listing(addon)
-    return View(escape(controls.unblock(typed.who, listing.addon, listing.find_version(version))))
+    blocks = [b for b in typed.assessment.fleet.controls.blocks if b.addon == listing.addon]
+    found = listing.find_version(version, lambda: {each.version: each.version for each in blocks})
+    return View(escape(controls.unblock(typed.who, listing.addon, found)))

@@ -13,6 +13,7 @@ from bot.app.records.fleet import load_assessment
 from bot.app.reports.catalogue import AddonCatalogues, ask_catalogue
 from bot.config.model import Team
 from bot.domain.errors import BadRequest
+from bot.domain.fleet.clusters import Cluster
 from bot.slack.words import Words
 
 T = TypeVar("T")
@@ -48,8 +49,11 @@ class TypedCommand(Struct, frozen=True, dict=True):
             raise Usage
         return found
 
-    def listing(self, addon: str) -> AddonCatalogues:
-        return ask_catalogue(self.assessment.fleet, addon, self.assessment.now)
+    def listing(self, addon: str, selected: Sequence[Cluster] | None = None) -> AddonCatalogues:
+        """A slip draws what the selected clusters have, or else what this team's are offered."""
+        assessment, team = self.assessment, self.team
+        clusters = selected or (assessment.clusters_of(team) if team else None) or None
+        return ask_catalogue(assessment.fleet, addon, assessment.now, clusters, bool(selected))
 
     def reading(self, selector: Sequence[str], ask: Callable[[Sequence[str]], T]) -> T:
         """`*pay*` is bold if that matches something, else a glob. Only reads may guess so."""
