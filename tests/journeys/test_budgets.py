@@ -19,7 +19,7 @@ def stored_items(bot):
 @pytest.mark.emulator
 def test_a_warm_answer_calls_no_eks_and_dynamodb_at_most_three_times(bot):
     bot.cluster("prod-eu")
-    bot.start(advisories="on")
+    bot.start()
     bot.release("coredns", DNS_NEXT)
     bot.say("addons prod")
     bot.deployment.aws_calls.clear()

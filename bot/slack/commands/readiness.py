@@ -5,10 +5,12 @@ from contextlib import suppress
 from bot.app.jobs import AnswerDiff, ReadImage, ReadNotes
 from bot.app.ports import Unavailable
 from bot.app.records.facts import load_facts
+from bot.app.records.fleet import assess, load_fleet
 from bot.app.records.images import load_watched
 from bot.app.reports.diff import find_pair
 from bot.app.reports.images import ask_images
 from bot.app.reports.ready import ask_ready, split_minor
+from bot.domain.risk.evidence import RiskEvidence
 from bot.slack.commands.typed import TypedCommand
 from bot.slack.views.blocks import Interim, View
 from bot.slack.views.images import images_view
@@ -61,7 +63,9 @@ def diff(typed: TypedCommand) -> View:
 
 def ready(typed: TypedCommand) -> View:
     selector, minor = split_minor(typed.arguments())
-    assessment, facts = typed.assessment, load_facts(typed.ctx)
+    # No advisory makes an upgrade required, so the checklist is spared the request for them.
+    assessment = assess(typed.ctx, load_fleet(typed.ctx), lambda _: RiskEvidence())
+    facts = load_facts(typed.ctx)
     return ready_view(
         typed.reading(
             selector, lambda words: ask_ready(assessment, facts, words, minor, typed.team)
