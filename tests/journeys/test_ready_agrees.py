@@ -157,6 +157,8 @@ def test_a_hold_is_said_and_stands_in_the_way_until_its_cluster_heals(bot, prod)
     bot.tick(POLL)
     assert checklist(bot, name="prod-us").verdict is Verdict.READY
     assert said in bot.say("ready prod-us")
+    assert "dev-eu" in bot.say(f"hold core-dns {DNS_NEXT.removeprefix('v')}")
+    assert f"Did you mean {DNS_NEXT}?" in bot.say(f"hold coredns {DNS_NEXT}1")
 
 
 def alerts(bot):

@@ -118,7 +118,7 @@ def _hold_line(hold: Hold, is_unhealed: bool) -> str:
         f"{HAPPENED[cause]} on {some(dict.fromkeys(incident.name for incident in incidents))}"
         for cause, incidents in by_cause.items()
     )
-    since = "Not all has healed" if is_unhealed else "No cluster is still broken by it"
+    since = f"{'A' if is_unhealed else 'No'} cluster is still broken by it"
     more = f"/eks hold {hold.addon} {hold.version}"
     return f"{hold.version} is on hold: it {' and '.join(events)}. {since}. See {more}"
 

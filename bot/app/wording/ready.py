@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from bot.app.reports.ready import Group, Readiness
+from bot.app.wording.assessment import NO_CONTROLS
 from bot.app.wording.checklist import item_text, remedy_lines
 from bot.app.wording.phrases import count
 from bot.domain.readiness.checklist import Checklist, ItemCode, Section, Stage, Topic, Verdict
@@ -26,6 +27,7 @@ _BUTS = {
     Verdict.PARTLY_CHECKED: " but partly checked",
     Verdict.NOTHING_TO_DO: "",
 }
+_NOT_EXAMINED = "Not examined: "
 _MOVES = (ItemCode.CONTROL_PLANE, ItemCode.MINOR_NOT_OFFERED)
 _STEPS = (Stage.BLOCKER, Stage.FIRST, Stage.CONTROL_PLANE, Stage.AFTER)
 _LEADS = {
@@ -71,11 +73,11 @@ def section_heading(section: Section, checklist: Checklist) -> str:
 def never_examined(readiness: Readiness) -> list[str]:
     """What no verdict takes into account."""
     unseen = ["Karpenter, self-managed and Fargate nodes", "Helm charts", "vulnerabilities"]
-    return unseen if readiness.sees_controls else [*unseen, "blocks and holds, which are in Slack"]
+    return unseen if readiness.sees_controls else [*unseen, NO_CONTROLS.removeprefix(_NOT_EXAMINED)]
 
 
 def limits_line(readiness: Readiness) -> str:
-    return f"Not examined: {'; '.join(never_examined(readiness))}"
+    return _NOT_EXAMINED + "; ".join(never_examined(readiness))
 
 
 def _stays(checklist: Checklist) -> bool:

@@ -62,7 +62,7 @@ def nearest_addons(word: str, names: Collection[str]) -> list[str]:
     for spelling, name in sorted(spellings(names).items()):
         like = SequenceMatcher(None, typed, spelling).ratio()
         # The ratio misses swapped letters in a short name, and a part of a long one.
-        if sorted(typed) == sorted(spelling) or (len(typed) > 2 and typed in spelling):
+        if sorted(typed) == sorted(spelling) or (len(typed) > 1 and typed in spelling):
             like = max(like, 0.85)
         likeness[name] = max(like, likeness.get(name, 0))
     least = max(0.7, max(likeness.values(), default=0) - 0.03)
