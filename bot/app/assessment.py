@@ -158,7 +158,7 @@ class FleetAssessment:
             grounds=replace(grounds, advisories_unread=lacks_advisories and not is_rebuild),
             health=AddonHealth.of(addon, self.fleet.is_fresh(cluster, self.now)),
             holds=holds,
-            unhealed=frozenset(hold.version for hold in holds if self.is_unhealed(hold)),
+            unhealed=frozenset(hold.version for hold in holds if self._is_unhealed(hold)),
             hazards=hazards,
             unexamined=frozenset(gap for gap, is_open in gaps.items() if is_open),
             manager=Manager.of(addon),
@@ -186,9 +186,7 @@ class FleetAssessment:
         """The clusters on a hold, as the last poll found them."""
         return list(self._record.casualties(hold).values())
 
-    def is_unhealed(self, hold: Hold) -> bool:
-        if (hold.addon, hold.version) in self.fleet.holds.unhealed:
-            return True
+    def _is_unhealed(self, hold: Hold) -> bool:
         return any(casualty.is_unhealed for casualty in self.casualties(hold))
 
     @cached_property

@@ -16,7 +16,7 @@ from bot.config.model import Team
 from bot.domain.audit import Action, Event
 from bot.domain.fleet.clusters import Cluster, Scope
 from bot.domain.fleet.controls import Controls, TeamScope
-from bot.domain.fleet.holds import Hold, Incident
+from bot.domain.fleet.holds import Hold, Holds, Incident
 from bot.domain.fleet.snapshot import ORGANIZATION, Heartbeat, catalogue_source
 from bot.domain.news.cards import Card
 from bot.domain.rollout.plans import Plan
@@ -34,12 +34,6 @@ def narrowed(ctx: Context, stored: StoredFleet, teams: Sequence[Team]) -> Contex
     def binds(scope: TeamScope) -> bool:
         return scope.team in (None, *names) or any(map(scope.match.takes, clusters))
 
-    def without_others(hold: Hold) -> Hold:
-        def is_own(each: Incident) -> bool:
-            return each.cluster in arns or (each.cluster not in fleet.by_arn and each.team in names)
-
-        return replace(hold, incidents=tuple(i if is_own(i) else _bare(i) for i in hold.incidents))
-
     own = replace(
         fleet,
         clusters=clusters,
@@ -49,11 +43,7 @@ def narrowed(ctx: Context, stored: StoredFleet, teams: Sequence[Team]) -> Contex
             blocks=tuple(each for each in fleet.controls.blocks if binds(each.applies_to)),
             freezes=tuple(each for each in fleet.controls.freezes if binds(each.applies_to)),
         ),
-        holds=replace(
-            fleet.holds,
-            known={on: without_others(h) for on, h in fleet.holds.known.items()},
-            unhealed=frozenset(on for on, h in fleet.holds.known.items() if whole.is_unhealed(h)),
-        ),
+        holds=_holds(whole, names, arns),
     )
     unreadable = tuple(item for item in stored.unreadable if item.kind in (Controls, Hold))
     part = TeamPart(names, own, unreadable)
@@ -73,8 +63,23 @@ def events_in(part: TeamPart, events: Iterable[Event]) -> Iterator[Event]:
             yield replace(event, clusters=own)
 
 
-def _bare(incident: Incident) -> Incident:
-    return Incident(incident.cause, words.OTHER_CLUSTER, incident.at)
+def _holds(whole: FleetAssessment, teams: frozenset[str], arns: frozenset[str]) -> Holds:
+    """Of another team's trouble, they keep what kind it was, when, and whether it has healed."""
+    holds = whole.fleet.holds
+
+    def is_own(each: Incident) -> bool:
+        is_gone = each.cluster not in whole.fleet.by_arn
+        return each.cluster in arns or (is_gone and each.team in teams)
+
+    def shown(each: Incident) -> Incident:
+        return each if is_own(each) else Incident(each.cause, words.OTHER_CLUSTER, each.at)
+
+    known, unhealed = {}, set()
+    for on, hold in holds.known.items():
+        known[on] = replace(hold, incidents=tuple(map(shown, hold.incidents)))
+        if any(each.is_unhealed and not is_own(each.incident) for each in whole.casualties(hold)):
+            unhealed.add(on)
+    return Holds(known, holds.unreadable, frozenset(unhealed))
 
 
 def _heartbeats(

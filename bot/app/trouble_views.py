@@ -41,7 +41,7 @@ class TroubleViews:
         for hold in situations.holds.known.values():
             by_team: dict[str, list[Incident]] = {}
             for casualty in situations.record.casualties(hold).values():
-                if casualty.is_unhealed:
+                if casualty.is_unhealed and not casualty.incident.is_hidden:
                     team = situations.team_of(casualty.incident)
                     by_team.setdefault(team.name if team else "", []).append(casualty.incident)
             for name, incidents in by_team.items():

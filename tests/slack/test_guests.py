@@ -113,7 +113,9 @@ def test_a_name_that_is_another_teams_is_answered_as_one_that_is_nobodys(fleet):
 def test_what_is_hidden_from_a_guest_does_not_pass_for_an_all_clear(fleet):
     assert "Not read: another account, region or cluster" in fleet.say("addons", GUEST)
     assert "eksbot is working" not in fleet.say("status", GUEST)
-    assert "failed on another team's cluster" in fleet.press(fleet.card, "Details", GUEST)
+    assert "failed on another team's cluster (not healed)" in fleet.press(
+        fleet.card, "Details", GUEST
+    )
 
 
 @pytest.mark.parametrize("single_channel", [False, True])

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from bot.app.wording.guests import NOT_SHOWN
 from bot.app.wording.phrases import span
 from bot.app.wording.reasons import health_of
 from bot.domain.fleet.holds import Cause, Incident
@@ -50,8 +49,8 @@ def state_now(
 ) -> str | None:
     """None for a cluster that is still in trouble on the version."""
     installed = casualty.installed
-    if casualty.condition is Condition.HIDDEN:
-        return NOT_SHOWN
+    if casualty.incident.is_hidden:
+        return "it has not healed" if casualty.is_unhealed else "it is not in trouble"
     if casualty.condition is Condition.GONE:
         return "it is no longer there"
     if casualty.condition is Condition.UNSEEN or not installed:
@@ -68,7 +67,7 @@ def state_now(
 
 def in_a_word(casualty: Casualty, code: Markup) -> str:
     if casualty.condition is Condition.HIDDEN:
-        return "its state is not shown here"
+        return "not in trouble now"
     if casualty.condition is Condition.OFF_IT and casualty.installed:
         return f"now on {code(casualty.installed.version)}"
     if not casualty.incident.is_fault and casualty.condition is not Condition.GONE:

@@ -98,8 +98,8 @@ class Holds(Struct, frozen=True):
 
     known: Mapping[tuple[str, str], Hold] = field(default_factory=dict)
     unreadable: frozenset[tuple[str, ...]] = frozenset()  # No upgrade to these versions starts.
-    # In one team's part of the fleet: those that are unhealed, though perhaps on a hidden cluster.
-    unhealed: frozenset[tuple[str, str]] = frozenset()
+    # Those with a hidden incident whose cluster has not healed.
+    unhealed_elsewhere: frozenset[tuple[str, str]] = frozenset()
 
     def on(self, addon: str, version: str | None) -> Hold | None:
         return self.known.get((addon, version or ""))

@@ -28,7 +28,7 @@ class Condition(Enum):
 
     ILL = auto()  # It has not been seen to heal.
     UNSEEN = auto()
-    HIDDEN = auto()  # It is another team's, and the answer is only about one team.
+    HIDDEN = auto()  # Another team's, of which an answer may say only that it is not ill.
     WELL = auto()  # It runs the version, is no worse than before, and its alarms are quiet.
     OFF_IT = auto()  # It runs another version.
     GONE = auto()
@@ -120,7 +120,8 @@ class TrackRecord:
     def _casualty(self, hold: Hold, incident: Incident) -> Casualty:
         fleet, fired = self._fleet, incident.alarms
         if incident.is_hidden:
-            return Casualty(incident, Condition.HIDDEN)
+            is_ill = (hold.addon, hold.version) in fleet.holds.unhealed_elsewhere
+            return Casualty(incident, Condition.ILL if is_ill else Condition.HIDDEN)
         if not (cluster := fleet.by_arn.get(incident.cluster)):
             is_hidden = fleet.may_hide(incident.cluster)
             return Casualty(incident, Condition.UNSEEN if is_hidden else Condition.GONE)

@@ -44,7 +44,7 @@ from bot.slack.views.text import (
 _MARKS = {
     Condition.ILL: "🔴",
     Condition.UNSEEN: "❔",
-    Condition.HIDDEN: "❔",
+    Condition.HIDDEN: "🟠",
     Condition.WELL: "🟠",
     Condition.OFF_IT: "↩️",
     Condition.GONE: "⚪",
