@@ -57,6 +57,8 @@ def request_round(
     for team in (team for team in assessment.config.teams if entries.get(team.name)):
         notes = tuple(apart.get(team.name, ()))
         result.add(retrying(partial(_post, who, team, entries[team.name], notes)))
+    # Each of a cluster's add-ons may have given the same reason.
+    result.left_out = {why: [*dict.fromkeys(names)] for why, names in result.left_out.items()}
     if not result.posted and not result.left_out:
         result.leave_out("all", words.NOTHING_BEHIND)
     return result

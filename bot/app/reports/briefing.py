@@ -6,7 +6,7 @@ from functools import cache
 from msgspec import Struct, field
 
 from bot.app.assessment import Finding, FleetAssessment
-from bot.domain.assessment import Manager
+from bot.domain.assessment import Manager, Unexamined
 from bot.domain.fleet.holds import Hold
 from bot.domain.grouping import Key, grouped
 from bot.domain.risk.evidence import UnreadEvidence
@@ -70,6 +70,7 @@ class Briefing(Struct, frozen=True):
     policies_gained: tuple[str, ...] = ()
     manager: Manager | None = None
     unread: tuple[UnreadEvidence, ...] = ()
+    unseen: Names = ()  # Not read lately, so that all of this may be out of date for them.
 
     @property
     def verdict(self) -> UpgradeVerdict | None:
@@ -132,6 +133,7 @@ def brief(
         defaults=_where((each, name) for name, (altered, _) in changed for each in altered),
         policies_gained=tuple(dict.fromkeys(p for _, (_, gained) in changed for p in gained)),
         manager=assessed[0][1].manager,
+        unseen=tuple(name for name, each in assessed if Unexamined.CLUSTER in each.unexamined),
         # Whoever turned them off need not be told so on every card.
         unread=tuple(dict.fromkeys((*unread, *unread_notes)))
         if assessment.config.advisories

@@ -45,6 +45,7 @@ def verdict_lines(briefing: Briefing) -> list[str]:
 def card_risk_lines(briefing: Briefing) -> Iterator[str]:
     """The hazards and the first warning. Details has the rest."""
     hazards, changes = list(_hazards(briefing, 3)), list(_changes(briefing, 3))
+    yield from _unseen(briefing, 3)
     yield from hazards[:_HAZARDS_A_CARD]
     yield from _manager(briefing)
     yield from changes[:_CHANGES_A_CARD]
@@ -63,6 +64,7 @@ def all_risk_lines(briefing: Briefing) -> Iterator[str]:
         yield from (f"{escape(subject)}: {line}" for line in every_name(clusters))
     if briefing.names_cves:
         yield MATCH_CAVEAT
+    yield from _unseen(briefing, 20)
     yield from _hazards(briefing, 20)
     yield from _manager(briefing)
     yield from _changes(briefing, 20)
@@ -72,6 +74,12 @@ def all_risk_lines(briefing: Briefing) -> Iterator[str]:
 def _not_read(unread: Sequence[UnreadEvidence]) -> str:
     subjects = dict.fromkeys(as_unread(each).scope for each in unread)
     return f"not read: {escape(some(subjects, 1))}" if subjects else ""
+
+
+def _unseen(briefing: Briefing, most_names: int) -> Iterator[str]:
+    if briefing.unseen:
+        where = names(briefing.unseen, most_names)
+        yield f"❔ Not read lately, so this may be out of date: {where}"
 
 
 def _manager(briefing: Briefing) -> list[str]:
