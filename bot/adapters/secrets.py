@@ -1,13 +1,10 @@
 """Secrets that hold a JSON object, from Secrets Manager."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
-from aws_lambda_powertools.utilities.parameters import (
-    GetParameterError,
-    SecretsProvider,
-    TransformParameterError,
-)
+from aws_lambda_powertools.utilities.parameters import GetParameterError, SecretsProvider
 
 from bot.app.ports import Unavailable
 
@@ -23,11 +20,11 @@ class Secrets:
         if not name:
             return {}
         try:
-            value = self._provider.get(
-                name, max_age=_KEPT_SECONDS, transform="json", force_fetch=afresh
-            )
+            # Powertools can parse it too, but then would not cache a secret that is no JSON.
+            text: Any = self._provider.get(name, max_age=_KEPT_SECONDS, force_fetch=afresh)
+            value = json.loads(text)
         except GetParameterError as error:
             raise Unavailable(f"the secret could not be read: {error}") from error
-        except TransformParameterError:
+        except ValueError:
             return {}
         return value if isinstance(value, dict) else {}

@@ -42,3 +42,15 @@ def test_each_secret_is_kept_for_a_minute(manager, frozen_lambda):
     assert secrets.get("slack") == {"key": "slack"}
     frozen_lambda(6)
     assert secrets.get("slack") == {"key": "rotated"}
+
+
+def test_a_malformed_secret_is_not_read_again_by_each_request(manager, frozen_lambda):
+    secrets = Secrets(manager)
+    manager.create_secret(Name="slack", SecretString="xoxb-1")
+    assert secrets.get("slack") == {}
+    manager.put_secret_value(SecretId="slack", SecretString='{"key": "mended"}')
+
+    frozen_lambda(55)
+    assert secrets.get("slack") == {}
+    frozen_lambda(6)
+    assert secrets.get("slack") == {"key": "mended"}
