@@ -162,6 +162,19 @@ def test_a_rollback_says_why_the_version_that_it_leaves_is_on_hold(bot):
     assert "on hold" not in upgrade.body
 
 
+def test_a_rollback_of_a_healthy_cluster_says_that_the_hold_is_its_own_approval(bot):
+    offer(bot, pin("prod"))
+    bot.press(bot.card, "Approve prod")
+    bot.github.merge(1)
+    apply(bot, "coredns", DNS_NEXT)
+    a_while(bot)
+
+    bot.press(bot.card, "Roll back")
+    bot.press(bot.card, "Approve")
+
+    assert "\n- A rollback was approved on `prod-eu` in `prod`" in bot.github.pulls[-1].body
+
+
 def test_a_hold_that_only_warns_is_a_comment_on_one_that_is_open(bot):
     bot.github.add_repository(REPOSITORY, pin("prod"))
     by_pull = {"apply": "pull-request", "repository": REPOSITORY}

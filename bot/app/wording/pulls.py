@@ -7,7 +7,6 @@ from msgspec import Struct
 from bot.app.reports.briefing import Briefing
 from bot.app.reports.diff import Diff
 from bot.app.wording.errors import message_of
-from bot.app.wording.holds import HAPPENED
 from bot.app.wording.phrases import count, moment, some
 from bot.app.wording.reasons import explain, health_of
 from bot.app.wording.risk import (
@@ -19,6 +18,7 @@ from bot.app.wording.risk import (
     unread_lines,
 )
 from bot.domain.errors import BadRequest
+from bot.domain.fleet.holds import Cause
 from bot.domain.markdown import literal
 from bot.domain.pins.index import Pin
 from bot.domain.rollout.plans import Plan
@@ -31,6 +31,14 @@ Parts = Sequence[tuple[Plan, Sequence[Run]]]  # Several, where plans share a pin
 
 _TITLE = "{action} {addon} to {version} in {environment}"
 _KEYS_SHOWN, _CASUALTIES_SHOWN = 30, 10
+_HAPPENED = {
+    Cause.FAILED: "It failed",
+    Cause.UNHEALTHY: "It turned unhealthy",
+    Cause.ALARM: "An alarm followed it",
+    Cause.ROLLBACK_ASKED: "A rollback was asked for",
+    Cause.ROLLBACK_APPROVED: "A rollback was approved",
+    Cause.WENT_BACK: "It was rolled back outside eksbot",
+}
 
 
 class PullFacts(Struct, frozen=True):
@@ -109,7 +117,7 @@ def _casualty(casualty: Casualty) -> str:
         now = f"was on {literal(installed.version or '')}, {health}"
     firing = f", with {some(map(literal, casualty.firing))} firing" if casualty.firing else ""
     return (
-        f"It {HAPPENED[incident.cause]} on {literal(incident.name)}{place}, {moment(incident.at)}. "
+        f"{_HAPPENED[incident.cause]} on {literal(incident.name)}{place}, {moment(incident.at)}. "
         f"At the last poll before this was opened, it {now}{firing}."
     )
 
