@@ -260,7 +260,10 @@ def _unhealthy(evidence, trouble):
         x for x in evidence.seen(trouble.cluster, trouble.addon, trouble.stored_at) if x.at >= since
     ]
     before = [look for look in looks if look.version != trouble.version]
-    worse = [x for x in looks if x.version == trouble.version and any(map(x.is_worse_than, before))]
+    own = [look for look in looks if look.version == trouble.version]
+    # Once it has been healthy on the version, the ill health that it had before excuses nothing.
+    well_at = min((look.at for look in own if look.healthy), default=trouble.stored_at)
+    worse = [x for x in own if any(map(x.is_worse_than, before)) or (x.ill and x.at > well_at)]
     if not worse:
         return False
     graces = (evidence.rules_of(trouble.cluster, at).grace for at in (since, trouble.stored_at))

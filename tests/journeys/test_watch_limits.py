@@ -316,3 +316,17 @@ def test_a_plan_that_is_ended_a_moment_after_the_call_is_added_to_it(bot):
 
     [call] = calls(bot)
     assert "Stopped: prod-a" in text_of(call)
+
+
+def test_ill_health_that_two_polls_see_come_and_go_fails_a_bake_that_nobody_looked_at(bot):
+    [addon, _] = start(bot, "prod-a prod-b", prod={"bake": "1h"})
+    roll_out(bot, "prod", minutes=6)
+
+    for change in (degrade, heal):
+        change(addon)
+        bot.clock.advance(POLL)
+        bot.deployment.fire("poller")
+        bot.deployment.drain()
+    bot.minutes(90)
+
+    assert (on_hold(bot), started(bot)) == ([("prod-a", "failed")], ["prod-a"])

@@ -55,6 +55,9 @@ def after_apply(
             return RunEvent(Trigger.FAILED, at.now, (why,), seen)
         return None
     if seen.version == version:
+        # Its bake will judge only what comes after this look.
+        if not seen.ill and (polled := at.ill_in_step(run)):
+            return RunEvent(Trigger.FAILED, at.now, (Reason(Code.UNHEALTHY_AFTER_UPDATE),), polled)
         return RunEvent(Trigger.LANDED, at.now, seen=seen)
     if seen.version != run.version_before:
         return RunEvent.stop(at.now, Reason(Code.VERSION_CHANGED, seen.version or ""), seen=seen)

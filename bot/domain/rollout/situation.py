@@ -188,7 +188,17 @@ class Situation(Struct, frozen=True, dict=True):
         polled_at = self.fleet.polled_at(cluster, run.addon)
         if not polled_at or polled_at <= run.started_at:
             return None, ()
-        return addon.state, self.record.firing(cluster)
+        past = addon.last_illness
+        was_worse = (
+            past and past.seen_at > run.started_at and past.state.is_worse_than(run.started_ill)
+        )
+        return past.state if past and was_worse else addon.state, self.record.firing(cluster)
+
+    def ill_in_step(self, run: Run) -> AddonState | None:
+        """What a poll has seen that fails the step. Missing replicas are left to its bake."""
+        state, _ = self.polled_in_step(run)
+        is_worse = state and state.is_worse_than(run.started_ill)
+        return state if state and is_worse and not state.lacks_only_replicas else None
 
     def _looks_bad(self, run: Run) -> bool:
         """Its bake has had to start again, or a poll has seen what its own reads could not."""

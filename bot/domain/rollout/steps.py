@@ -158,9 +158,9 @@ def in_bake(
     if seen.version != at.run(change).version:
         return event(Trigger.STOPPED, Reason(Code.VERSION_CHANGED, seen.version or ""))
     # What a poll saw between two looks counts too, even if it has passed.
-    polled, fired = at.polled_in_step(run)
-    if polled and polled.is_worse_than(run.started_ill) and not polled.lacks_only_replicas:
-        seen = seen if seen.ill and not seen.lacks_only_replicas else polled
+    if (polled := at.ill_in_step(run)) and (not seen.ill or seen.lacks_only_replicas):
+        seen = polled
+    _, fired = at.polled_in_step(run)
     alarms = {**alarms, **dict.fromkeys(fired, AlarmState.FIRING)}
     alarm = alarm_trouble(terms.alarms, alarms, change.scope)
     is_firing = alarm is not None and alarm.code is Code.ALARM_FIRING
