@@ -100,6 +100,11 @@ class CardViews:
         named = () if None in places else sorted(filter(None, places))
         return Experience(len(well), tuple(named), min((w.since for w in well), default=None))
 
+    def open_cards(self, team: str) -> list[Card]:
+        """Oldest first."""
+        own = (card for card in self._cards if card.team == team and card.is_open)
+        return sorted(own, key=lambda card: (card.created_at, card.addon))
+
     def offers_rollback(self, addon: str, cluster: str) -> bool:
         return (addon, cluster) in self._rollback_offered
 

@@ -11,7 +11,7 @@ from bot.app.ports import Directory
 from bot.app.records.calls import Stop
 from bot.app.reports.addons import Report
 from bot.app.reports.briefing import Briefing, Cves
-from bot.app.reports.digest import AddonChange, WaitingCard
+from bot.app.reports.digest import AddonChange
 from bot.domain.fleet.holds import Incident
 from bot.domain.news.cards import Card, Fate, Kind
 from bot.domain.news.health import HealthNotice, Illness
@@ -179,10 +179,19 @@ class Opening(Struct, frozen=True):
     report: Report
 
 
+class OpenCard(Struct, frozen=True):
+    card: Card
+    view: CardView | None  # None if one of its runs cannot be read.
+    asked: Mapping[str, datetime]  # By plan: since when its approval has been asked for.
+    channel: str | None  # None until it is posted, as is `ts`.
+    ts: str | None
+
+
 class Digest(Struct, frozen=True):
     team: str
     report: Report
-    waiting: tuple[WaitingCard, ...]
+    holds: tuple[HoldView, ...]
+    cards: tuple[OpenCard, ...]  # Oldest first.
     since: datetime | None  # Of the last summary, if what it said is known.
     changes: tuple[AddonChange, ...]
 

@@ -17,6 +17,7 @@ from tests.support.bot import (
     team,
     text_of,
 )
+from tests.support.rollouts import a_while, degrade
 
 WEEK = 7 * DAY
 
@@ -68,7 +69,7 @@ def test_one_last_digest_tells_of_the_upgrade_and_then_they_stop(bot, digests):
     _, last = digests
     [change] = last.changes
     assert (change.upgraded, change.before.behind, change.now.priority) == (1, 1, Priority.CURRENT)
-    assert last.waiting == ()
+    assert last.cards == ()
 
 
 def test_a_team_that_is_current_gets_none_even_through_an_outage(bot, digests):
@@ -129,9 +130,9 @@ def test_a_wait_counts_from_the_first_ask_when_its_plan_is_redrafted(bot, digest
     bot.tick(4 * DAY)
 
     [second] = bot.store.all(Plan)
-    [card] = digests[-1].waiting
+    [card] = digests[-1].cards
     assert second.created_at > first.created_at
-    assert [ask.since for ask in card.asks] == [first.created_at]
+    assert card.asked[second.id] == first.created_at
 
 
 def test_a_rollback_is_not_told_as_an_upgrade(bot, digests):
@@ -154,4 +155,84 @@ def test_upgrade_all_posts_a_round_to_which_the_next_digest_links(bot, digests):
     bot.press(bot.slack.messages()[-1], "Upgrade all")
     bot.tick(WEEK)
 
-    assert [card.ts for card in digests[-1].waiting] == [bot.card.ts] * 2
+    assert [card.ts for card in digests[-1].cards] == [bot.card.ts] * 2
+
+
+def last_digest(bot):
+    digest = [m for m in bot.slack.messages() if "Weekly digest" in m.text][-1]
+    assert not bot.slack.live_mentions(digest)
+    return text_of(digest)
+
+
+@pytest.mark.parametrize("how", ["degraded", "refused"])
+def test_a_failure_comes_first_in_every_digest_and_is_not_counted_as_an_upgrade(bot, how):
+    dev, _ = (bot.cluster(name).addons["coredns"] for name in ("dev-a", "prod-a"))
+    environments = {"dev": environment("dev"), "prod": environment("prod", approvals=2)}
+    bot.start(environments=environments, teams={"platform": team(digest="weekly")})
+    bot.release("coredns", DNS_NEXT)
+    dev.outcomes = ["fail"] if how == "refused" else []
+    bot.press(bot.card, "Approve dev")
+    bot.minutes(3)
+    if how == "degraded":
+        degrade(dev)
+    a_while(bot)
+
+    for week in range(2):
+        bot.tick(WEEK)
+
+        text = last_digest(bot)
+        assert text.index("is on hold: it failed on dev-a") < text.index("prod (1)")
+        assert "prod (1) would need 2 approvals, despite the hold" in text
+        assert ("went wrong on 1 cluster" in text, "upgraded on" in text) == (week == 0, False)
+
+
+def withdrawn(bot):
+    bot.eks.withdraw("coredns", DNS_NEXT)
+    bot.tick(POLL)
+
+
+def snoozed(bot):
+    bot.press(bot.card, "Snooze for a week")
+
+
+def rolled_back(bot):
+    bot.press(bot.card, "Approve")
+    a_while(bot)
+    bot.say("rollback prod coredns")
+
+
+def frozen(bot):
+    bot.say("freeze prod 10d audit")
+    bot.press(bot.card, "Approve")
+
+
+@pytest.mark.parametrize(
+    ("happening", "said", "asks"),
+    [
+        (withdrawn, "is not available for now", False),
+        (snoozed, "snoozed until", False),
+        (rolled_back, f"Roll back CoreDNS to {DNS}", True),
+        (frozen, "is approved for prod: frozen", False),
+    ],
+)
+def test_each_open_card_is_told_as_the_card_itself_says(bot, happening, said, asks):
+    degrade(bot.eks.add_cluster("other-a", addons={"vpc-cni": CNI[0]}).addons["vpc-cni"])
+    start(bot)
+    bot.release("coredns", DNS_NEXT)
+    happening(bot)
+
+    bot.tick(WEEK - POLL)
+
+    text = last_digest(bot)
+    assert said in text_of(bot.card)
+    assert (bot.card.text in text, said in text, "has waited" in text) == (True, True, asks)
+
+
+def test_a_card_whose_version_is_withdrawn_brings_no_digest_week_after_week(bot, digests):
+    start(bot)
+    bot.release("coredns", DNS_NEXT)
+    withdrawn(bot)
+
+    bot.tick(WEEK)
+
+    assert digests == []

@@ -1,9 +1,7 @@
 """What a team hears apart from cards: its opening summary, its digest, ill health and outages."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
-from functools import cache
-from typing import Any
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -14,16 +12,17 @@ from bot.app.assessment import FleetAssessment
 from bot.app.boundary import Failures
 from bot.app.card_views import CardViews
 from bot.app.context import Context
-from bot.app.messages import Chat, Digest, Opening, Subject
+from bot.app.messages import Chat, Digest, OpenCard, Opening, Subject
 from bot.app.records.failures import Work
 from bot.app.records.outbox import OutboxMessage, Purpose
 from bot.app.reports.addons import ask_addons
 from bot.app.reports.digest import (
     FirstAsked,
     PostedSummary,
+    asked_since,
     changes_since,
     first_asked,
-    waiting_cards,
+    holds_to_tell,
 )
 from bot.app.sightings import Sightings
 from bot.app.turns import in_turns
@@ -66,8 +65,6 @@ def post_digests(
     refused = (post for post in posts.values() if post.refused and not post.claimed_at)
     unsent = {post.team: post for post in refused if post.purpose is Purpose.OPENING}
     cards_of, plans_of = grouped(cards, lambda c: c.team), grouped(plans, lambda p: p.team)
-    # Read again for a digest, because this very pass may have made or closed cards.
-    current = cache(lambda kind: grouped(failures.readable(kind), lambda record: record.team))
     for team, in_time in in_turns(ctx.config.teams, ctx.clock, until):
         if not in_time or team.name in put_off:
             failures.postpone(Work.DIGEST, "", team.name)
@@ -90,7 +87,7 @@ def post_digests(
             seen = sightings.of(team, health.remembered(now), newcomers)
             health, health_posts = health_news(chat, team.name, health, seen, posts, now)
             memory = replace(memory, health=health)
-            memory, summary = _summary(assessment, team, memory, current)
+            memory, summary = _summary(views, team, memory, posts)
             messages = [
                 OutboxMessage(
                     new_id(team.name, stored.rev, index),
@@ -123,11 +120,9 @@ def _taken_in(assessment: FleetAssessment, team: Team, memory: TeamMemory) -> fr
 
 
 def _summary(
-    assessment: FleetAssessment,
-    team: Team,
-    memory: TeamMemory,
-    current: Callable[[type], Mapping[str, list[Any]]],
+    views: CardViews, team: Team, memory: TeamMemory, posts: Mapping[str, OutboxMessage]
 ) -> tuple[TeamMemory, Subject | None]:
+    assessment = views.situations.assessment
     now, last = assessment.now, memory.last_summary
     if memory.digest_at and not (team.digest and _is_due(team, memory.digest_at, now)):
         return memory, None
@@ -135,13 +130,29 @@ def _summary(
     posted = replace(memory, digest_at=now, last_summary=(summary := PostedSummary.of(report)))
     if not memory.digest_at:
         return posted, Opening(team.name, team.addons, report)
-    cards, plans, posts = (current(kind).get(team.name, []) for kind in (Card, Plan, OutboxMessage))
-    waiting = tuple(waiting_cards(cards, plans, posts, memory.first_asked))
+    cards = tuple(_open(views, c, memory.first_asked, posts) for c in views.open_cards(team.name))
+    holds, since = views.situations.holds, last.at if last else None
+    held = [*map(views.hold, holds_to_tell(report, holds, since))]
     # A last digest says that the work is done.
-    if not (waiting or summary.has_work or (last and last.has_work)):
+    if not (held or any(map(_waits, cards)) or summary.has_work or (last and last.has_work)):
         return replace(memory, digest_at=now), None
-    changes = tuple(changes_since(last, report)) if last else ()
-    return posted, Digest(team.name, report, waiting, last.at if last else None, changes)
+    held += (hold for each in cards if each.view for hold in each.view.holds)
+    changes = tuple(changes_since(last, report, holds)) if last else ()
+    return posted, Digest(team.name, report, (*dict.fromkeys(held),), cards, since, changes)
+
+
+def _open(
+    views: CardViews, card: Card, asked: FirstAsked, posts: Mapping[str, OutboxMessage]
+) -> OpenCard:
+    plans, post = views.situations.plans_on(card.id), posts.get(card.message_key)
+    view = views.view(card, plans) if all(map(views.situations.readable_rollout, plans)) else None
+    since = {plan.id: asked_since(plan, asked) for plan in plans}
+    return OpenCard(card, view, since, post.channel if post else None, post.ts if post else None)
+
+
+def _waits(card: OpenCard) -> bool:
+    """A card whose version is not available for now gives nobody anything to do."""
+    return not card.view or card.view.is_running or any(each.path for each in card.view.offered)
 
 
 def _is_due(team: Team, last: datetime, now: datetime) -> bool:

@@ -1,37 +1,19 @@
-"""What a digest adds to the answer: the cards that wait, and what changed since the last one."""
+"""What a digest adds to the answer: holds, how long approvals have waited, and what has changed."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 
 from msgspec import Struct, field
 
-from bot.app.records.outbox import OutboxMessage
 from bot.app.reports.addon_summaries import AddonSummary, summaries
 from bot.app.reports.addons import Report
 from bot.domain.assessment import Priority
-from bot.domain.news.cards import Card, Kind
-from bot.domain.rollout.plans import Plan, Status
+from bot.domain.fleet.holds import Hold, Holds
+from bot.domain.news.cards import Card
+from bot.domain.rollout.plans import Plan
 from bot.domain.versions.ordering import above, sort_key
 
 FirstAsked = Mapping[str, datetime]  # By `CARD/ENVIRONMENT`.
-
-
-class Ask(Struct, frozen=True):
-    environment: str
-    clusters: int
-    approvals: int  # Those that are still needed.
-    since: datetime
-
-
-class WaitingCard(Struct, frozen=True):
-    addon: str
-    targets: tuple[str, ...]  # Highest first.
-    rollback: bool
-    since: datetime
-    asks: tuple[Ask, ...]
-    approved: bool
-    channel: str | None  # None until it is posted, as is `ts`.
-    ts: str | None
 
 
 class AddonStanding(Struct, frozen=True):
@@ -73,22 +55,48 @@ class AddonChange(Struct, frozen=True):
     now: AddonStanding
     upgraded: int
     rolled_back: int
+    failed: int
 
     @property
     def new_targets(self) -> list[str]:
         return [target for target in self.now.targets if target not in self.before.targets]
 
 
-def changes_since(last: PostedSummary, report: Report) -> Iterator[AddonChange]:
+def changes_since(last: PostedSummary, report: Report, holds: Holds) -> Iterator[AddonChange]:
+    """A cluster that its new version broke does not count as upgraded."""
     for summary in summaries(report):
-        addons = (finding.addon for row in summary.rows for finding in row.findings)
-        moved = [a for a in addons if a.past and a.since and a.since > last.at]
-        down = sum(above(addon.past[0].version, addon.version) for addon in moved)
+        failed = {
+            incident.cluster
+            for hold in holds.of(summary.addon)
+            for incident in hold.incidents
+            if incident.is_fault and incident.at > last.at
+        }
+        up = down = broken = 0
+        for row in summary.rows:
+            for finding in row.findings:
+                addon, arn = finding.addon, finding.cluster.arn
+                broken += arn in failed
+                if not (addon.past and addon.since and addon.since > last.at):
+                    continue
+                if above(addon.past[0].version, addon.version):
+                    down += 1
+                else:
+                    own = (h for h in row.assessment.holds if h.version == addon.version)
+                    up += not any(each.is_fault for hold in own for each in hold.on(arn))
         before, now = last.addons.get(summary.addon, AddonStanding()), AddonStanding.of(summary)
-        change = AddonChange(summary.addon, before, now, len(moved) - down, down)
+        change = AddonChange(summary.addon, before, now, up, down, broken)
         differs = (before.priority, before.behind) != (now.priority, now.behind)
-        if moved or differs or change.new_targets:
+        if up or down or broken or differs or change.new_targets:
             yield change
+
+
+def holds_to_tell(report: Report, holds: Holds, since: datetime | None) -> Iterator[Hold]:
+    """Those that press on an assessment, and those that these clusters have lately added to."""
+    yield from (hold for row in report.rows for hold in row.assessment.pressing_holds)
+    own = {cluster.arn for cluster in report.clusters}
+    for hold in holds.known.values():
+        if any(since and each.at > since and each.cluster in own for each in hold.incidents):
+            yield hold
 
 
 def first_asked(known: FirstAsked, cards: Iterable[Card], plans: Iterable[Plan]) -> FirstAsked:
@@ -109,31 +117,8 @@ def first_asked(known: FirstAsked, cards: Iterable[Card], plans: Iterable[Plan])
     return asked
 
 
-def waiting_cards(
-    cards: Iterable[Card], plans: Sequence[Plan], posts: Iterable[OutboxMessage], asked: FirstAsked
-) -> Iterator[WaitingCard]:
-    """Oldest first."""
-    posted = {post.key: (post.channel, post.ts) for post in posts}
-    for card in sorted(cards, key=lambda card: (card.created_at, card.addon)):
-        if not card.is_open:
-            continue
-        own = [plan for plan in plans if plan.card == card.id and plan.id not in card.hidden]
-        own.sort(key=lambda plan: plan.environment)
-        targets = {entry.target for entry in card.entries if entry.is_open and entry.target}
-        yield WaitingCard(
-            card.addon,
-            tuple(sorted(targets, key=sort_key, reverse=True)),
-            card.kind is Kind.ROLLBACK,
-            card.created_at,
-            tuple(_ask(plan, asked) for plan in own if plan.status is Status.OPEN),
-            any(plan.status is Status.APPROVED for plan in own),
-            *posted.get(card.message_key, (None, None)),
-        )
-
-
-def _ask(plan: Plan, asked: FirstAsked) -> Ask:
-    since = min(plan.created_at, asked.get(_key(plan), plan.created_at))
-    return Ask(plan.environment, len(plan.changes), plan.approvals - len(plan.votes), since)
+def asked_since(plan: Plan, asked: FirstAsked) -> datetime:
+    return min(plan.created_at, asked.get(_key(plan), plan.created_at))
 
 
 def _key(plan: Plan) -> str:

@@ -70,6 +70,8 @@ def where(clusters: Sequence[Cluster]) -> str:
 
 def change_parts(change: AddonChange, quote: Callable[[str], str]) -> Iterator[str]:
     """What has changed since the last digest. `quote` marks up a version."""
+    if change.failed:
+        yield f"went wrong on {count(change.failed, 'cluster')}"
     if change.upgraded:
         yield f"upgraded on {count(change.upgraded, 'cluster')}"
     if change.rolled_back:

@@ -98,8 +98,8 @@ def trouble_buttons(trouble: TroubleView, can_act: bool = True) -> Iterator[Bloc
 
 
 @lru_cache(maxsize=8)
-def hold_line(hold: HoldView) -> str:
-    """For a card. A hold never lifts, so it says how its clusters are now."""
+def hold_line(hold: HoldView, in_digest: bool = False) -> str:
+    """A hold never lifts, so it says how its clusters are now."""
     worst_first = sorted(hold.casualties, key=lambda each: each.condition.value)
     alike = grouped(worst_first, lambda c: (c.incident.cause, words.in_a_word(c, code), c.firing))
     told = [
@@ -108,6 +108,9 @@ def hold_line(hold: HoldView) -> str:
         for (cause, state, firing), found in alike.items()
     ]
     mark = "🔴" if any(each.is_unhealed for each in hold.casualties) else "🟠"
+    if in_digest:  # It is about many add-ons, and has no Details.
+        subject = f"*{escape(title(hold.addon))}* {code(hold.version)}"
+        return f"{mark} {subject} is on hold: it {'; '.join(told)}"
     more = "; Details has more" if len(told) > 2 else ""
     return f"{mark} {code(hold.version)} is on hold: it {'; '.join(told[:2])}{more}"
 
