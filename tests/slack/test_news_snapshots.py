@@ -19,6 +19,7 @@ from tests.support.bot import (
     POLL,
     environment,
 )
+from tests.support.rollouts import degrade, heal
 from tests.support.trouble import calls
 
 pytestmark = pytest.mark.slow
@@ -144,5 +145,24 @@ def test_status_with_a_refused_card_and_unreadable_controls(bot, snapshot):
     item = key_of(Controls()) | {"rev": {"N": "1"}, "body": {"B": b"not what eksbot wrote"}}
     bot.deployment.session.client("dynamodb").put_item(TableName=bot.deployment.name, Item=item)
     snapshot.add("unreadable controls", bot.ask("status"))
+
+    snapshot.check()
+
+
+def test_news_of_ill_health(bot, snapshot):
+    first, second, third = (bot.cluster(f"prod-{each}").addons for each in "abc")
+    bot.start()
+    ill = first["coredns"], second["coredns"], third["vpc-cni"]
+    steps = {
+        "three turn ill": lambda: [degrade(addon) for addon in ill],
+        "one recovers": lambda: heal(ill[2]),
+        "it relapses": lambda: degrade(ill[2], "ConfigurationConflict"),
+        "all recover": lambda: [heal(addon) for addon in ill],
+    }
+    for heading, step in steps.items():
+        step()
+        bot.tick(POLL)
+        snapshot.add(heading, bot.slack.messages()[-1])
+    snapshot.add("its thread", *bot.slack.messages()[-1].replies)
 
     snapshot.check()
