@@ -8,6 +8,7 @@ from tests.support.bot import (
     CNI,
     DAY,
     DNS,
+    DNS_LATER,
     DNS_NEXT,
     HOUR,
     MINORS,
@@ -182,8 +183,22 @@ def test_a_failure_comes_first_in_every_digest_and_is_not_counted_as_an_upgrade(
 
         text = last_digest(bot)
         assert text.index("is on hold: it failed on dev-a") < text.index("prod (1)")
+        assert text.count("is on hold: it") == 1
         assert "prod (1) would need 2 approvals, despite the hold" in text
         assert ("went wrong on 1 cluster" in text, "upgraded on" in text) == (week == 0, False)
+
+
+def test_a_hold_is_told_even_if_its_version_is_no_longer_the_target(bot):
+    start(bot).addons["coredns"].outcomes = ["fail"]
+    bot.release("coredns", DNS_NEXT)
+    bot.press(bot.card, "Approve")
+    a_while(bot)
+    bot.release("coredns", DNS_LATER)
+
+    bot.tick(WEEK)
+
+    text = last_digest(bot)
+    assert text.index(f"`{DNS_NEXT}` is on hold: it failed on prod-eu") < text.index("Open cards")
 
 
 def withdrawn(bot):
@@ -210,7 +225,7 @@ def frozen(bot):
     ("happening", "said", "asks"),
     [
         (withdrawn, "is not available for now", False),
-        (snoozed, "snoozed until", False),
+        (snoozed, "snoozed by", False),
         (rolled_back, f"Roll back CoreDNS to {DNS}", True),
         (frozen, "is approved for prod: frozen", False),
     ],

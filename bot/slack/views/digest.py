@@ -1,11 +1,11 @@
 """A team's opening summary and its weekly digest. Both are made of the answer's entries."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from msgspec.structs import replace
 
-from bot.app.messages import Digest, OpenCard, Opening
+from bot.app.messages import Digest, HoldView, OpenCard, Opening
 from bot.app.reports.addon_summaries import summaries
 from bot.app.wording.addon_summaries import change_parts
 from bot.app.wording.addons import standing
@@ -44,21 +44,22 @@ def digest_view(digest: Digest) -> View:
     # For a target that gets no card, this is the only place where the team is told.
     entries = [entry(each, report, every_target=True) for each in every]
     first, rest = entries[:troubled], entries[troubled:]
+    told = {(hold.addon, hold.version) for each in every[:troubled] for hold in each.holds[:1]}
+    holds = _holds(hold for hold in digest.holds if (hold.addon, hold.version) not in told)
     heading = (
         [section("*Other add-ons*" if first else "*Add-ons*")] if rest and digest.cards else []
     )
     return View(
         title=report_title(report, f"Weekly digest for {digest.team}"),
         head=report_head(report),
-        items=[*_holds(digest), *first, *_cards(digest), *heading, *rest, *_changes(digest)],
+        items=[*first, *holds, *_cards(digest), *heading, *rest, *_changes(digest)],
         buttons=report_buttons(report),
     )
 
 
-def _holds(digest: Digest) -> Iterator[list[Block]]:
-    unhealed_first = sorted(
-        digest.holds, key=lambda h: not any(c.is_unhealed for c in h.casualties)
-    )
+def _holds(holds: Iterable[HoldView]) -> Iterator[list[Block]]:
+    """Those that no entry shows, such as one whose version is no longer the target."""
+    unhealed_first = sorted(holds, key=lambda h: not any(c.is_unhealed for c in h.casualties))
     return paragraphs(hold_line(hold, in_digest=True) for hold in unhealed_first)
 
 
@@ -73,7 +74,8 @@ def _card(each: OpenCard, now: datetime) -> str:
     posted = message_link(each.channel, each.ts, f"posted {ago(card.created_at, now)}")
     if not view:
         return dotted(f"❔ The card for {escape(title(card.addon))} cannot be read now", posted)
-    snoozed = card.snoozed_until and f"snoozed until {local_time(card.snoozed_until)}"
+    by, until = card.snoozed_by, card.snoozed_until
+    snoozed = by and until and f"snoozed by {escape(by.name)} until {local_time(until)}"
     live = sorted((p for p in view.plans if p.plan.is_live), key=lambda p: p.plan.environment)
     plans = (f"• {_plan(progress, each, now)}" for progress in live)
     return lines(dotted(headline(view), snoozed, posted), *plans)
