@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from bot.app.announce.health import health_news
 from bot.app.announce.outages import outage_news
+from bot.app.announce.sightings import Sightings
 from bot.app.assessment import FleetAssessment
 from bot.app.boundary import Failures
 from bot.app.card_views import CardViews
@@ -24,7 +25,6 @@ from bot.app.reports.digest import (
     first_asked,
     holds_to_tell,
 )
-from bot.app.sightings import Sightings
 from bot.app.turns import in_turns
 from bot.config.model import Team
 from bot.domain.grouping import grouped
