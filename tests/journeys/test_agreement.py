@@ -6,6 +6,7 @@ the words that people are shown are read. FLEETS=200 tries more fleets.
 
 import os
 import re
+from itertools import product
 from unittest.mock import patch
 
 import pytest
@@ -28,6 +29,13 @@ class Comparison:
 
     def ask(self, question, channel=EVERYONE):
         return pages(self.bot, self.bot.ask(question, ANA, channel))
+
+    def digest(self, channel):
+        """A week without one reads as all-clear."""
+        posted = self.bot.slack.messages(channel)
+        return [
+            text for each in posted if "Weekly digest" in each.text for text in paragraphs(each)
+        ]
 
     def expect(self, holds, what, pair, reading):
         if not holds:
@@ -92,6 +100,22 @@ class Comparison:
                 if not re.search(r"Not read.*advisories", "\n".join(answer)):
                     self.found.append(f"{verb} does not say that the advisories are unread")
 
+    def with_summaries(self):
+        """An entry for many clusters has every trouble and target that one of them has."""
+        digest = self.digest(EVERYONE)
+        digest = [text for text in digest if not text.startswith(("*Since", "*Open cards"))]
+        answers = {"addons all": self.ask("addons all"), "the whole digest": digest}
+        for (answer, texts), pair in product(answers.items(), self.full):
+            entry, full = read(texts, pair[1]), self.full[pair]
+            is_known = "unknown" not in full.signs
+            if is_known or "lost" not in full.signs:
+                signs = self.pressing(pair) - {"lost"} if is_known else {"unknown"}
+                self.expect(signs <= entry.signs, f"{answer} leaves out a trouble", pair, entry)
+            if is_known and full.target:
+                self.expect(full.target in entry.text, f"{answer}'s targets", pair, entry)
+            if full.verdict == "required":
+                self.expect(entry.verdict == "required", f"{answer}'s verdict", pair, entry)
+
     def with_status(self):
         status = self.ask("status")
         for pair in self.full:
@@ -102,8 +126,7 @@ class Comparison:
                 self.expect("is working" not in status[0], "status's headline", pair, said)
 
     def with_the_digest(self, name):
-        posted = self.bot.slack.messages(channel_of(name))
-        [digest] = [paragraphs(message) for message in posted if "Weekly digest" in message.text]
+        digest = self.digest(channel_of(name))
         entries = [text for text in digest if not text.startswith(("*Since", "*Open cards"))]
         cards = [text for text in digest if text.startswith("*Open cards")]
         for addon in VERSIONS:
@@ -156,6 +179,7 @@ def compare(bot, seed):
     comparison = Comparison(bot, build(bot, seed))
     comparison.with_the_sandbox()
     comparison.with_status()
+    comparison.with_summaries()
     for name in NAMES:
         # In its own team's channel, a question is answered from that team's part of the fleet.
         for channel in (EVERYONE, channel_of(name)):

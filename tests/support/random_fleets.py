@@ -88,7 +88,8 @@ def _fail(bot, random, built, name, addon):
     bot.press(card, approve)
     bot.minutes(3)
     if installed.version == before:
-        bot.press(card, "Cancel")
+        if any(label.startswith("Cancel") for label in buttons(card)):
+            bot.press(card, "Cancel")
         return None
     degrade(installed)
     bot.minutes(3)
