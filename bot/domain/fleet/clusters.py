@@ -66,7 +66,7 @@ class ConfiguredKeys(Struct, frozen=True):
         )
 
 
-class Illness(Struct, frozen=True):
+class PastIllness(Struct, frozen=True):
     """Ill health that has since changed, kept for a step that had no chance to judge it."""
 
     state: AddonState
@@ -91,7 +91,7 @@ class Addon(Struct, frozen=True):
     health_changed_after: datetime | None = None  # The last poll before its health changed.
     # The last poll that found this version healthy before one that did not. None: there was none.
     well_until: datetime | None = None
-    last_illness: Illness | None = None  # On this version, other than missing replicas.
+    last_illness: PastIllness | None = None  # On this version, other than missing replicas.
     past: tuple[PastVersion, ...] = ()  # Newest first.
     pod_identity: bool = False  # Whether it owns any pod identity association.
     keys: ConfiguredKeys | None = None  # Of its custom configuration, if it has one.
@@ -227,7 +227,7 @@ def _continued(known: Addon | None, fresh: Addon, interval: Interval) -> Addon:
     has_passed = known.state.ill and known.state != fresh.state and not known.lacking_since
     fresh = replace(
         fresh,
-        last_illness=Illness(known.state, seen_at) if has_passed else known.last_illness,
+        last_illness=PastIllness(known.state, seen_at) if has_passed else known.last_illness,
         since=known.since,
         past=known.past,
         lacking_since=lacking_since,
