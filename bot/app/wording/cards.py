@@ -23,8 +23,7 @@ _OBSTACLES = {
     ObstacleKind.CLUSTER_UNUSABLE: "the cluster is {detail}",
     ObstacleKind.NEEDS_A_READ: "waiting for a fresh read of the cluster",
     ObstacleKind.SETTINGS_UNCHECKED: "its settings are not checked yet",
-    ObstacleKind.SETTINGS_PUT_OFF: "its settings are not checked: there was no time left in this "
-    "round",
+    ObstacleKind.SETTINGS_PUT_OFF: "its settings are not checked: there was no time left for it",
     ObstacleKind.SETTINGS_UNREAD: "its settings are not checked: {detail}",
     ObstacleKind.SETTINGS_MISFIT: "its settings do not fit: {names}",
 }
