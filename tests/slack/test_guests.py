@@ -171,3 +171,16 @@ def test_an_approver_who_is_a_guest_decides_but_sees_only_the_team(fleet):
     assert "frozen" in fleet.say("freeze dev 1h testing", ANA, LOBBY)
     assert fleet.slack.count("users.info") == 0
     assert secrets_in(text_of(fleet.ask("status", ANA))) == []
+
+
+@pytest.mark.parametrize("verb", ["block", "unblock"])
+def test_a_slip_in_a_decision_draws_a_suggestion_only_for_those_who_may_decide(fleet, verb):
+    slip = f"{verb} coredns {DNS_NEXT}7 why"
+
+    assert fleet.say(slip, GUEST, LOBBY).startswith("Only a team's approvers")
+    assert f"Did you mean {DNS_NEXT}" in fleet.say(slip, EVE, LOBBY)
+
+
+def test_a_member_is_told_where_to_find_what_a_teams_answer_does_not_name(fleet):
+    assert "/eks status names it" in fleet.say("addons", MEMBER)
+    assert UNREAD in fleet.say("status", MEMBER)

@@ -7,7 +7,7 @@ from bot.app.wording.phrases import some
 OTHER_CLUSTER = "another team's cluster"
 OTHER_ACCOUNT = "another account"
 OTHER_SOURCE = "another account, region or cluster"
-MAY_HAVE_CLUSTERS = "so clusters of this team may be missing"
+MAY_HAVE_CLUSTERS = "so clusters of this team may be missing; /eks status names it to a member"
 NOT_SHOWN = "not shown in an answer about one team"
 
 

@@ -1,5 +1,7 @@
 """Commands that change something: cards on demand, and blocks."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from functools import partial
 
@@ -51,16 +53,26 @@ def rollback(typed: TypedCommand) -> View:
 
 def block(typed: TypedCommand) -> View:
     addon, version, *_ = typed.arguments(3)
-    listing = typed.listing(addon)
-    reply = controls.block(
-        typed.who, listing.addon, listing.find_version(version), typed.words.rest(2)
-    )
-    return View(escape(reply))
+    with _suggesting_to_approvers(typed):
+        listing = typed.listing(addon)
+        found = listing.find_version(version)
+    return View(escape(controls.block(typed.who, listing.addon, found, typed.words.rest(2))))
 
 
 def unblock(typed: TypedCommand) -> View:
     addon, version, *_ = typed.arguments(2)
-    listing = typed.listing(addon)
-    blocks = [b for b in typed.assessment.fleet.controls.blocks if b.addon == listing.addon]
-    found = listing.find_version(version, lambda: {each.version: each.version for each in blocks})
+    with _suggesting_to_approvers(typed):
+        listing = typed.listing(addon)
+        blocks = [b for b in typed.assessment.fleet.controls.blocks if b.addon == listing.addon]
+        found = listing.find_version(version, lambda: {b.version: b.version for b in blocks})
     return View(escape(controls.unblock(typed.who, listing.addon, found)))
+
+
+@contextmanager
+def _suggesting_to_approvers(typed: TypedCommand) -> Iterator[None]:
+    """A suggestion tells what any team runs or has blocked, and the asker may be a guest."""
+    try:
+        yield
+    except BadRequest:
+        controls.scopes_of(typed.who)
+        raise
