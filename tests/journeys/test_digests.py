@@ -251,3 +251,21 @@ def test_a_card_whose_version_is_withdrawn_brings_no_digest_week_after_week(bot,
     bot.tick(WEEK)
 
     assert digests == []
+
+
+def test_a_long_digest_cuts_only_what_see_all_shows(bot):
+    cluster, addons = bot.cluster("prod-eu"), [f"extra-{n:02}" for n in range(60)]
+    for addon in addons:
+        bot.eks.release(addon, "v1.0.0-eksbuild.1", MINORS)
+        bot.eks.release(addon, "v1.0.1-eksbuild.1", MINORS)
+        cluster.install(addon, "v1.0.0-eksbuild.1")
+    bot.start(teams={"platform": team(digest="weekly")})
+    bot.release("coredns", DNS_NEXT)
+
+    bot.tick(WEEK)
+
+    text = last_digest(bot)
+    assert all(part in text for part in ("Open cards", "CoreDNS: now offered", "See all"))
+    bot.press(bot.slack.messages()[-1], "See all")
+    rest = bot.read_all(bot.slack.ephemeral[-1])
+    assert [addon for addon in addons if addon not in rest] == []

@@ -37,7 +37,10 @@ def opening_view(opening: Opening) -> View:
 
 
 def digest_view(digest: Digest) -> View:
-    """Trouble comes before any card that asks for an approval."""
+    """Trouble comes before any card that asks for an approval.
+
+    The other add-ons come last, since a long digest is cut and See all has only the add-ons.
+    """
     report = digest.report
     every = [each for each in summaries(report) if each.priority is not Priority.CURRENT]
     troubled = sum(each.priority.is_trouble for each in every)
@@ -46,13 +49,12 @@ def digest_view(digest: Digest) -> View:
     first, rest = entries[:troubled], entries[troubled:]
     told = {(hold.addon, hold.version) for each in every[:troubled] for hold in each.holds[:1]}
     holds = _holds(hold for hold in digest.holds if (hold.addon, hold.version) not in told)
-    heading = (
-        [section("*Other add-ons*" if first else "*Add-ons*")] if rest and digest.cards else []
-    )
+    between = [*_cards(digest), *_changes(digest)]
+    heading = [section("*Other add-ons*" if first else "*Add-ons*")] if rest and between else []
     return View(
         title=report_title(report, f"Weekly digest for {digest.team}"),
         head=report_head(report),
-        items=[*first, *holds, *_cards(digest), *heading, *rest, *_changes(digest)],
+        items=[*first, *holds, *between, *heading, *rest],
         buttons=report_buttons(report),
     )
 
