@@ -159,10 +159,12 @@ class Note(Struct, frozen=True):
 class HealthNews(Struct, frozen=True):
     team: str
     notice: HealthNotice
+    called: Mapping[str, str]  # By ARN, for the clusters that the team still has.
 
 
 class Recovery(Struct, frozen=True):
     illnesses: tuple[Illness, ...]
+    called: Mapping[str, str]
 
 
 class CardCommands(Struct, frozen=True):

@@ -230,3 +230,32 @@ def test_a_removed_teams_message_is_swept_with_it(bot):
         bot.sweep(days)
 
     assert bot.store.all(OutboxMessage) == []
+
+
+def test_a_repair_is_not_called_stuck_until_it_has_lasted(bot):
+    [addon] = start(bot)
+    degrade(addon)
+    polls(bot, 1)
+
+    addon.status = "UPDATING"
+    polls(bot, 1)
+    assert headlines(bot) == ["🔴 CoreDNS is unhealthy on prod-a"]
+
+    bot.tick(3 * HOUR)
+    assert headlines(bot) == ["🔴 CoreDNS is stuck changing on prod-a"]
+
+
+def test_clusters_of_one_name_are_told_apart(bot):
+    regions = ["us-east-1", "eu-west-1"]
+    east, west = (bot.cluster("prod-a", region=each).addons["coredns"] for each in regions)
+    bot.start(regions=regions)
+    degrade(east)
+    degrade(west)
+    polls(bot, 1)
+
+    heal(east)
+    polls(bot, 1)
+
+    assert headlines(bot) == ["🔴 CoreDNS is unhealthy on prod-a (000000000000/eu-west-1)"]
+    assert replies(bot) == ["✅ CoreDNS is well again on prod-a (000000000000/us-east-1)"]
+    assert "*Blocked* · prod-a (000000000000/eu-west-1)" in bot.say("ready")

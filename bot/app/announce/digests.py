@@ -25,6 +25,7 @@ from bot.app.reports.digest import (
     first_asked,
     holds_to_tell,
 )
+from bot.app.reports.names import labels
 from bot.app.turns import in_turns
 from bot.config.model import Team
 from bot.domain.grouping import grouped
@@ -85,7 +86,8 @@ def post_digests(
             health = stored.health or HealthMemory()
             newcomers = memory.known - stored.known if stored.health else None
             seen = sightings.of(team, health.remembered(now), newcomers)
-            health, health_posts = health_news(chat, team.name, health, seen, posts, now)
+            called = labels(assessment.clusters_of(team)) if seen else {}
+            health, health_posts = health_news(chat, team.name, health, seen, called, posts, now)
             memory = replace(memory, health=health)
             memory, summary = _summary(views, team, memory, posts)
             messages = [

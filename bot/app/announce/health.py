@@ -19,6 +19,7 @@ def health_news(
     team: str,
     memory: HealthMemory,
     seen: Mapping[Installed, Sighting],
+    called: Mapping[str, str],
     posts: Mapping[str, OutboxMessage],
     now: datetime,
 ) -> tuple[HealthMemory, list[Write]]:
@@ -28,7 +29,7 @@ def health_news(
         post = posts.get(old.key)
         new = old if len(writes) >= _WRITES_A_PASS else old.updated(seen, now)
         if new != old and post:
-            writes += _redrawn(chat, old, new, post, now)
+            writes += _redrawn(chat, old, new, called, post, now)
         elif not new.followed(now) and len(writes) < _WRITES_A_PASS:
             if not post:
                 continue
@@ -39,18 +40,23 @@ def health_news(
     key = new_id(team, "health", now, len(memory.notices))
     told = replace(memory, notices=tuple(notices)).taking_in(seen, key, now)
     for notice in told.notices[len(notices) :]:
-        body = chat.render(HealthNews(team, notice))
+        body = chat.render(HealthNews(team, notice, called))
         writes.append(OutboxMessage(key, team, body, now, editable=True))
     return told, writes
 
 
 def _redrawn(
-    chat: Chat, old: HealthNotice, new: HealthNotice, post: OutboxMessage, now: datetime
+    chat: Chat,
+    old: HealthNotice,
+    new: HealthNotice,
+    called: Mapping[str, str],
+    post: OutboxMessage,
+    now: datetime,
 ) -> Iterator[Write]:
-    yield replace(post, body=chat.render(HealthNews(post.team, new)))
+    yield replace(post, body=chat.render(HealthNews(post.team, new, called)))
     # A message that is not posted yet needs no reply: it will show the recovery when it is.
     if (well := tuple(new.recovered_since(old))) and (post.ts or post.claimed_at):
-        key, body = reply_key(post.key, new_id(well)), chat.render(Recovery(well))
+        key, body = reply_key(post.key, new_id(well)), chat.render(Recovery(well, called))
         yield OutboxMessage(key, post.team, body, now, parent=post.key)
 
 

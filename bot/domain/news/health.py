@@ -86,7 +86,9 @@ class HealthNotice(Struct, frozen=True):
             return replace(illness, course=Course.RELAPSED)
         if not seen.state:
             return replace(illness, course=Course.UNSEEN)
-        return replace(illness, course=Course.ILL, state=seen.state)
+        # A change that has only just begun, such as a repair, is not stuck.
+        state = illness.state if seen.state.busy and not seen.is_trouble else seen.state
+        return replace(illness, course=Course.ILL, state=state)
 
 
 class HealthMemory(Struct, frozen=True):

@@ -1,7 +1,8 @@
 """`/eks ready`: a checklist for each group of like clusters, worst first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
+from bot.app.reports.names import labels
 from bot.app.reports.ready import Group, Readiness
 from bot.app.wording.phrases import count
 from bot.app.wording.ready import (
@@ -34,15 +35,16 @@ _NAMES_A_GROUP = 12
 
 
 def ready_view(readiness: Readiness) -> View:
+    called = labels([cluster for group in readiness.groups for cluster in group.clusters])
     return View(
         title=f"*{escape(headline(readiness))}*",
         head=freshness(readiness.read_at, readiness.now, readiness.unread, limits_line(readiness)),
-        items=[_group(group, readiness) for group in groups_shown(readiness)],
+        items=[_group(group, readiness, called) for group in groups_shown(readiness)],
     )
 
 
-def _group(group: Group, readiness: Readiness) -> list[Block]:
-    text = [block for item in paragraphs(_lines(group, readiness), 2800) for block in item]
+def _group(group: Group, readiness: Readiness, called: Mapping[str, str]) -> list[Block]:
+    text = [block for item in paragraphs(_lines(group, readiness, called), 2800) for block in item]
     items = (item for section in group.checklist.sections for item in section.items)
     back = (_roll_back(item, readiness) for item in items if item.code is ItemCode.ROLL_BACK)
     return text + actions(*back)
@@ -53,9 +55,9 @@ def _roll_back(item: Item, readiness: Readiness) -> Block:
     return button(f"Roll back {title(item.subject)}", ActionId.REVIEW_ROLLBACK, value)
 
 
-def _lines(group: Group, readiness: Readiness) -> Iterator[str]:
+def _lines(group: Group, readiness: Readiness, called: Mapping[str, str]) -> Iterator[str]:
     """A long list of names follows the checklist, so that it cannot push that off the page."""
-    checklist, clusters = group.checklist, [cluster.name for cluster in group.clusters]
+    checklist, clusters = group.checklist, [called[cluster.arn] for cluster in group.clusters]
     many = len(clusters) > _NAMES_A_GROUP
     where = count(len(clusters), "cluster") if many else names(clusters, _NAMES_A_GROUP)
     yield f"{_MARKS[checklist.verdict]} *{verdict_words(checklist, readiness)}* · {where}"
