@@ -151,9 +151,9 @@ def _voids(stage, id, cluster, reason, at):
             could = (_can_soak(evidence, place, offer, route[-1], at) for place in places)
             return bool(after) and not any(could)
         case Code.ROLLING_BACK:
-            rollbacks = (
-                p for p, o in evidence.offers.items() if o.rollback and cluster in o.routes
-            )
+            # The step down from an incompatible version is a way back too.
+            routes = ((p, o.routes.get(cluster)) for p, o in evidence.offers.items())
+            rollbacks = (p for p, way in routes if way and numbers(way[-1]) < numbers(way[0]))
             plans = (evidence.plan_at(plan, at) for plan in rollbacks)
             return any(plan and plan.approved_at for plan in plans)
         case Code.OUTCOME_UNSEEN:

@@ -253,7 +253,7 @@ def test_a_card_whose_version_is_withdrawn_brings_no_digest_week_after_week(bot,
     assert digests == []
 
 
-def test_a_long_digest_cuts_only_what_see_all_shows(bot):
+def test_see_all_has_whatever_a_long_digest_cuts(bot):
     cluster, addons = bot.cluster("prod-eu"), [f"extra-{n:02}" for n in range(60)]
     for addon in addons:
         bot.eks.release(addon, "v1.0.0-eksbuild.1", MINORS)
@@ -269,3 +269,4 @@ def test_a_long_digest_cuts_only_what_see_all_shows(bot):
     bot.press(bot.slack.messages()[-1], "See all")
     rest = bot.read_all(bot.slack.ephemeral[-1])
     assert [addon for addon in addons if addon not in rest] == []
+    assert "Open cards" in rest

@@ -7,7 +7,6 @@ import pytest
 
 from bot.adapters.store.items import key_of, place_of
 from bot.app.announce.alerts import Alerted
-from bot.app.announce.digests import TeamMemory
 from bot.app.announce.revision import Revision
 from bot.app.answer.status import ask_status
 from bot.app.messages import CardView, Opening
@@ -16,6 +15,7 @@ from bot.app.records.facts import FactsChunk, FactsHeartbeat
 from bot.app.records.failures import NotifierFailures, Work
 from bot.app.records.fleet import ClusterChunk, load_fleet
 from bot.app.records.outbox import OutboxMessage
+from bot.app.records.teams import TeamMemory
 from bot.app.wording.cards import notes_text
 from bot.domain.fleet.controls import Controls
 from bot.domain.fleet.holds import Hold

@@ -3,8 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
-from bot.app.announce.digests import TeamMemory
 from bot.app.records.outbox import OutboxMessage
+from bot.app.records.teams import TeamMemory
 from tests.support.bot import CHANNEL, DAY, HOUR, POLL, environment, team, text_of
 from tests.support.rollouts import a_while, approve, degrade, fail_first, heal, offer
 from tests.support.trouble import calls

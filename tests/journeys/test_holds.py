@@ -171,6 +171,20 @@ def test_whoever_owns_the_cluster_now_is_called(bot):
     assert (f"<@{EVE}>" in text_of(call), calls(bot)) == (True, [])
 
 
+def test_a_call_that_was_still_owed_goes_to_the_team_under_its_new_name(bot):
+    [addon] = start(bot, "prod-a", prod={})
+    roll_out(bot, "prod")
+    bot.slack.fail("chat.postMessage", "not_in_channel", times=None)
+    degrade(addon)
+    bot.tick(POLL)
+    bot.slack.heal()
+
+    bot.configure(**bot.settings | {"teams": {"core": team(WEB, approvers=[EVE])}})
+    bot.tick(POLL)
+
+    assert (calls(bot), len(calls(bot, WEB))) == ([], 1)
+
+
 def test_a_renamed_team_is_not_called_again(bot):
     [addon] = start(bot, "prod-a", prod={})
     fail(bot, addon, "prod")

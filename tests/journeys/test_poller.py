@@ -2,11 +2,11 @@ import copy
 
 import pytest
 
-from bot.app.announce.digests import TeamMemory
 from bot.app.answer.status import ask_status
 from bot.app.jobs import ReadCatalogue
 from bot.app.poll.sources import read_catalogue
 from bot.app.records.fleet import load_assessment, load_fleet
+from bot.app.records.teams import TeamMemory
 from bot.app.reports.addons import ask_addons
 from bot.app.wording.unread import why_text
 from bot.domain.versions.advice import State

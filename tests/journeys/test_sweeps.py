@@ -6,7 +6,6 @@ import pytest
 from msgspec.structs import replace
 
 from bot.app.announce.alerts import Alerted
-from bot.app.announce.digests import TeamMemory
 from bot.app.announce.freezes import AnnouncedFreezes
 from bot.app.answer.status import ask_status
 from bot.app.ports import Delete
@@ -16,6 +15,7 @@ from bot.app.records.facts import FactsChunk, FactsHeartbeat
 from bot.app.records.fleet import ClusterChunk, OrganizationAccounts
 from bot.app.records.images import ImageHeartbeat
 from bot.app.records.outbox import OutboxMessage
+from bot.app.records.teams import TeamMemory
 from bot.domain.fleet.controls import Controls
 from bot.domain.fleet.holds import Cause, Hold, Incident
 from bot.domain.fleet.snapshot import Heartbeat

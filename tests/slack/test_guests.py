@@ -70,6 +70,7 @@ def questions(bot):
     asked |= dict.fromkeys(("details", "commands"), (own, other))
     asked |= dict.fromkeys(("upgrade", "rollback"), ("all coredns", "dev-secre coredns", "all all"))
     asked |= {"diff": (f"coredns {DNS} {DNS_NEXT}",), "hold": (f"coredns {DNS_NEXT}",)}
+    asked |= {"digest": tuple(team.name for team in bot.deployment.wiring().ctx.config.teams)}
     assert COMMANDS.keys() - asked.keys() == {"block", "unblock", "freeze", "unfreeze"}
     return [f"{verb} {words}" for verb, each in asked.items() for words in each]
 

@@ -15,7 +15,6 @@ import msgspec
 from msgspec import Struct
 
 from bot.app.announce.alerts import Alerted
-from bot.app.announce.digests import TeamMemory
 from bot.app.announce.freezes import AnnouncedFreezes
 from bot.app.announce.revision import Revision
 from bot.app.ports import NewerFormat, Rejected, Unreadable
@@ -28,6 +27,7 @@ from bot.app.records.fleet import ClusterChunk, OrganizationAccounts, WorseningM
 from bot.app.records.images import ImageHeartbeat
 from bot.app.records.outbox import OutboxMessage
 from bot.app.records.risk import AdvisoryIds
+from bot.app.records.teams import TeamMemory
 from bot.domain.audit import Event
 from bot.domain.fleet.controls import Controls
 from bot.domain.fleet.holds import Hold

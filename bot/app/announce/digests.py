@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 
-from msgspec import Struct, field
 from msgspec.structs import replace
 
 from bot.app.announce.health import health_news
@@ -13,14 +12,14 @@ from bot.app.assessment import FleetAssessment
 from bot.app.boundary import Failures
 from bot.app.card_views import CardViews
 from bot.app.context import Context
+from bot.app.digest_cards import open_cards, with_holds_of
 from bot.app.messages import Chat, Digest, OpenCard, Opening, Subject
 from bot.app.records.failures import Work
 from bot.app.records.outbox import OutboxMessage, Purpose
+from bot.app.records.teams import TeamMemory
 from bot.app.reports.addons import ask_addons
 from bot.app.reports.digest import (
-    FirstAsked,
     PostedSummary,
-    asked_since,
     changes_since,
     first_asked,
     holds_to_tell,
@@ -36,17 +35,6 @@ from bot.domain.rollout.plans import Plan
 
 _TOO_SOON = timedelta(days=1)  # After the opening summary, or after a change of the day.
 _PURPOSES: Mapping[type, Purpose] = {Opening: Purpose.OPENING, Digest: Purpose.DIGEST}
-
-
-class TeamMemory(Struct, frozen=True):
-    team: str
-    known: frozenset[str] = frozenset()  # Clusters that have been read whole at least once.
-    digest_at: datetime | None = None  # None until the opening summary.
-    outages: frozenset[str] = frozenset()  # The sources that the team was told are failing.
-    last_summary: PostedSummary | None = None
-    first_asked: FirstAsked = field(default_factory=dict)
-    health: HealthMemory | None = None  # None until the first look, which tells of nothing.
-    rev: int = 0
 
 
 def post_digests(
@@ -132,24 +120,14 @@ def _summary(
     posted = replace(memory, digest_at=now, last_summary=(summary := PostedSummary.of(report)))
     if not memory.digest_at:
         return posted, Opening(team.name, team.addons, report)
-    cards = tuple(_open(views, c, memory.first_asked, posts) for c in views.open_cards(team.name))
+    cards = open_cards(views, team.name, memory.first_asked, posts)
     holds, since = views.situations.holds, last.at if last else None
     held = [*map(views.hold, holds_to_tell(report, holds, since))]
     # A last digest says that the work is done.
     if not (held or any(map(_waits, cards)) or summary.has_work or (last and last.has_work)):
         return replace(memory, digest_at=now), None
-    held += (hold for each in cards if each.view for hold in each.view.holds)
     changes = tuple(changes_since(last, report, holds)) if last else ()
-    return posted, Digest(team.name, report, (*dict.fromkeys(held),), cards, since, changes)
-
-
-def _open(
-    views: CardViews, card: Card, asked: FirstAsked, posts: Mapping[str, OutboxMessage]
-) -> OpenCard:
-    plans, post = views.situations.plans_on(card.id), posts.get(card.message_key)
-    view = views.view(card, plans) if all(map(views.situations.readable_rollout, plans)) else None
-    since = {plan.id: asked_since(plan, asked) for plan in plans}
-    return OpenCard(card, view, since, post.channel if post else None, post.ts if post else None)
+    return posted, Digest(team.name, report, with_holds_of(cards, held), cards, since, changes)
 
 
 def _waits(card: OpenCard) -> bool:

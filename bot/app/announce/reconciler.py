@@ -15,7 +15,6 @@ from bot.app.announce.calls import (
     reply_message,
 )
 from bot.app.announce.declines import Declined, all_declined, still_declined
-from bot.app.announce.digests import TeamMemory
 from bot.app.announce.drafts import draft
 from bot.app.announce.progress import progress_replies, verdict_replies
 from bot.app.announce.settings_checks import with_settings_checked
@@ -31,6 +30,7 @@ from bot.app.ports import Eks, Unchanged, Write
 from bot.app.records.failures import Work
 from bot.app.records.outbox import OutboxMessage, Purpose, reply_key
 from bot.app.records.plans import commit_cards
+from bot.app.records.teams import TeamMemory
 from bot.app.situations import Situations
 from bot.app.team_findings import reliable_finding
 from bot.app.turns import in_turns

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from bot.app.announce.digests import TeamMemory
 from bot.app.boundary import Failures
 from bot.app.ports import Unreadable
 from bot.app.records.calls import Calls
 from bot.app.records.outbox import OutboxMessage
+from bot.app.records.teams import TeamMemory
 from bot.domain.news.announced import AnnouncedVersions
 from bot.domain.news.cards import Card
 from bot.domain.rollout.plans import Plan

@@ -11,7 +11,6 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from bot.app.announce.alerts import Alerted
-from bot.app.announce.digests import TeamMemory
 from bot.app.announce.freezes import AnnouncedFreezes
 from bot.app.boundary import Failures
 from bot.app.context import Context
@@ -22,6 +21,7 @@ from bot.app.records.failures import Work
 from bot.app.records.fleet import read_stored_fleet
 from bot.app.records.holds import load_controls
 from bot.app.records.outbox import OutboxMessage
+from bot.app.records.teams import TeamMemory
 from bot.domain.fleet.snapshot import Fleet
 from bot.domain.grouping import grouped
 from bot.domain.news.announced import AnnouncedVersions

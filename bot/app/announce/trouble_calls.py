@@ -57,7 +57,7 @@ def post_calls(
 ) -> None:
     """`stored` and `posts` were read before the holds."""
     situations, by_team = views.situations, {calls.team: calls for calls in stored}
-    news, now = _news(situations, stored), situations.assessment.now
+    news, now = _news(situations, _heard(ctx, stored, posts)), situations.assessment.now
     for name in sorted({*news, *by_team}):
         with failures.boundary(Work.CALLS, team=name):
             if item := failures.unreadable(Calls).get((name,)):
@@ -75,6 +75,22 @@ def post_calls(
             if calls != known.calls:
                 writes.append(replace(known, calls=calls))
             ctx.store.commit(*writes)
+
+
+def _heard(
+    ctx: Context, stored: Sequence[Calls], posts: Mapping[str, OutboxMessage]
+) -> list[Calls]:
+    """A call that was still owed when its team was renamed will never be posted."""
+
+    def was_posted(call: Call) -> bool:
+        return call.key not in posts or bool(posts[call.key].ts)
+
+    return [
+        each
+        if ctx.config.team(each.team)
+        else replace(each, calls=(*filter(was_posted, each.calls),))
+        for each in stored
+    ]
 
 
 def _aged(call: Call, now: datetime) -> Call:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from bot.app.answer.cards import look_up_commands, look_up_hold, look_up_views
+from bot.app.answer.digest import look_up_digest
 from bot.app.answer.history import ask_history
 from bot.app.answer.status import ask_status
 from bot.app.jobs import Announce, StartCycle
@@ -14,6 +15,7 @@ from bot.slack.views.blocks import View
 from bot.slack.views.catalogue import matrix_view, newest_view, versions_view
 from bot.slack.views.commands import commands_view
 from bot.slack.views.details import details_view
+from bot.slack.views.digest import digest_view
 from bot.slack.views.history import history_view
 from bot.slack.views.status import status_view
 from bot.slack.views.trouble import hold_view
@@ -59,6 +61,10 @@ def details(typed: TypedCommand) -> View:
 
 def hold(typed: TypedCommand) -> View:
     return hold_view(*look_up_hold(typed.ctx, *typed.arguments(2, 2)))
+
+
+def digest(typed: TypedCommand) -> View:
+    return digest_view(look_up_digest(typed.ctx, typed.arguments(1, 1)[0]))
 
 
 def commands(typed: TypedCommand) -> View:

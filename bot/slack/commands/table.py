@@ -70,6 +70,7 @@ COMMANDS = {
     "refresh": Command(questions.refresh, "", "Read AWS now"),
     "help": Command(list_commands, "", "This list"),
     "details": Command(questions.details, "CARD"),
+    "digest": Command(questions.digest, "TEAM"),
     "hold": Command(questions.hold, "ADDON VERSION"),
     "commands": Command(questions.commands, "CARD"),
 }
@@ -92,7 +93,7 @@ def _topic(verb: str, arguments: tuple[str, ...]) -> Topic:
     match verb:
         case "addons" | "installed" | "clusters":
             return arguments
-        case "history" if arguments:
+        case "history" | "digest" if arguments:
             return arguments
         case "cves":
             return split_id(arguments)[0]

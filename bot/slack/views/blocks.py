@@ -147,12 +147,13 @@ def paragraphs(lines: Iterable[str], most: int = 1400) -> Iterator[list[Block]]:
 
 
 class View(Struct, frozen=True):
-    """An answer of any length. Its head and buttons are on every page."""
+    """An answer of any length. Its head, foot and buttons are on every page."""
 
     title: str  # mrkdwn; also the notification.
     head: Sequence[Block] = ()
     items: Sequence[list[Block]] = ()
     buttons: Sequence[Block] = ()
+    foot: Sequence[Block] = ()
 
     def page(self, number: int = 1, words: str = "") -> Message:
         """`words` ask the same question again, for another page."""
@@ -163,7 +164,7 @@ class View(Struct, frozen=True):
             for label, to in (("Previous page", number - 1), ("Next page", number + 1))
             if 1 <= to <= len(pages)
         ]
-        blocks = [*head, *(block for item in pages[number - 1] for block in item)]
+        blocks = [*head, *(block for item in pages[number - 1] for block in item), *self.foot]
         blocks += context(f"Page {number} of {len(pages)}") if turn else []
         return {"text": self.title[:_SECTION], "blocks": blocks + actions(*turn, *self.buttons)}
 
@@ -172,14 +173,14 @@ class View(Struct, frozen=True):
         head, (first, *rest) = self._laid_out()
         more = context(f"…and {sum(map(len, rest)):,} more.") if rest else []
         buttons = actions(ask_button("See all", words) if rest else None, *self.buttons)
-        blocks = [*head, *(block for item in first for block in item), *more, *buttons]
+        blocks = [*head, *(block for item in first for block in item), *more, *self.foot, *buttons]
         return {"text": self.title[:_SECTION], "blocks": blocks}
 
     def _laid_out(self) -> tuple[list[Block], list[list[list[Block]]]]:
         head = [*section(self.title), *self.head]
-        return head, batches(
-            self.items, _MOST_BLOCKS - len(head) - 2, _MOST_TEXT - size(head) - 200
-        )
+        fixed = [*head, *self.foot]
+        room = _MOST_BLOCKS - len(fixed) - 2, _MOST_TEXT - size(fixed) - 200
+        return head, batches(self.items, *room)
 
 
 class Interim(View, frozen=True):

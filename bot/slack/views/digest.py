@@ -37,10 +37,7 @@ def opening_view(opening: Opening) -> View:
 
 
 def digest_view(digest: Digest) -> View:
-    """Trouble comes before any card that asks for an approval.
-
-    The other add-ons come last, since a long digest is cut and See all has only the add-ons.
-    """
+    """Trouble comes before any card that asks for an approval."""
     report = digest.report
     every = [each for each in summaries(report) if each.priority is not Priority.CURRENT]
     troubled = sum(each.priority.is_trouble for each in every)
@@ -49,12 +46,14 @@ def digest_view(digest: Digest) -> View:
     first, rest = entries[:troubled], entries[troubled:]
     told = {(hold.addon, hold.version) for each in every[:troubled] for hold in each.holds[:1]}
     holds = _holds(hold for hold in digest.holds if (hold.addon, hold.version) not in told)
-    between = [*_cards(digest), *_changes(digest)]
+    between = [*_cards(digest)]
     heading = [section("*Other add-ons*" if first else "*Add-ons*")] if rest and between else []
     return View(
         title=report_title(report, f"Weekly digest for {digest.team}"),
         head=report_head(report),
         items=[*first, *holds, *between, *heading, *rest],
+        # It is never cut, since See all cannot work it out again.
+        foot=[block for item in _changes(digest) for block in item],
         buttons=report_buttons(report),
     )
 

@@ -56,7 +56,7 @@ def _with_buttons(subject: Subject) -> Message:
         case Opening():
             return opening_view(subject).excerpt(f"addons {subject.team}")
         case Digest():
-            return digest_view(subject).excerpt(f"addons {subject.team}")
+            return digest_view(subject).excerpt(f"digest {subject.team}")
         case CardCommands():
             return commands_view([subject]).excerpt(f"commands {subject.card.id}")
         case Note():

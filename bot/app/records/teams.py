@@ -1,0 +1,19 @@
+"""What a team has been told apart from cards."""
+
+from datetime import datetime
+
+from msgspec import Struct, field
+
+from bot.app.reports.digest import FirstAsked, PostedSummary
+from bot.domain.news.health import HealthMemory
+
+
+class TeamMemory(Struct, frozen=True):
+    team: str
+    known: frozenset[str] = frozenset()  # Clusters that have been read whole at least once.
+    digest_at: datetime | None = None  # None until the opening summary.
+    outages: frozenset[str] = frozenset()  # The sources that the team was told are failing.
+    last_summary: PostedSummary | None = None
+    first_asked: FirstAsked = field(default_factory=dict)
+    health: HealthMemory | None = None  # None until the first look, which tells of nothing.
+    rev: int = 0
