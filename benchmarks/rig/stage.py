@@ -7,6 +7,7 @@ import json
 import os
 import time
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
@@ -87,12 +88,14 @@ class Stage(World):
         self.eks.calls.clear()
         self.slack.calls.clear()
         self.meter.reset()
-        now, began = self.clock.now(), time.perf_counter()
+        # By the functions' clock. The simulators' gains a little with each look at it.
+        now, began = datetime.now(UTC), time.perf_counter()
         invocations = workers.fire("poller")
         seconds = time.perf_counter() - began
         fleet = load_fleet(self.ctx)
         check(not (unread := fleet.unread(now)), f"the poll left something unread: {unread[:3]}")
-        check(fleet.read_at and fleet.read_at >= now, "the poll skipped a source")
+        old = [b for b in fleet.heartbeats.values() if not b.read_at or b.read_at < now]
+        check(not old, f"the poll that began at {now} skipped {len(old)} sources: {old[:2]}")
         stored = {(c.name, a.name, a.version) for c in fleet.clusters for a in c.addons}
         real = {(a.cluster, a.addon, a.version) for a in fleets.installed(self.eks)}
         check(stored == real, "the poll stored another fleet than there is")
